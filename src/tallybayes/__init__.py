@@ -1,0 +1,1 @@
+"""Naive Bayes that is instant and explains itself."""

@@ -1,0 +1,22 @@
+"""The errors that a user can put right. The command line prints them without a traceback."""
+
+
+class TallyBayesError(ValueError):
+    """Bad data, a bad setting or a bad file. The message names the cause and the remedy."""
+
+
+class ModelFileError(TallyBayesError):
+    """A model file is damaged, foreign or from a newer release."""
+
+
+class CellError(TallyBayesError):
+    """One cell is at fault. `row` counts from 0, so that a caller can restate it for a whole file."""
+
+    def __init__(self, place: str, row: int, problem: str) -> None:
+        super().__init__(place, row, problem)
+        self.place = place
+        self.row = row
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.place}, row index {self.row}: {self.problem}"
