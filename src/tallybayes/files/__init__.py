@@ -1,0 +1,22 @@
+"""Reading the files that people have, and writing the ones that they asked for."""
+
+from .kept import kept_name
+from .options import Kind, ReadOptions
+from .output import Writer, check_not_input, open_output
+from .table import Retyped, Table, open_table, read_table
+from .typed_in import frame_from_values, read_lines
+
+__all__ = [
+    "Kind",
+    "ReadOptions",
+    "Retyped",
+    "Table",
+    "Writer",
+    "check_not_input",
+    "frame_from_values",
+    "kept_name",
+    "open_output",
+    "open_table",
+    "read_lines",
+    "read_table",
+]

@@ -1,0 +1,197 @@
+"""A column's type, and the evidence from which it follows."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from . import spelling
+from .dates import date_readings, date_type, parse_dates
+from .options import Kind
+from .spelling import NUMBER_LOOKS, Look
+
+_REMEMBERED = 200  # distinct values of each look
+_MANY_NUMBERS = 20  # more distinct numbers than a scale of grades would have
+_STRAY_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """A dtype, and how cells of text are read into it."""
+
+    dtype: pl.DataType
+    mark: str = "."
+    dressed: bool = False
+    date_formats: tuple[str, ...] = ()
+    is_open: bool = False  # nothing but blanks and markers so far
+
+    @property
+    def settled_spelling(self) -> tuple[str, bool]:
+        """The choices that give one cell two possible values: the decimal mark, and month before day."""
+        return self.mark, any(form.startswith("%m") for form in self.date_formats)
+
+    def parse(self, cells: pl.Expr, kind: Kind | None) -> pl.Expr:
+        """The cells' values, null where they do not fit."""
+        if kind == "level":
+            return spelling.as_level(cells, self._number(cells))
+        if self.dtype == pl.Float64:
+            return self._number(cells)
+        if self.dtype == pl.Boolean:
+            words, reach = cells.str.to_lowercase(), None if kind else 1
+            true, false = words.is_in(spelling.TRUE_WORDS[:reach]), words.is_in(spelling.FALSE_WORDS[:reach])
+            return pl.when(true | false).then(true)
+        if self.date_formats:
+            return parse_dates(cells, self.date_formats).cast(self.dtype)
+        return cells.cast(self.dtype, strict=False)
+
+    def _number(self, cells: pl.Expr) -> pl.Expr:
+        if self.dressed:
+            return spelling.dressed_number(cells, self.mark)
+        plain = cells.cast(pl.Float64, strict=False) if self.mark == "." else spelling.comma_number(cells)
+        return plain.fill_nan(None)
+
+
+TEXT = ColumnType(pl.String())
+EMPTY = ColumnType(pl.Null(), is_open=True)
+
+
+class DoubtfulCellError(Exception):
+    """One of `cells` keeps a column from having a type. Whoever knows the rows says which."""
+
+    def __init__(self, cells: Iterable[str], problem: str, key: str = "") -> None:
+        self.key = key  # of the column
+        self.cells = list(cells)
+        self.problem = problem
+
+
+@dataclass
+class Evidence:
+    """What has been seen of one column."""
+
+    name: str
+    kind: Kind | None = None
+    is_label: bool = False
+    filled: int = 0  # cells with a value, whether looked at one by one or not
+    counts: Counter[Look] = field(default_factory=Counter)
+    examples: dict[Look, dict[str, None]] = field(default_factory=dict)
+    dtypes: list[pl.DataType] = field(default_factory=list)  # of files that type the column themselves
+    dressed: bool = False
+    remark: str | None = None
+
+    def see(self, cells: Iterable[str]) -> None:
+        for cell, count in Counter(cells).items():
+            look = spelling.look_of(cell)
+            if look in NUMBER_LOOKS and not spelling.is_plain_number(cell.replace(",", ".", 1)):
+                look = Look.WORD if self.is_label else look
+                self.dressed = True
+            elif self.is_label and self.kind is None and look in (Look.MARKER, Look.DATE):
+                look = Look.WORD
+            self.counts[look] += count
+            known = self.examples.setdefault(look, {})
+            # A day that is no month may come after any number of others, so every date counts.
+            if len(known) < _REMEMBERED or look is Look.DATE:
+                known[cell] = None
+
+    def proven_mark(self) -> str | None:
+        """The decimal mark of most of the numbers that leave no doubt."""
+        points, commas = self.counts[Look.POINT], self.counts[Look.COMMA]
+        return None if not points + commas else "." if points >= commas else ","
+
+    def decide(self, given_mark: str | None, likely_mark: str | None) -> ColumnType:
+        """The type that fits everything seen. The marks are the user's, and that of the other columns."""
+        self.remark = None
+        if self.kind == "text":
+            return TEXT
+        if self.kind == "boolean":
+            return self._forced_boolean()
+        looks = set(self.counts) - {Look.MARKER}
+        if self.kind or looks & NUMBER_LOOKS:
+            found = self._among_numbers(given_mark, likely_mark)
+        elif not looks:
+            found = ColumnType(pl.String(), is_open=True) if self.counts else EMPTY
+        elif looks == {Look.DATE}:
+            found = self._dates()
+        else:
+            found = ColumnType(pl.Boolean()) if looks == {Look.BOOLEAN} else TEXT
+        return found if self.kind else self._with_typed_files(found)
+
+    def _with_typed_files(self, found: ColumnType) -> ColumnType:
+        dtypes = self.dtypes + ([] if found.is_open else [found.dtype])
+        if not self.dtypes or (not found.is_open and all(dtype == found.dtype for dtype in dtypes)):
+            return found
+        if all(dtype == dtypes[0] for dtype in dtypes):
+            return ColumnType(dtypes[0])
+        if all(dtype.is_numeric() for dtype in dtypes):
+            return ColumnType(pl.Float64(), found.mark, found.dressed)
+        if all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes):
+            return ColumnType(pl.Datetime("us"), date_formats=found.date_formats)
+        return TEXT
+
+    def _cells(self, looks: Iterable[Look]) -> list[str]:
+        return [cell for look in looks for cell in self.examples.get(look, ())]
+
+    def _forced_boolean(self) -> ColumnType:
+        allowed = spelling.TRUE_WORDS + spelling.FALSE_WORDS
+        strays = [cell for cell in self._cells(set(Look) - {Look.MARKER}) if cell.lower() not in allowed]
+        if strays:
+            raise DoubtfulCellError(strays, "is not true or false. Correct it, or pass it to --missing.")
+        return ColumnType(pl.Boolean())
+
+    def _dates(self) -> ColumnType:
+        readings = date_readings(self.examples[Look.DATE])
+        if not readings:
+            return TEXT
+        if len(readings) > 1:
+            first = "month" if readings[0][0].startswith("%m") else "day"
+            self.remark = f"column {self.name!r}: day and month could be swapped; read with the {first} first"
+        return ColumnType(date_type(readings[0]), date_formats=readings[0])
+
+    def _among_numbers(self, given_mark: str | None, likely_mark: str | None) -> ColumnType:
+        mark = given_mark or self.proven_mark()
+        stray_looks = {Look.WORD, Look.DATE, Look.BOOLEAN, Look.POINT if mark == "," else Look.COMMA}
+        looks = set(self.counts) - {Look.MARKER}
+        if self.kind is None and (Look.PADDED in looks or looks - {Look.WHOLE} == {Look.HUGE}):
+            return TEXT
+        if looks & stray_looks and self.kind != "level":
+            if self.kind or self._are_strays(stray_looks):
+                raise DoubtfulCellError(self._cells(stray_looks), self._stray_problem())
+            return TEXT
+        if self.kind is None and looks == {Look.WHOLE}:
+            return ColumnType(pl.Int64())
+        mark = mark or self._unproven_mark(likely_mark)
+        grouped = (Look.COMMA_OR_GROUP if mark == "." else Look.POINT_OR_GROUP) in looks
+        if mark == ",":
+            self.remark = "decimal commas"
+        return ColumnType(
+            pl.String() if self.kind == "level" else pl.Float64(), mark, self.dressed or grouped
+        )
+
+    def _unproven_mark(self, likely_mark: str | None) -> str:
+        commas, points = self._cells([Look.COMMA_OR_GROUP]), self._cells([Look.POINT_OR_GROUP])
+        if (commas and (points or likely_mark is None)) or (points and likely_mark == ","):
+            raise DoubtfulCellError(
+                commas or points,
+                "could hold decimals or thousands. Give the decimal mark with --decimal . or --decimal ,",
+            )
+        return likely_mark or "."
+
+    def _are_strays(self, stray_looks: set[Look]) -> bool:
+        """Whether the words are slips in a column of measurements, rather than codes or grades."""
+        if self.is_label:
+            return False
+        words = sum(self.counts[look] for look in stray_looks)
+        numbers = self.filled - words - self.counts[Look.MARKER]
+        distinct = len(self._cells(NUMBER_LOOKS - stray_looks))
+        if distinct > _MANY_NUMBERS and len(self._cells(stray_looks)) <= 3:
+            return True
+        is_measured = distinct > _MANY_NUMBERS or distinct > max(4, numbers / 3)
+        return is_measured and words <= min(max(2, _STRAY_SHARE * numbers), numbers / 5)
+
+    def _stray_problem(self) -> str:
+        if self.kind:
+            return "is not a number. Correct it, or pass it to --missing."
+        return (
+            "is not a number like the rest of the column. Correct it, pass it to --missing, "
+            f"or read the column as categories with --family {self.name + '=categorical'!r}."
+        )

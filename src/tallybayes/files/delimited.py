@@ -1,0 +1,212 @@
+"""CSV, TSV and their kin."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from ..errors import TallyBayesError
+from ..limits import MAX_CELL_BYTES
+from . import text
+from .ahead import one_ahead
+from .dialect import NAMES, ONE_COLUMN, find_dialect
+from .layout import check_width, find_layout
+from .quoting import Requoter
+from .source import Chunk, NumberTypes, Request, Source, Tallies, first_line, trimmed
+
+_SAMPLE_BYTES = 2**16
+_SAMPLE_LINES = 20
+_SAMPLE_ROWS = 200
+_SMALL_BLOCK = 2**16  # below this, looking for work to skip costs more than doing it
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's own hint
+_SPACES = re.compile(rb'("[^"\n]*")|[ \t]+')
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Whole rows, and what a look at their bytes has shown."""
+
+    data: bytes
+    done: float
+    is_ascii: bool
+    needs_trimming: bool = True
+    has_padded_number: bool = True
+
+
+class DelimitedSource(Source):
+    def __init__(self, file: text.TextFile, sample: str, request: Request) -> None:
+        super().__init__(file.file)
+        self._text = file
+        self._options = options = request.options
+        hint = _SEPARATOR_LINE.match(sample)
+        if hint:
+            sample = sample[hint.end() :]
+            options = replace(options, separator=options.separator or hint[1])
+        self._dialect = dialect = find_dialect(sample, options)
+        self._separator_name = NAMES.get(dialect.separator, f"separator {dialect.separator!r}")
+        self._is_spaced = dialect.separator == " "
+        if self._is_spaced:
+            self._dialect = dialect = replace(dialect, separator="\t")
+            sample = _tabbed(sample.encode()).decode()
+        check_width(
+            self.file.name, sample.count(dialect.separator, 0, sample.find("\n")) * ('"' not in sample)
+        )
+        rows = dialect.split(sample, _SAMPLE_ROWS)
+        self._layout = layout = find_layout([row for row, _ in rows], self.file.name, request)
+        self._lines_above = bool(hint) + sample.count(
+            "\n", 0, [0, *(end for _, end in rows)][layout.first_row]
+        )
+        self._width = len(layout.names)
+        self._separator = ord(dialect.separator)
+        self.decimal_hint = "." if dialect.separator == "," else None
+        self.columns = layout.names
+        first = next(self.chunks(layout.names, {}), None) if layout.unnamed else None
+        layout.settle_columns(self, first.frame if first else pl.DataFrame(schema=layout.names))
+
+    def describe(self) -> str:
+        quotes = "" if self._dialect.quoted else ", quotation marks as text"
+        return f"CSV, {self._text.encoding_name}, {self._separator_name}{quotes}"
+
+    def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
+        self.tallies = Tallies()
+        dropped = list(set(self._layout.names) - set(self.columns))
+        # The last column shows whether any row stops short.
+        needed = {*wanted, *dropped, self._layout.names[-1]}
+        row = 0
+        for block in one_ahead(self._blocks()):
+            frame = self._parse_regular(block, needed, numbers)
+            if frame is None:
+                frame = self._parse_irregular(block, row)
+            frame = self._layout.data_rows(self, frame)
+            if len(block.data) > MAX_CELL_BYTES:
+                self.check_cell_sizes(frame, row)
+            lost = sum(frame[name].count() for name in dropped)
+            self.tallies.add("cells left out, in unnamed columns that began empty", lost)
+            row += frame.height
+            yield Chunk(frame[list(wanted)], block.done, block.is_ascii, b"?" in block.data)
+
+    def _blocks(self) -> Iterator[_Block]:
+        blocks = self._lines()
+        if self._dialect.quoted:
+            trusted = bool(self._options.quotes)
+            blocks = Requoter(self._dialect, self._width, self.tallies, trusted).whole_rows(blocks)
+        for data, done in blocks:
+            is_ascii = data.isascii()
+            if len(data) < _SMALL_BLOCK:
+                yield _Block(data, done, is_ascii)
+                continue
+            from . import scan
+
+            has_spaces = not is_ascii or scan.has_spaces_at_edges(data, self._separator)
+            needs_trimming = has_spaces or (b'"' in data and b'""' in data)
+            yield _Block(data, done, is_ascii, needs_trimming, scan.has_padded_number(data, self._separator))
+
+    def _lines(self) -> Iterator[tuple[bytes, float]]:
+        skip = self._lines_above
+        # Each block costs some time per column, so wide files get larger ones.
+        for block, done in self._text.blocks(text.BLOCK_BYTES * min(4, 1 + self._width // 500)):
+            if skip:
+                *above, block = block.split(b"\n", skip)
+                skip -= len(above)
+            if block:
+                yield _tabbed(block) if self._is_spaced else block, done
+
+    def _read(self, data: bytes, needed: set[str] | None, numbers: NumberTypes, ragged: bool) -> pl.DataFrame:
+        names = self._layout.names
+        positions = [index for index, name in enumerate(names) if needed is None or name in needed]
+        frame = pl.read_csv(
+            # Polars takes the width from the first row, and a block's first bytes for a compressed file's.
+            self._dialect.separator.encode() * (self._width - 1) + b"\n" + data if ragged else data,
+            has_header=False,
+            separator=self._dialect.separator,
+            quote_char='"' if self._dialect.quoted and b'"' in data else None,
+            schema={str(index): numbers.get(name, pl.String()) for index, name in enumerate(names)},
+            columns=positions if len(positions) < self._width else None,
+            truncate_ragged_lines=ragged,
+            raise_if_empty=False,
+        )
+        frame.columns = [names[index] for index in positions]
+        return frame.slice(1) if ragged else frame
+
+    def _parse_regular(self, block: _Block, needed: set[str], numbers: NumberTypes) -> pl.DataFrame | None:
+        """The fast way, for a block in which every row is full. None for any other block."""
+        frame = None
+        for types in [numbers, {}] if numbers and not block.has_padded_number else [{}]:
+            with suppress(pl.exceptions.PolarsError, OSError):
+                frame = self._read(block.data, needed, types, ragged=False)
+                break
+        if frame is None:
+            return None
+        frame = trimmed(frame) if block.needs_trimming else frame
+        nulls, is_partial = frame.null_count().row(0), frame.width < self._width
+        if not (nulls[-1] or is_partial):
+            return frame
+        from . import scan
+
+        if is_partial and min(nulls) and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item():
+            return None  # only the other columns can tell whether such a row is blank
+        # Polars notices long rows only if it reads every column, and short ones never.
+        if b'"' not in block.data and not (nulls[-1] and is_partial):
+            is_full = scan.count(block.data, self._separator) == frame.height * (self._width - 1)
+        else:
+            _, widths = scan.row_shapes(block.data, self._separator, self._dialect.quoted)
+            is_full = bool((widths == self._width).all())
+        return frame if is_full else None
+
+    def _parse_irregular(self, block: _Block, first_row: int) -> pl.DataFrame:
+        """Blank rows and spare separators are allowed; a row whose cells might have shifted is not."""
+        from . import scan
+
+        try:
+            frame = trimmed(self._read(block.data, None, {}, ragged=True))
+        except pl.exceptions.PolarsError as error:
+            raise TallyBayesError(f"{self.file.name} cannot be read as CSV: {first_line(error)}") from None
+        ends, widths = scan.row_shapes(block.data, self._separator, self._dialect.quoted)
+        separator, spare = self._dialect.separator.encode(), b' \t\n"' + self._dialect.separator.encode()
+        is_filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        least = self._layout.least_width
+        for index in ((widths < least) | (widths > self._width)).nonzero()[0].tolist():
+            line, width = block.data[ends[index - 1] if index else 0 : ends[index]], int(widths[index])
+            if width > self._width:
+                is_wrong = line.count(separator, len(line.rstrip(spare))) < width - self._width
+            else:
+                is_wrong = is_filled[index]
+            if is_wrong:
+                raise self._ragged(first_row + int(is_filled.head(index).sum()), line, width)
+        return frame
+
+    def _ragged(self, row: int, line: bytes, width: int) -> TallyBayesError:
+        if width > self._width:
+            remedy = "Put quotation marks around a cell that holds the separator"
+        else:
+            remedy = "Complete the row or remove it"
+        separator = "" if self._dialect.separator == ONE_COLUMN else f" (split at {self._separator_name})"
+        return TallyBayesError(
+            f"{self.place(row)}: the row has {width:,} cell{'s' * (width != 1)}, but the table has "
+            f"{self._width:,}{separator}: {line.decode().strip()[:80]!r}. "
+            f"{remedy}, or give the right --separator."
+        )
+
+
+def read_sample(file: text.TextFile) -> str:
+    """The first lines of a file, enough of them to judge its form by."""
+    sample = b""
+    for block, _ in file.blocks():
+        sample += block
+        if len(sample) >= _SAMPLE_BYTES:
+            break
+    lines = sample.split(b"\n", _SAMPLE_LINES)
+    end = max(len(sample) - len(lines[-1]), sample.find(b"\n", _SAMPLE_BYTES) + 1 or len(sample))
+    return sample[:end].decode()
+
+
+def _tabbed(block: bytes) -> bytes:
+    """Lines whose cells are set apart by runs of spaces, with one tab between cells instead."""
+    block = re.sub(rb"(?m)^[ \t]+|[ \t]+$", b"", block)
+    return (
+        _SPACES.sub(lambda found: found[1] or b"\t", block)
+        if b'"' in block
+        else re.sub(rb"[ \t]+", b"\t", block)
+    )

@@ -1,0 +1,53 @@
+"""What a user may say about a file, where the reader should not decide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..errors import TallyBayesError
+
+Kind = Literal["number", "boolean", "text", "level"]
+"""A type forced on a column. None of them ever restarts a read.
+
+"number" is Float64, "boolean" Boolean and "text" String. "level" is for numbers that stand for
+categories: String, with one spelling for each number (1, 1.0 and "01" are "1") and words as they are.
+"""
+
+_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each option left at its default is worked out from the file."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    sheet: str | int | None = None  # a name, or a number from 1
+    missing: Sequence[str] = ()  # more spellings of a missing value
+    decimal: str | None = None  # the decimal mark, "." or ","
+    quotes: bool | None = None  # whether quotation marks enclose cells
+
+    def __post_init__(self) -> None:
+        markers = [self.missing] if isinstance(self.missing, str) else self.missing or ()
+        object.__setattr__(self, "missing", tuple(str(marker).strip() for marker in markers))
+        if self.separator is not None:
+            object.__setattr__(self, "separator", _one_character(self.separator))
+        if self.decimal not in (None, ".", ","):
+            raise TallyBayesError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except LookupError:
+                raise TallyBayesError(
+                    f"--encoding {self.encoding!r} is not known. Try utf-8, gb18030, big5 or cp1252."
+                ) from None
+
+
+def _one_character(given: str) -> str:
+    separator = _SEPARATOR_NAMES.get(given.lower(), given.strip(" ") or given[:1])
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise TallyBayesError(
+            f"--separator takes one ASCII character, or comma, semicolon, tab, bar or space, not {given!r}."
+        )
+    return separator

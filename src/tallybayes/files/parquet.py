@@ -1,0 +1,66 @@
+"""Parquet files, alone or as the parts of a folder."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from urllib.parse import unquote
+
+import polars as pl
+
+from ..errors import TallyBayesError
+from .inputs import Input
+from .layout import check_width
+from .source import Chunk, NumberTypes, Source, first_line
+
+_CHUNK_CELLS = 4_000_000
+_CHUNK_BYTES = 32 * 2**20  # on disk, which bounds a chunk of long texts
+
+
+class ParquetSource(Source):
+    is_typed = True
+
+    def __init__(self, file: Input) -> None:
+        super().__init__(file)
+        with self._explained():
+            self._scan = pl.scan_parquet(file.path.absolute(), glob=False, hive_partitioning=False)
+            schema = self._scan.collect_schema()
+            self._rows: int = self._scan.select(pl.len()).collect().item()
+        check_width(file.name, len(schema))
+        self._partitions = {name: value for name, value in _partitions(file).items() if name not in schema}
+        self.columns = [*schema, *self._partitions]
+        self.text_columns = set(schema)
+
+    def describe(self) -> str:
+        return "Parquet"
+
+    def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
+        scan = self._scan.with_columns(
+            pl.lit(value, pl.String).alias(name) for name, value in self._partitions.items()
+        ).select(pl.selectors.by_name(wanted))
+        step = max(1, min(_CHUNK_CELLS // len(wanted), self._rows * _CHUNK_BYTES // self.file.size))
+        for start in range(0, self._rows, step):
+            with self._explained():
+                frame = scan.slice(start, step).collect()
+            frame = frame.with_columns(
+                (pl.selectors.integer() - pl.selectors.by_dtype(pl.UInt64, pl.Int128)).cast(pl.Int64),
+                (pl.selectors.float() | pl.selectors.decimal()).cast(pl.Float64),
+            )
+            self.check_cell_sizes(frame, start)
+            yield Chunk(frame, (start + frame.height) / self._rows)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise TallyBayesError(
+                f"{self.file.name} is a damaged Parquet file ({first_line(error)})."
+            ) from None
+
+
+def _partitions(file: Input) -> dict[str, str | None]:
+    """The columns that Spark and Hive store in folder names, as in year=2024/part-0.parquet."""
+    pairs = (step.split("=", 1) for step in file.subfolders if "=" in step)
+    return {
+        unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for name, value in pairs
+    }

@@ -1,0 +1,94 @@
+"""Blocks of lines to blocks of whole rows whose quoting is regular, so that no parser can merge rows."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ..limits import MAX_CELL_BYTES
+from .dialect import Dialect
+from .source import Tallies
+
+_NEIGHBOURHOOD = 4096  # bytes on either side, for what rows look like
+
+
+class Requoter:
+    """Encloses in quotes the cells that hold stray ones, such as 5" disk or "So" he said."""
+
+    def __init__(self, dialect: Dialect, width: int, tallies: Tallies, trusted: bool) -> None:
+        self._separator = dialect.separator.encode()
+        self._width = width
+        self._tallies = tallies
+        self._trusted = trusted  # the user says that quotes enclose cells, whatever they swallow
+        self._cell = re.compile(dialect.cell_pattern().encode())
+        self._plain_cell = re.compile(Dialect(dialect.separator, quoted=False).cell_pattern().encode())
+
+    def whole_rows(self, blocks: Iterable[tuple[bytes, float]]) -> Iterator[tuple[bytes, float]]:
+        rest = b""
+        for lines, done in blocks:
+            block = rest + lines
+            rows, rest = self._cut(block, may_continue=len(rest) <= MAX_CELL_BYTES)
+            if rows:
+                yield rows, done
+        if rest:
+            yield self._cut(rest, may_continue=False)[0], 1.0
+
+    def _cut(self, block: bytes, may_continue: bool) -> tuple[bytes, bytes]:
+        """The whole rows, and the start of one whose quoted cell goes on in the next block."""
+        if b'"' not in block:
+            return block, b""
+        from . import scan
+
+        if found := scan.well_quoted_rows(block, self._separator[0]):
+            end, spans_lines = found
+            if (may_continue or end == len(block)) and not (spans_lines and self._may_swallow(block)):
+                return block[:end], block[end:]
+        return self._repair(block, may_continue)
+
+    def _may_swallow(self, block: bytes) -> bool:
+        """Whether there are enough separators for every line to be a row."""
+        from . import scan
+
+        lines = scan.count(block, ord("\n")) - block.count(b"\n\n")
+        return not self._trusted and scan.count(block, self._separator[0]) >= lines * (self._width - 1)
+
+    def _repair(self, block: bytes, may_continue: bool) -> tuple[bytes, bytes]:
+        parts: list[bytes] = []
+        done = row_start = row_parts = row_done = 0
+        while (quote := block.find(b'"', done)) >= 0:
+            if line_start := block.rfind(b"\n", done, quote) + 1:
+                row_start, row_parts, row_done = line_start, len(parts), done
+            start = max(done, line_start, block.rfind(self._separator, done, quote) + 1)
+            cell = self._cell.match(block, start)
+            assert cell is not None  # the empty cell matches anywhere
+            if cell[1] is None and may_continue and _UNCLOSED.match(block, start):
+                return b"".join([*parts[:row_parts], block[row_done:row_start]]), block[row_start:]
+            if cell[1] is not None and b"\n" in cell[1] and self._swallows_rows(block, start, cell.end()):
+                cell = self._plain_cell.match(block, start) or cell
+            if cell[1] is None:
+                self._tallies.add("cells with stray quotation marks, kept as text", 1)
+            inside = cell[2].replace(b'"', b'""') if cell[1] is None else cell[1]
+            parts += (block[done:start], b'"', inside, b'"')
+            done = cell.end()
+        return b"".join([*parts, block[done:]]), b""
+
+    def _swallows_rows(self, block: bytes, start: int, end: int) -> bool:
+        """Whether two stray quotes, lines apart, only seem to enclose a cell: the lines are rows."""
+        start, end = block.rfind(b"\n", 0, start) + 1, block.index(b"\n", end)
+        rows = [line.split(self._separator) for line in block[start:end].split(b"\n") if line]
+        if self._trusted or self._width == 1 or any(len(row) != self._width for row in rows):
+            return False
+        around = block[max(0, start - _NEIGHBOURHOOD) : start] + block[end : end + _NEIGHBOURHOOD]
+        others = [
+            row for line in around.split(b"\n") if len(row := line.split(self._separator)) == self._width
+        ]
+        return any(
+            {_shape(row[edge]) for row in rows} <= {_shape(row[edge]) for row in others}
+            and not any(b'"' in row[edge] for row in rows)
+            for edge in (0, -1)
+        )
+
+
+_UNCLOSED = re.compile(rb' *"(?:[^"]++|"")*+\Z')
+
+
+def _shape(cell: bytes) -> bytes:
+    return re.sub(rb"[0-9]+", b"0", cell.strip())

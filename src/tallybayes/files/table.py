@@ -1,0 +1,230 @@
+"""Several files of any format as one table, in batches that share their types."""
+
+import warnings
+from bisect import bisect_right
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+
+import polars as pl
+
+from ..errors import TallyBayesError
+from .ahead import one_ahead
+from .converter import Converter
+from .formats import open_source
+from .inputs import Input, Paths, find_inputs
+from .kept import Keeper
+from .layout import match_names
+from .options import Kind, ReadOptions
+from .source import Chunk, Request, Source
+
+
+class Retyped(Exception):
+    """Later rows changed a column's type. Discard the batches so far and call `batches` again."""
+
+
+class Table:
+    """An open table. `open_table` makes one, and describes the arguments."""
+
+    def __init__(
+        self,
+        inputs: Sequence[Input],
+        options: ReadOptions,
+        kinds: Mapping[str, Kind],
+        target: str | None,
+        expected: Iterable[str],
+    ) -> None:
+        self._options = options
+        self._inputs = inputs
+        known = {*kinds, *expected, *([] if target is None else [target])}
+        first = open_source(inputs[0], Request(options, known))
+        self.columns = match_names(first.columns, known)
+        """Every column of the files, spelled as the caller spells those that it named."""
+        self._sources = [first, *(open_source(file, Request(options, self.columns)) for file in inputs[1:])]
+        self._own_names = [self._names_in(source) for source in self._sources]
+        self._running: Generator[tuple[pl.DataFrame, float], None, None] | None = None
+        self._starts: list[int] = []
+        self.progress = 0.0
+        """The fraction of the input that the batches so far have covered."""
+        self.select(kinds=kinds, target=target)
+
+    def select(
+        self,
+        columns: Iterable[str] | None = None,
+        *,
+        kinds: Mapping[str, Kind] | None = None,
+        target: str | None = None,
+        keep: Iterable[str] = (),
+        typed_keep: bool = False,
+    ) -> None:
+        """Choose afresh what the batches hold, for a caller that had to see `columns` first."""
+        self.close()
+        wanted, present = None if columns is None else set(columns), set(self.columns)
+        self._wanted = [name for name in self.columns if wanted is None or name in wanted]
+        self._kept = [name for name in dict.fromkeys(keep) if name in present]
+        self._converter = Converter(self._wanted, kinds or {}, target, self._options)
+        self._keeper = Keeper(typed_keep)
+        self._target = target
+
+    def _names_in(self, source: Source) -> dict[str, str]:
+        """What one file calls each column of the table."""
+        names = dict(zip(match_names(source.columns, self.columns), source.columns, strict=True))
+        if not names:
+            raise TallyBayesError(f"{source.file.name} has no columns.")
+        if names.keys() != set(self.columns):
+            lacks = [name for name in self.columns if name not in names]
+            extra = [name for name in names if name not in self.columns]
+            problem = (
+                f"lacks the column {lacks[0]!r} of" if lacks else f"has a column {extra[0]!r} that is not in"
+            )
+            raise TallyBayesError(
+                f"{source.file.name} {problem} {self._inputs[0].name}. Files read together need the same columns."
+            )
+        return names
+
+    @property
+    def notes(self) -> list[str]:
+        """Short facts on how the files were read. They are complete once the last batch has been."""
+        notes = []
+        for source in self._sources:
+            notes.append(source.describe() + ", gzip" * source.file.compressed)
+            prefix = f"{source.file.name}: " * (len(self._sources) > 1)
+            notes += [prefix + note for note in source.remarks + source.tallies.notes()]
+        return list(dict.fromkeys(notes + self._converter.remarks()))
+
+    def locate(self, row_index: int) -> str:
+        """The file and data row, from 1, of a row that has been read, such as "a.csv, row 12"."""
+        starts = self._starts or [0]
+        index = bisect_right(starts, row_index) - 1
+        return self._sources[index].place(row_index - starts[index])
+
+    def batches(self, *, widen_integers: bool = False) -> Iterator[pl.DataFrame]:
+        """The rows from the start, in frames with one schema. A table with no rows gives one empty frame.
+
+        If later rows contradict a type, the rest is read to settle all the types and `Retyped` is raised.
+        With `widen_integers`, an Int64 column other than the target turns Float64 in mid-stream instead.
+        """
+        self.close()
+        self.progress = 0.0
+        self._running = running = one_ahead(self._consistent(widen_integers))
+        with closing(running):
+            for frame, self.progress in running:  # noqa: B020
+                yield frame
+        self.progress = 1.0
+
+    def close(self) -> None:
+        """Stop the reading that goes on ahead of an unfinished `batches`."""
+        if self._running is not None:
+            self._running.close()
+
+    def _consistent(self, widen_integers: bool) -> Iterator[tuple[pl.DataFrame, float]]:
+        readings, frames = None, self._frames()
+        for frame, done in frames:
+            earlier, readings = readings, self._readings(widen_integers)
+            if earlier is not None and earlier != readings:
+                for _ in frames:
+                    pass
+                raise Retyped
+            yield frame, done
+        if readings is None:
+            empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
+            yield self._typed(Chunk(empty, 1.0), self._sources[0], 0), 1.0
+
+    def _readings(self, widen_integers: bool) -> list[object]:
+        """Everything about the types that, if it changed, would change rows already given out."""
+        readings: list[object] = list(self._keeper.dtypes.values())
+        for name, found in zip(self._wanted, self._converter.types.values(), strict=True):
+            widens = widen_integers and found.dtype == pl.Int64 and name != self._target
+            readings.append((pl.Float64 if widens else found.dtype, found.settled_spelling))
+        return readings
+
+    def _frames(self) -> Iterator[tuple[pl.DataFrame, float]]:
+        sizes = [source.file.size for source in self._sources]
+        needed = list(dict.fromkeys(self._wanted + self._kept)) or self.columns[:1]
+        self._starts, row = [], 0
+        for index, (source, names) in enumerate(zip(self._sources, self._own_names, strict=True)):
+            self._starts.append(row)
+            numbers: dict[str, pl.DataType] = {}
+            self._converter.begin_file(
+                {name for name in needed if names[name] in source.text_columns},
+                source.is_typed,
+                source.decimal_hint,
+            )
+            for chunk in source.chunks([names[name] for name in needed], numbers):
+                if chunk.frame.is_empty():
+                    continue
+                chunk.frame.columns = needed
+                frame = self._typed(chunk, source, row - self._starts[-1])
+                plain = self._converter.plain_numbers()
+                numbers.clear()
+                numbers.update((names[name], plain[name]) for name in plain.keys() - self._kept)
+                row += frame.height
+                yield frame, (sum(sizes[:index]) + sizes[index] * chunk.done) / sum(sizes)
+
+    def _typed(self, chunk: Chunk, source: Source, first_row: int) -> pl.DataFrame:
+        copies = [self._keeper.copy(chunk.frame[name], source.is_typed) for name in self._kept]
+        if not self._wanted:
+            return pl.DataFrame(copies) if copies else pl.DataFrame(height=chunk.frame.height)
+        if chunk.frame.columns != self._wanted:
+            chunk = replace(chunk, frame=chunk.frame[self._wanted])
+        return self._converter.convert(chunk, lambda row: source.place(first_row + row)).hstack(copies)
+
+
+@contextmanager
+def open_table(
+    paths: Paths,
+    options: ReadOptions | None = None,
+    *,
+    kinds: Mapping[str, Kind] | None = None,
+    target: str | None = None,
+    columns: Iterable[str] | None = None,
+    keep: Iterable[str] = (),
+    typed_keep: bool = False,
+) -> Iterator[Table]:
+    """Open files as one table. "-" is standard input.
+
+    `kinds` forces types, `target` names the column of labels, and `columns` limits what is parsed.
+    Each column in `keep` is also given as it was written, under `kept_name(column)`: as text, or with
+    `typed_keep` as numbers where that loses nothing. Headers are matched to all these names whatever their
+    case and spaces. A name that the files lack is passed over: check `Table.columns`.
+    """
+    columns, keep = None if columns is None else list(columns), list(keep)
+    with ExitStack() as cleanup:
+        inputs = find_inputs(paths, cleanup)
+        table = Table(inputs, options or ReadOptions(), kinds or {}, target, [*(columns or ()), *keep])
+        cleanup.callback(table.close)
+        table.select(columns, kinds=kinds, target=target, keep=keep, typed_keep=typed_keep)
+        yield table
+
+
+def read_table(
+    paths: Paths,
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    sheet: str | int | None = None,
+    missing: Sequence[str] = (),
+    decimal: str | None = None,
+    quotes: bool | None = None,
+    kinds: Mapping[str, Kind] | None = None,
+    target: str | None = None,
+) -> pl.DataFrame:
+    """Read a file, or several as one table, the way the command line does.
+
+    The keywords are the command line's options. `kinds` forces the type of a column, as in
+    `{"zip": "text"}`, and `target` names a column of labels, in which NA is a value even among numbers.
+    """
+    options = ReadOptions(encoding, separator, header, sheet, missing, decimal, quotes)
+    with open_table(paths, options, kinds=kinds, target=target) as table:
+        for name in [*(kinds or ()), *([] if target is None else [target])]:
+            if name not in table.columns:
+                raise TallyBayesError(f"There is no column {name!r}. The columns are {table.columns[:20]}.")
+        while True:
+            with suppress(Retyped):
+                frame = pl.concat(table.batches(widen_integers=True), how="vertical_relaxed")
+                break
+        for note in table.notes:
+            if "could be swapped" in note or "left out" in note:
+                warnings.warn(note, stacklevel=2)
+        return frame

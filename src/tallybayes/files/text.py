@@ -1,0 +1,100 @@
+"""Bytes to text: blocks of whole lines, in UTF-8, each line ending in a line feed."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+from ..errors import TallyBayesError
+from ..limits import MAX_ROW_BYTES
+from .inputs import Input
+
+BLOCK_BYTES = 8 * 2**20
+
+# Left to choose among all that it knows, chardet mistakes short files for rare encodings.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("gb18030", "big5", "cp932", "cp949", "cp1252", "cp1251"),
+)
+# ASCII says nothing about an encoding, so chardet is shown the file from where it stops being ASCII.
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+
+
+class TextFile:
+    """A text file in any encoding and with any line ends."""
+
+    def __init__(self, file: Input, encoding: str | None) -> None:
+        self.file = file
+        self.encoding = encoding  # stays None while the file is ASCII
+
+    @property
+    def encoding_name(self) -> str:
+        return (self.encoding or "ascii").upper().replace("-SIG", " with a byte-order mark")
+
+    def blocks(self, size: int | None = None) -> Iterator[tuple[bytes, float]]:
+        """Each block, and the fraction of the file that has been read with it."""
+        unfinished = b""
+        for piece, done in self._pieces(size or BLOCK_BYTES):
+            block = unfinished + piece
+            # A final carriage return waits, as its line feed may be in the next piece.
+            end = max(block.rfind(b"\n"), block.rfind(b"\r", max(0, block.rfind(b"\n")), -1)) + 1
+            block, unfinished = block[:end], block[end:]
+            if len(unfinished) > MAX_ROW_BYTES:
+                raise TallyBayesError(
+                    f"{self.file.name} has a line longer than the limit of {MAX_ROW_BYTES >> 20} MB."
+                )
+            if block:
+                yield _with_line_feeds(block), done
+        if unfinished:
+            yield _with_line_feeds(unfinished + b"\n"), 1.0
+
+    def _pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
+        decoder = None
+        with self.file.open() as stream:
+            # Ending on a line end saves `blocks` two copies of the piece.
+            while piece := stream.read(size) + stream.readline(2**20):
+                is_ascii = piece.isascii() and b"\0" not in piece[:64]
+                if self.encoding is None and not is_ascii:
+                    self.encoding = self._detect(piece)
+                if self.encoding is not None:
+                    decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                    first = stream.tell() == len(piece)
+                    piece = self._decode(decoder, piece, stream.tell())
+                    piece = piece.removeprefix(codecs.BOM_UTF8) if first else piece
+                yield piece, self.file.tell(stream)
+            if decoder is not None:
+                yield self._decode(decoder, b"", stream.tell()), 1.0
+
+    def _detect(self, piece: bytes) -> str:
+        import chardet
+
+        found = None if b"\0" in piece[:64] else _NOT_ASCII.search(piece)
+        start = max(0, found.start() - 200) if found else 0
+        encoding = chardet.detect(
+            piece[start:], max_bytes=2**20, include_encodings=_ENCODINGS, prefer_superset=True
+        )["encoding"]
+        if encoding is None:
+            raise TallyBayesError(
+                f"{self.file.name} is not text, Parquet or a workbook. If it is text, give its --encoding."
+            )
+        return encoding
+
+    def _decode(self, decoder: codecs.IncrementalDecoder, piece: bytes, end: int) -> bytes:
+        try:
+            return decoder.decode(piece, final=not piece).encode()
+        except UnicodeError as error:
+            where = ""
+            if isinstance(error, UnicodeDecodeError):
+                where = f", line {self._line_at(end - len(error.object) + error.start):,}"
+            raise TallyBayesError(
+                f"{self.file.name}{where}: this is not {self.encoding_name} text. "
+                "Give the file's encoding with --encoding, such as utf-8, gb18030, big5 or cp1252."
+            ) from None
+
+    def _line_at(self, offset: int) -> int:
+        with self.file.open() as stream:
+            steps = range(offset, 0, -BLOCK_BYTES)
+            return 1 + sum(stream.read(min(left, BLOCK_BYTES)).count(b"\n") for left in steps)
+
+
+def _with_line_feeds(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block

@@ -1,0 +1,91 @@
+"""One sheet of an xlsx, xls, xlsb or ods workbook."""
+
+import datetime
+import io
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ..errors import TallyBayesError
+from .inputs import Input
+from .layout import find_layout
+from .source import Chunk, NumberTypes, Request, Source, Tallies, first_line
+
+_CHUNK_CELLS = 500_000
+_SAMPLE_ROWS = 200
+
+
+class WorkbookSource(Source):
+    """Cells go through the same reading as a CSV file's, as numbers are often stored as text."""
+
+    def __init__(self, file: Input, request: Request) -> None:
+        super().__init__(file)
+        try:
+            with file.open() as stream, CalamineWorkbook.from_filelike(io.BytesIO(stream.read())) as book:
+                self._sheet = self._choose_sheet(book, request.options.sheet)
+        except CalamineError as error:
+            raise TallyBayesError(
+                f"{file.name} cannot be read as a workbook ({first_line(error)}). "
+                "If it is an archive, unpack it; if it has a password, save it without one."
+            ) from None
+        self._layout = find_layout(list(islice(self._rows(), _SAMPLE_ROWS)), file.name, request)
+        names = self._layout.names
+        # The whole sheet is in memory, so all of it can say which unnamed columns are empty.
+        chunks = self.chunks(self._layout.unnamed, {}) if self._layout.unnamed else ()
+        frames = [chunk.frame for chunk in chunks]
+        self._layout.settle_columns(self, pl.concat(frames) if frames else pl.DataFrame(schema=names))
+
+    def _choose_sheet(self, book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
+        names = book.sheet_names
+        if wanted is not None:
+            numbered = {str(number): name for number, name in enumerate(names, 1)}
+            choices = numbered | {name.casefold(): name for name in names}
+            if (name := choices.get(str(wanted).casefold())) is None:
+                raise TallyBayesError(
+                    f"{self.file.name} has no sheet {wanted!r}. Give --sheet one of {names}."
+                )
+            return book.get_sheet_by_name(name)
+        sheets = [
+            sheet
+            for entry in book.sheets_metadata
+            if entry.visible == SheetVisibleEnum.Visible and entry.typ == SheetTypeEnum.WorkSheet
+            if (sheet := book.get_sheet_by_name(entry.name)).height
+        ]
+        if not sheets:
+            raise TallyBayesError(f"{self.file.name} is empty.")
+        # The first sheet, unless it is a cover or a page of notes.
+        tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or sheets
+        most = max(sheet.height * sheet.width for sheet in tables)
+        chosen = next(sheet for sheet in tables if sheet.height * sheet.width >= min(most / 5, 50))
+        if others := [repr(sheet.name) for sheet in sheets if sheet is not chosen]:
+            self.remarks.append(f"sheets not read (choose with --sheet): {', '.join(others)}")
+        return chosen
+
+    def describe(self) -> str:
+        return f"workbook, sheet {self._sheet.name!r}"
+
+    def _rows(self) -> Iterator[list[str]]:
+        if self._sheet.height:
+            width = self._sheet.width
+            yield from (list(map(_cell, row[-width:])) for row in self._sheet.iter_rows())
+
+    def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
+        self.tallies = Tallies()
+        rows, done = islice(self._rows(), self._layout.first_row, None), 0
+        schema = dict.fromkeys(self._layout.names, pl.String)
+        while some := list(islice(rows, max(1, _CHUNK_CELLS // len(schema)))):
+            done += len(some)
+            frame = pl.DataFrame([[cell or None for cell in row] for row in some], schema, orient="row")
+            yield Chunk(self._layout.data_rows(self, frame)[list(wanted)], min(1, done / self._sheet.height))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return value.strip().replace("\r\n", "\n")
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, bool):
+        return str(value).upper()
+    return value.isoformat(" ") if isinstance(value, datetime.datetime) else str(value)
