@@ -1,1 +1,62 @@
-"""Naive Bayes that is instant and explains itself."""
+"""Naive Bayes that is instant and explains itself.
+
+Names are imported on first use, so that the command line never pays for scikit-learn.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tallybayes.errors import ModelFileError, TallyBayesError
+    from tallybayes.estimators import (
+        BernoulliNB,
+        CategoricalNB,
+        ComplementNB,
+        GaussianNB,
+        MultinomialNB,
+        NaiveBayes,
+        load,
+    )
+    from tallybayes.explain.explanation import Explanation
+    from tallybayes.families import Bernoulli, Categorical
+    from tallybayes.files import read_table
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Bernoulli",
+    "BernoulliNB",
+    "Categorical",
+    "CategoricalNB",
+    "ComplementNB",
+    "Explanation",
+    "GaussianNB",
+    "ModelFileError",
+    "MultinomialNB",
+    "NaiveBayes",
+    "TallyBayesError",
+    "load",
+    "read_table",
+]
+
+# Every other name is an estimator.
+_HOMES = {
+    "Bernoulli": "families",
+    "Categorical": "families",
+    "Explanation": "explain.explanation",
+    "ModelFileError": "errors",
+    "TallyBayesError": "errors",
+    "read_table": "files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'tallybayes' has no attribute {name!r}")
+    value = getattr(importlib.import_module(f"tallybayes.{_HOMES.get(name, 'estimators')}"), name)
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -20,3 +20,7 @@ class CellError(TallyBayesError):
 
     def __str__(self) -> str:
         return f"{self.place}, row index {self.row}: {self.problem}"
+
+
+class CellTypeError(CellError, TypeError):
+    """A cell holds an object that is neither text nor a number."""

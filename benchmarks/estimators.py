@@ -1,0 +1,124 @@
+"""The estimators beside scikit-learn, mlpack and ONNX Runtime: python benchmarks/estimators.py [NAME...]"""
+
+import mlpack
+import numpy as np
+import onnxruntime
+import pandas as pd
+import scipy.sparse
+from harness import Peer, race, run
+from skl2onnx import to_onnx
+from sklearn import naive_bayes
+from sklearn.preprocessing import OrdinalEncoder
+
+import tallybayes as tb
+
+RANDOM = np.random.default_rng(0)
+
+
+def blobs(n_rows, width, n_classes):
+    y = RANDOM.integers(0, n_classes, n_rows)
+    return RANDOM.normal(size=(n_rows, width)) + RANDOM.normal(0, 0.3, (n_classes, width))[y], y
+
+
+def onnx_session(model, X):
+    """ONNX Runtime at its fastest: float32, and an array out instead of a list of dicts."""
+    graph = to_onnx(model, X[:1].astype(np.float32), options={"zipmap": False})
+    return onnxruntime.InferenceSession(graph.SerializeToString())
+
+
+def against_sklearn(title, name, X, y, fit_target, predict_target):
+    ours, theirs = getattr(tb, name)(), getattr(naive_bayes, name)()
+    race(f"{title}: fit", lambda: ours.fit(X, y), Peer("scikit-learn", lambda: theirs.fit(X, y), fit_target))
+    peer = Peer("scikit-learn", lambda: theirs.predict_proba(X), predict_target)
+    race(f"{title}: predict_proba", lambda: ours.predict_proba(X), peer)
+    np.testing.assert_allclose(ours.predict_proba(X[:1000]), theirs.predict_proba(X[:1000]), atol=1e-6)
+
+
+def gaussian():
+    against_sklearn("Gaussian 1M x 50, 10 classes", "GaussianNB", *blobs(1_000_000, 50, 10), 15, 25)
+
+
+def gaussian_other_peers():
+    X, y = blobs(1_000_000, 50, 10)
+    ours, title = tb.GaussianNB(), "Gaussian 1M x 50, 10 classes"
+    race(f"{title}: fit", lambda: ours.fit(X, y), Peer("mlpack", lambda: mlpack.nbc(training=X, labels=y), 2))
+    session, singles = onnx_session(naive_bayes.GaussianNB().fit(X, y), X), X.astype(np.float32)
+    peer = Peer("ONNX Runtime", lambda: session.run(["probabilities"], {"X": singles}), 4)
+    race(f"{title}: predict_proba", lambda: ours.predict_proba(X), peer)
+
+
+def narrow():
+    against_sklearn("Gaussian 2M x 10, 2 classes", "GaussianNB", *blobs(2_000_000, 10, 2), 15, 10)
+
+
+def categorical():
+    X, y = RANDOM.integers(0, 12, (1_000_000, 30)), RANDOM.integers(0, 5, 1_000_000)
+    against_sklearn("Categorical 1M x 30, 12 levels, 5 classes", "CategoricalNB", X, y, 30, 8)
+
+
+def multinomial():
+    n_rows, width, per_row = 300_000, 100_000, 50
+    counts = RANDOM.integers(1, 4, n_rows * per_row).astype(float)
+    columns, starts = RANDOM.integers(0, width, len(counts)), np.arange(0, len(counts) + 1, per_row)
+    X = scipy.sparse.csr_matrix((counts, columns, starts), (n_rows, width))
+    X.sum_duplicates()
+    title = "Multinomial CSR 300k x 100k, 50 entries a row, 20 classes"
+    against_sklearn(title, "MultinomialNB", X, RANDOM.integers(0, 20, n_rows), 4, 3)
+
+
+def bernoulli():
+    X, y = (RANDOM.random((200_000, 300)) < 0.3).astype(float), RANDOM.integers(0, 10, 200_000)
+    against_sklearn("Bernoulli 200k x 300, 10 classes", "BernoulliNB", X, y, 10, 10)
+
+
+def one_row():
+    X, y = blobs(10_000, 50, 10)
+    ours, theirs, row = tb.GaussianNB().fit(X, y), naive_bayes.GaussianNB().fit(X, y), X[:1]
+    session, feed = onnx_session(theirs, X), {"X": row.astype(np.float32)}
+    race(
+        "One row of 50, 10 classes: predict_proba",
+        lambda: ours.predict_proba(row),
+        Peer("scikit-learn", lambda: theirs.predict_proba(row), 20),
+        Peer("ONNX Runtime", lambda: session.run(["probabilities"], feed), 2),
+    )
+
+
+class MixedPeer:
+    """What a careful scikit-learn user writes for a table of numbers and strings."""
+
+    def __init__(self, numbers, strings):
+        self.numbers, self.strings = numbers, strings
+
+    def fit(self, table, y):
+        self.encoder = OrdinalEncoder(dtype=np.int64)
+        self.categorical = naive_bayes.CategoricalNB().fit(self.encoder.fit_transform(table[self.strings]), y)
+        self.gaussian = naive_bayes.GaussianNB().fit(table[self.numbers], y)
+        return self
+
+    def predict_proba(self, table):
+        joint = self.categorical.predict_joint_log_proba(self.encoder.transform(table[self.strings]))
+        joint += (
+            self.gaussian.predict_joint_log_proba(table[self.numbers]) - self.categorical.class_log_prior_
+        )
+        joint = np.exp(joint - joint.max(axis=1, keepdims=True))
+        return joint / joint.sum(axis=1, keepdims=True)
+
+
+def mixed_table():
+    X, y = blobs(1_000_000, 8, 3)
+    numbers = {f"number {index}": X[:, index] for index in range(8)}
+    words = np.array([f"level {index}" for index in range(20)], object)
+    strings = {f"string {index}": words[RANDOM.integers(0, 18, len(y)) + y] for index in range(8)}
+    table, ours, theirs = (
+        pd.DataFrame(numbers | strings),
+        tb.NaiveBayes(),
+        MixedPeer(list(numbers), list(strings)),
+    )
+    title, name = "pandas, 1M x (8 numbers + 8 strings), 3 classes", "scikit-learn"
+    race(f"{title}: fit", lambda: ours.fit(table, y), Peer(name, lambda: theirs.fit(table, y), 10))
+    peer = Peer(name, lambda: theirs.predict_proba(table), 8)
+    race(f"{title}: predict_proba", lambda: ours.predict_proba(table), peer)
+
+
+if __name__ == "__main__":
+    run(gaussian, gaussian_other_peers, narrow, categorical, multinomial, bernoulli, one_row, mixed_table)

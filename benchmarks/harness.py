@@ -1,0 +1,59 @@
+"""Timing tallybayes beside its peers, and printing the ratios as a Markdown table."""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+Job = Callable[[], object]
+
+
+class Peer(NamedTuple):
+    name: str
+    job: Job
+    # How many times faster tallybayes should be.
+    target: float
+
+
+def seconds(job: Job, budget: float = 1.0) -> float:
+    """The median time of a warm job, over as many runs as fit the budget, and at least three."""
+    began = time.perf_counter()
+    job()
+    while time.perf_counter() - began < budget / 4:
+        job()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < budget:
+        started = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+def duration(time_taken: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if time_taken >= size:
+            return f"{time_taken / size:.3g} {unit}"
+    return f"{time_taken * 1e6:.3g} µs"
+
+
+def race(title: str, ours: Job, *peers: Peer) -> None:
+    ours()  # compiles
+    own_time = seconds(ours)
+    for peer in peers:
+        peer_time = seconds(peer.job)
+        ratio = peer_time / own_time
+        verdict = f"{peer.target:g}x" + (" (missed)" if ratio < peer.target else "")
+        cells = title, duration(own_time), peer.name, duration(peer_time), f"{ratio:.1f}x", verdict
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def run(*benchmarks: Callable[[], None], names: list[str] | None = None) -> None:
+    """Run the benchmarks named on the command line, or all of them."""
+    wanted = sys.argv[1:] if names is None else names
+    if unknown := set(wanted) - {benchmark.__name__ for benchmark in benchmarks}:
+        sys.exit(f"No benchmark {unknown}. Choose from {[benchmark.__name__ for benchmark in benchmarks]}.")
+    print("| Job | tallybayes | Peer | Its time | Ratio | Target |\n|---|---|---|---|---|---|")
+    for benchmark in benchmarks:
+        if not wanted or benchmark.__name__ in wanted:
+            benchmark()

@@ -1,0 +1,1 @@
+"""Batch --(Plan)--> Tally --> Scorer --> decision, held together by Model."""

@@ -1,0 +1,146 @@
+"""Drawing up a plan from the first batch: the families asked for, and a guess for the rest."""
+
+import re
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+from tallybayes.core.plan import IGNORE, Group, Plan, Reason
+from tallybayes.errors import TallyBayesError
+from tallybayes.families import FAMILIES, Bernoulli, Categorical, Family, Gaussian, Multinomial
+from tallybayes.tables.batch import Batch, Sparse
+from tallybayes.tables.columns import Column
+from tallybayes.tables.values import Kind, Name, listed, quoted
+
+_ROW_NUMBER_NAME = re.compile(
+    r"|#|id|uuid|guid|index|no\.|row[ _.]?(id|no|num|number|names?)|unnamed: ?0(\.\d+)?|__index_level_\d+__"
+    r"|编号|編號|序号|序號|行号",
+    re.IGNORECASE,
+)
+_KEY_NAME = re.compile(
+    r".*([a-z]I[Dd]|(?i:[^a-z](id|uuid|guid))|编号|編號|序号|序號|学号|工号|单号|卡号|账号|证号|手机号)"
+    r"|(?i:id[ _.].+|(user|customer|client|passenger|patient|student|employee|member|order|record|item)id)"
+)
+_DATE = re.compile(r"(\d{4}[-/年]\d\d?[-/月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?")
+
+_SAMPLE = 500
+_LARGE_SAMPLE = 200_000
+
+
+def draw_plan(batch: Batch, families: Any) -> Plan:
+    """`families` is None, one family for all columns, or a mapping from columns to families."""
+    width = len(batch.names)
+    names = batch.names if isinstance(batch.names, range) else tuple(batch.names)
+    for_all = None if families is None or isinstance(families, Mapping) else _family(families)
+    asked = _asked_by_position(families, batch) if isinstance(families, Mapping) else {}
+    uniform = batch.uniform_kind
+    if uniform and not asked and (for_all or isinstance(names, range)):
+        choice = for_all or _for_numbers(batch, uniform)
+        if isinstance(choice, Family):
+            return Plan(names, (Group(choice, range(width)),), (uniform,))
+
+    members: dict[Family, list[int]] = {}
+    left_out: dict[int, Reason] = {}
+    for position in range(width):
+        choice = asked.get(position) or for_all or guess_family(batch, position)
+        if isinstance(choice, Family):
+            members.setdefault(choice, []).append(position)
+        else:
+            left_out[position] = choice
+    if not members and "no values" not in left_out.values():
+        reasons = ", ".join(f"{quoted(names[at])} ({reason})" for at, reason in list(left_out.items())[:8])
+        raise TallyBayesError(f"No column is left to learn from: {reasons}. Give one of them a family.")
+    kinds = (uniform,) if uniform else tuple(batch.column(position).kind for position in range(width))
+    return Plan(names, tuple(Group.of(*member) for member in members.items()), kinds, left_out)
+
+
+def settle_undecided(plan: Plan, batch: Batch) -> Plan:
+    """Give a family to each column that has had no values until this batch."""
+    found = plan.locate(batch)
+    for position in plan.undecided:
+        if (at := found[position]) is not None and isinstance(choice := guess_family(batch, at), Family):
+            plan = plan.with_column(choice, position, batch.column(at).kind)
+    return plan
+
+
+def guess_family(batch: Batch, position: int) -> Family | Reason:
+    name = batch.names[position]
+    if batch.uniform_kind and not _is_key_name(name):
+        return _for_numbers(batch, batch.uniform_kind)
+    column = batch.column(position)
+    if column.kind == "empty":
+        return "no values"
+    if column.kind in ("date", "other"):
+        return "date" if column.kind == "date" else "unreadable type"
+    if _is_key_name(name) and (choice := _for_key(str(name), column)):
+        return choice
+    if column.declared_categorical:
+        return Categorical()
+    if column.kind == "text":
+        return _for_strings(column)
+    return _for_numbers(batch, column.kind)
+
+
+def _for_numbers(batch: Batch, kind: Kind) -> Family:
+    if isinstance(batch, Sparse):
+        return Multinomial()
+    return Bernoulli() if kind == "boolean" else Gaussian()
+
+
+def _is_key_name(name: Name) -> bool:
+    return isinstance(name, str) and bool(
+        _ROW_NUMBER_NAME.fullmatch(name.strip()) or _KEY_NAME.fullmatch(name.strip())
+    )
+
+
+def _for_key(name: str, column: Column) -> Family | Reason | None:
+    """A column named like a key identifies rows, unless it is a measurement or has few values."""
+    values = column.sample(_SAMPLE)
+    if column.kind == "boolean" or any(
+        isinstance(value, float) and not value.is_integer() for value in values
+    ):
+        return None
+    if _ROW_NUMBER_NAME.fullmatch(name.strip()) or len(set(values)) > min(len(values) / 2, _SAMPLE / 5):
+        return "identifier"
+    return Categorical()
+
+
+def _for_strings(column: Column) -> Family | Reason:
+    values = [str(value) for value in column.sample(_SAMPLE) if value != ""]
+    if values and all(map(_DATE.fullmatch, values)):
+        return "date"
+    # A small sample of a column with thousands of categories is nearly unique too.
+    if _nearly_unique(values) and _nearly_unique(column.sample(_LARGE_SAMPLE)):
+        return "nearly unique"
+    return Categorical()
+
+
+def _nearly_unique(values: list[Any]) -> bool:
+    return len(set(values)) >= 0.9 * len(values) + 2
+
+
+def _family(given: Any) -> Family | Reason:
+    if isinstance(given, Family):
+        return given
+    if isinstance(given, str) and given.lower() in (*FAMILIES, IGNORE):
+        return "as asked" if given.lower() == IGNORE else FAMILIES[given.lower()]()
+    raise TallyBayesError(
+        f"There is no family {quoted(given)}. Choose from {', '.join(FAMILIES)} and {IGNORE}."
+    )
+
+
+def _asked_by_position(families: Mapping[Any, Any], batch: Batch) -> dict[int, Family | Reason]:
+    width = len(batch.names)
+    positions = {} if isinstance(batch.names, range) else {name: at for at, name in enumerate(batch.names)}
+    asked = {}
+    for column, family in families.items():
+        if column in positions:
+            asked[positions[column]] = _family(family)
+        elif isinstance(column, Integral) and -width <= int(column) < width:
+            asked[int(column) % width] = _family(family)
+        else:
+            raise TallyBayesError(
+                f"A family is given for {quoted(column)}, which is not a column to learn from. "
+                f"The columns are {listed(batch.names, 30)}."
+            )
+    return asked

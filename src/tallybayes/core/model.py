@@ -1,0 +1,155 @@
+"""A model: a plan, a tally and settings, with the scorer that follows from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Array
+from tallybayes.core.decision import Classes
+from tallybayes.core.inference import settle_undecided
+from tallybayes.core.plan import Plan
+from tallybayes.core.scorer import Scorer
+from tallybayes.core.settings import Settings
+from tallybayes.core.tally import Tally
+from tallybayes.errors import TallyBayesError
+from tallybayes.kernels.jit import state_lock
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.labels import Labels, checked_label, sorted_classes
+from tallybayes.tables.values import Name, listed
+
+
+def without_target(batch: Batch, labels: Labels) -> Batch:
+    """The batch, less a column that is the labels themselves."""
+    target = labels.position_in(batch)
+    if target is None:
+        return batch
+    if len(batch.names) == 1:
+        raise TallyBayesError(f"The data holds only the target {labels.name!r}, and no column to learn from.")
+    return batch.select([position for position in range(len(batch.names)) if position != target])
+
+
+@dataclass(eq=False)
+class Model:
+    """Every method either completes or leaves the model as it was."""
+
+    plan: Plan
+    settings: Settings
+    tally: Tally = field(default_factory=Tally)
+    target: Name | None = None
+    # NumPy's name for the type of the labels; None leaves it to NumPy.
+    label_dtype: str | None = None
+    # Whether the classes were declared, so that no other is allowed and none vanishes.
+    closed: bool = False
+    absent_classes: list[Any] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._scorer: Scorer | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_scorer": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # A loader may hand over read-only or memory-mapped arrays.
+        self.tally = self.tally.over(self.tally.classes)
+
+    @property
+    def scorer(self) -> Scorer:
+        scorer = self._scorer
+        if scorer is None:
+            with state_lock:
+                scorer = self._scorer or Scorer(
+                    self.plan, self.tally, self.settings, self.classes(), self.labels()
+                )
+                self._scorer = scorer
+        return scorer
+
+    def classes(self) -> Classes:
+        return Classes(self.tally.classes, self.absent_classes)
+
+    def labels(self) -> Array:
+        """The classes, in the type that they were given in."""
+        classes = self.tally.classes
+        if self.label_dtype == "object":
+            return np.fromiter(classes, object, len(classes))
+        labels = np.array(classes, self.label_dtype)
+        # Declared classes need not fit the type of the labels met so far.
+        return labels if labels.tolist() == classes else np.array(classes)
+
+    def check_settings(self) -> None:
+        """Raise if the priors or the loss do not suit the classes."""
+        if self.settings.priors is not None:
+            self.classes().priors(self.settings.priors)
+        if self.settings.loss is not None:
+            self.classes().loss(self.settings.loss)
+
+    def configure(self, settings: Settings) -> None:
+        with state_lock:
+            self.settings, self._scorer = settings, None
+
+    def count(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> "Model":
+        """A model of just these rows, under this plan."""
+        plan = settle_undecided(self.plan, batch) if self.plan.undecided else self.plan
+        return Model(plan, self.settings, Tally.of(plan, batch, labels, n_jobs), label_dtype=labels.dtype)
+
+    def learn(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> None:
+        self.merge(self.count(batch, labels, n_jobs))
+
+    def merge(self, other: "Model", declared: Sequence[Any] | None = None) -> None:
+        """Add another model's counts. With `declared`, those are all the classes from now on."""
+        with state_lock:
+            plan = self.plan if other.plan is self.plan else self.plan.joined(other.plan)
+            tally, added = self.tally, other.tally
+            if declared is not None and not self.closed:
+                classes = sorted_classes(map(checked_label, declared))
+                _refuse_undeclared(Tally().over(classes), tally)
+                tally = tally.over(classes)
+            if declared is not None or self.closed:
+                _refuse_undeclared(tally, added)
+            dtype = _wider(self.label_dtype, other.label_dtype) if tally.stats else other.label_dtype
+            self.tally = tally.plus(added.over(added.classes) if other is self else added)
+            self.plan, self.closed, self._scorer = plan, self.closed or declared is not None, None
+            if added.stats:
+                self.label_dtype = dtype
+
+    def forget(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> None:
+        removed = self.count(batch, labels, n_jobs)
+        with state_lock:
+            tally = self.tally.minus(removed.tally)
+            emptied = [
+                label for label, weight in zip(tally.classes, tally.class_weights, strict=True) if not weight
+            ]
+            if emptied and not self.closed:
+                tally = tally.over([label for label in tally.classes if label not in set(emptied)])
+                self._remember(emptied)
+            self.tally, self._scorer = tally, None
+
+    def empty_like(self) -> "Model":
+        empty = Model(self.plan, self.settings, target=self.target, absent_classes=self.absent_classes)
+        if self.closed:
+            empty.tally, empty.closed = Tally().over(self.tally.classes), True
+        else:
+            empty._remember(self.tally.classes)
+        return empty
+
+    def _remember(self, labels: Sequence[Any]) -> None:
+        """Let the priors and the loss go on naming classes that have no rows here."""
+        if self.settings.priors is not None or self.settings.loss is not None:
+            self.absent_classes = sorted_classes([*self.absent_classes, *labels])
+
+
+def _refuse_undeclared(declared: Tally, tally: Tally) -> None:
+    if unknown := declared.unknown(tally.classes):
+        raise TallyBayesError(
+            f"The label {listed(unknown)} is not among the classes declared: {listed(declared.classes)}."
+        )
+
+
+def _wider(first: str | None, second: str | None) -> str | None:
+    """A dtype that holds labels of both."""
+    if first == second or first is None or second is None:
+        return first if first == second else None
+    kinds = np.dtype(first).kind + np.dtype(second).kind
+    return np.promote_types(first, second).str if set(kinds) <= set("biuf") else "object"

@@ -1,0 +1,139 @@
+"""Which family reads which columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from tallybayes.errors import TallyBayesError
+from tallybayes.families.base import Family
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.convert import DOCUMENT_COLUMN
+from tallybayes.tables.values import Kind, Name, listed
+
+IGNORE = "ignore"
+
+# Why a column is left out. One with "no values" joins the plan when it gets some.
+Reason = Literal["as asked", "identifier", "nearly unique", "date", "no values", "unreadable type"]
+
+
+class Group(NamedTuple):
+    """Columns that one family counts together; `positions` index `Plan.columns`."""
+
+    family: Family
+    positions: Sequence[int]
+
+    @classmethod
+    def of(cls, family: Family, positions: Sequence[int]) -> "Group":
+        """Positions that run on are kept as a range, which costs nothing however wide the table."""
+        if isinstance(positions, range):
+            return cls(family, positions)
+        run = range(positions[0], positions[-1] + 1)
+        return cls(family, run if list(run) == list(positions) else tuple(positions))
+
+
+@dataclass(frozen=True)
+class Plan:
+    # A range if the columns have no names.
+    columns: Sequence[Name]
+    groups: tuple[Group, ...]
+    # What each column held; one entry stands for all.
+    kinds: tuple[Kind, ...]
+    left_out: Mapping[int, Reason] = field(default_factory=dict)
+
+    @property
+    def named(self) -> bool:
+        return not isinstance(self.columns, range)
+
+    def kind(self, position: int) -> Kind:
+        return self.kinds[position if len(self.kinds) > 1 else 0]
+
+    def names(self, group: Group) -> list[Name]:
+        return [self.columns[position] for position in group.positions]
+
+    def family_names(self) -> dict[Name, str]:
+        names = dict.fromkeys(self.columns, IGNORE)
+        for group in reversed(self.groups):
+            names.update(dict.fromkeys(self.names(group), group.family.name))
+        return names
+
+    @cached_property
+    def undecided(self) -> list[int]:
+        return [position for position, reason in self.left_out.items() if reason == "no values"]
+
+    def locate(self, batch: Batch) -> Sequence[int | None]:
+        """Where the batch has each of the plan's columns."""
+        given, width = len(batch.names), len(self.columns)
+        if isinstance(batch.names, range):
+            # The numbers that pandas gives to the columns of a file with no header are names too.
+            by_name = self.named and given > width and all(name in batch.names for name in self.columns)
+        else:
+            by_name = self.named
+        if by_name:
+            found = {name: position for position, name in enumerate(batch.names)}
+            return [found.get(name) for name in self.columns]
+        if given != width:
+            raise TallyBayesError(
+                f"X has {given} features, but tallybayes is expecting {width} features as input. "
+                "Columns without names must be the ones that the model was fitted on, in the same order."
+            )
+        return range(width)
+
+    def bind(self, batch: Batch) -> list[Batch]:
+        """Each group's part of a batch."""
+        found = self.locate(batch)
+        if isinstance(found, range):
+            return [family.prepare(batch.select(positions)) for family, positions in self.groups]
+        if None in found:
+            self._refuse_absent(found, batch)
+        parts = (
+            [at for position in positions if (at := found[position]) is not None]
+            for _, positions in self.groups
+        )
+        return [
+            family.prepare(batch.select(Group.of(family, part).positions))
+            for (family, _), part in zip(self.groups, parts, strict=True)
+        ]
+
+    def _refuse_absent(self, found: Sequence[int | None], batch: Batch) -> None:
+        absent = [
+            name for at, name in enumerate(self.columns) if found[at] is None and at not in self.left_out
+        ]
+        if absent:
+            hint = " (a list of strings is read as documents)" * (list(batch.names) == [DOCUMENT_COLUMN])
+            raise TallyBayesError(
+                f"The model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, but the data has only "
+                f"{listed(batch.names)}{hint}. Add what is absent; its cells may be left blank (None)."
+            )
+
+    def with_column(self, family: Family, position: int, kind: Kind) -> "Plan":
+        """The plan after a column that had no values has shown what it holds."""
+        kinds = tuple(kind if at == position else self.kind(at) for at in range(len(self.columns)))
+        left_out = {at: reason for at, reason in self.left_out.items() if at != position}
+        return replace(
+            self, groups=(*self.groups, Group.of(family, [position])), kinds=kinds, left_out=left_out
+        )
+
+    def joined(self, other: "Plan") -> "Plan":
+        """The plan under which tallies of both plans add up."""
+        plan = self
+        if self.columns == other.columns:
+            for family, positions in other.groups:
+                if len(positions) == 1 and positions[0] in self.undecided:
+                    plan = plan.with_column(family, positions[0], other.kind(positions[0]))
+            extra = set(plan.groups) - set(other.groups)
+            if set(other.groups) <= set(plan.groups) and all(
+                set(at) <= set(other.undecided) for _, at in extra
+            ):
+                return plan
+        raise TallyBayesError(
+            f"The models have different plans{self._difference(other)}, so their counts do not add. Fit one "
+            "shard first, and start the others from its empty_like() (on the command line, fit --like)."
+        )
+
+    def _difference(self, other: "Plan") -> str:
+        mine, theirs = self.family_names(), other.family_names()
+        for name in (*mine, *theirs):
+            if mine.get(name) != theirs.get(name):
+                return f" (column {name!r} is {mine.get(name, 'absent')} in one, {theirs.get(name, 'absent')} in the other)"
+        return " (columns in another order, or families with other options or bins)"

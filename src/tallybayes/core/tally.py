@@ -1,0 +1,119 @@
+"""The statistics of every group, class by class. All training is this one path."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.core.plan import Group, Plan
+from tallybayes.errors import TallyBayesError
+from tallybayes.kernels import jit
+from tallybayes.kernels.threads import Span, in_order, split
+from tallybayes.limits import MAX_MODEL_CELLS
+from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
+from tallybayes.tables.batch import Batch, Sparse
+from tallybayes.tables.labels import Labels, sorted_classes
+from tallybayes.tables.values import listed
+
+# Work that is worth a second thread, and the work of one span in a large batch.
+_SPLIT_CELLS = 2**18
+_SPAN_CELLS = 2**22
+# Bounds the memory that a span's labels and weights take.
+_SPAN_ROWS = 2**17
+
+
+@dataclass
+class Tally:
+    """`classes` are sorted. A group that has met no rows has no `stats` yet."""
+
+    classes: list[Any] = field(default_factory=list)
+    class_weights: Floats = field(default_factory=lambda: np.zeros(0))
+    stats: dict[Group, Stats] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._numbers = {label: number for number, label in enumerate(self.classes)}
+
+    @classmethod
+    def of(cls, plan: Plan, batch: Batch, labels: Labels, n_jobs: int | None) -> "Tally":
+        """Count a batch. The spans depend on the data alone, so any number of threads gives the same bits."""
+        jit.expect(batch.cells)
+        parts = plan.bind(batch)
+
+        def count(start: int, stop: int) -> Tally:
+            span = labels.span(start, stop)
+            if not span.classes:
+                return cls()
+            _check_size(len(batch.names), len(span.classes))
+            stats = {
+                group: group.family.count(part, span) for group, part in zip(plan.groups, parts, strict=True)
+            }
+            return cls(span.classes, span.class_weights, stats)
+
+        total = cls()
+        for tally in in_order(count, _spans(batch, parts, labels), n_jobs):
+            total = total.plus(tally)
+        return total
+
+    def over(self, classes: Sequence[Any]) -> "Tally":
+        """A copy with exactly these classes."""
+        if not (self.classes and classes):
+            return Tally(list(classes), np.zeros(len(classes)))
+        sources = self._sources_of(classes)
+        stats = {group: stats.regrouped(sources) for group, stats in self.stats.items()}
+        return Tally(list(classes), take_classes(self.class_weights, sources), stats)
+
+    def unknown(self, labels: Sequence[Any]) -> list[Any]:
+        return [label for label in labels if label not in self._numbers]
+
+    def plus(self, other: "Tally") -> "Tally":
+        """The sum. It may be this tally, updated in place; an error leaves it as it was."""
+        new = self.unknown(other.classes)
+        for group, stats in other.stats.items():
+            _check_size(self.stats.get(group, stats).size_with(stats), len(self.classes) + len(new))
+        total = self.over(sorted_classes([*self.classes, *new])) if new else self
+        classes = total._sources_of(other.classes)
+        total.class_weights[classes] += other.class_weights
+        for group, stats in other.stats.items():
+            if group in total.stats:
+                total.stats[group].add(stats, classes)
+            else:
+                total.stats[group] = stats.regrouped(other._sources_of(total.classes))
+        return total
+
+    def minus(self, other: "Tally") -> "Tally":
+        """The difference, as a new tally with the same classes."""
+        if unknown := self.unknown(other.classes):
+            raise NotLearnedError(f"the model has no class {listed(unknown)}")
+        if not other.classes:
+            return self
+        classes = self._sources_of(other.classes)
+        weights = self.class_weights.copy()
+        weights[classes] = remainder(weights[classes], other.class_weights)
+        stats = {group: stats.without(other.stats[group], classes) for group, stats in self.stats.items()}
+        return Tally(self.classes, weights, stats)
+
+    def _sources_of(self, labels: Sequence[Any]) -> Ints:
+        return np.array([self._numbers.get(label, -1) for label in labels], np.int64)
+
+
+def _check_size(per_class: int, n_classes: int) -> None:
+    if per_class * n_classes > MAX_MODEL_CELLS:
+        raise TallyBayesError(
+            f"The model would hold {per_class:,} numbers for each of {n_classes:,} classes; the limit is "
+            f"{MAX_MODEL_CELLS:,} in all. Use fewer columns, categories or classes."
+        )
+
+
+def _spans(batch: Batch, parts: list[Batch], labels: Labels) -> list[Span]:
+    cells = sum(part.cells for part in parts) + 2 * batch.n_rows
+    if cells < _SPLIT_CELLS:
+        return [(0, batch.n_rows)]
+    # Each span builds and merges a tally of its own, which must stay cheap beside its counting.
+    tally_cost = len(set(map(str, labels.column.sample(256)))) * len(batch.names)
+    tally_cost *= 1 if isinstance(batch, Sparse) else 50
+    wanted = max(2, cells // _SPAN_CELLS, batch.n_rows // _SPAN_ROWS)
+    affordable = max(cells // (8 * tally_cost + 1), 2 if cells > tally_cost else 1)
+    pieces = min(wanted, affordable)
+    return split(batch.n_rows, pieces + pieces % 2 if pieces > 1 else 1)

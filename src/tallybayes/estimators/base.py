@@ -1,0 +1,219 @@
+"""The methods that all the estimators share."""
+
+import os
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+
+from tallybayes.arrays import Array, Floats
+from tallybayes.core import modelfile
+from tallybayes.core.decision import Decision
+from tallybayes.core.inference import draw_plan
+from tallybayes.core.model import Model, without_target
+from tallybayes.core.scorer import Scorer
+from tallybayes.core.settings import Settings
+from tallybayes.errors import TallyBayesError
+from tallybayes.kernels.jit import state_lock
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.convert import as_batch
+from tallybayes.tables.labels import Labels
+from tallybayes.tables.values import Name, listed, plain
+
+if TYPE_CHECKING:
+    from tallybayes.explain.explanation import Explanation
+
+
+class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    # Parameters of some subclasses; the others behave as if they were None.
+    loss: Any = None
+    n_jobs: int | None = None
+
+    _model: Model | None = None
+    # From `empty_like`: the plan that `fit` keeps.
+    _template: Model | None = None
+
+    @abstractmethod
+    def _families(self, batch: Batch) -> Any:
+        """The `families` to draw a plan with."""
+
+    @abstractmethod
+    def _settings(self, width: int) -> Settings:
+        """The parameters, checked, for a plan of this many columns."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from scratch. A weight counts as that many copies of its row."""
+        model = self._first_model(*self._read(X, y, sample_weight), classes=None)
+        if not model.tally.class_weights.any():
+            raise TallyBayesError("Every sample weight is zero, so there is nothing to learn from.")
+        model.check_settings()
+        self._model = model
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn more rows. New classes may arrive at any time, unless `classes` lists them all."""
+        batch, labels = self._read(X, y, sample_weight)
+        declared = None if classes is None else [plain(label) for label in classes]
+        with state_lock:
+            model = self._model
+            if model is None or not model.tally.stats:
+                self._model = self._first_model(batch, labels, declared)
+                return self
+        settings = self._settings(len(model.plan.columns))
+        if declared is not None and model.closed and set(declared) != set(model.tally.classes):
+            raise TallyBayesError(
+                f"classes={listed(declared)} is not the same as on the last call: {listed(model.tally.classes)}."
+            )
+        model.merge(model.count(batch, labels, self.n_jobs), declared)
+        model.configure(settings)
+        return self
+
+    def merge(self, other: "BayesClassifier") -> Self:
+        """Add another model's counts, as if its rows had been learned here."""
+        if not isinstance(other, BayesClassifier):
+            raise TallyBayesError(f"Only a tallybayes model can be merged, not a {type(other).__name__}.")
+        added = other._fitted()
+        model = self._model or Model(added.plan, self._settings(len(added.plan.columns)), target=added.target)
+        model.merge(added)
+        self._model = model
+        return self
+
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take back rows that were learned. If that cannot be done exactly, raise and change nothing."""
+        self._fitted().forget(*self._read(X, y, sample_weight), self.n_jobs)
+        return self
+
+    def empty_like(self) -> Self:
+        """A model with this one's parameters and plan and no counts, for a shard that will be merged."""
+        empty: Self = clone(self)
+        empty._template, empty._model = self._fitted().empty_like(), self._fitted().empty_like()
+        return empty
+
+    def predict(self, X: Any) -> Array:
+        """The class of least risk; with no loss, the likeliest."""
+        return self.decide(X)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The posterior probabilities, in the order of `classes_`."""
+        return self._scorer().posterior(X, self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        return self._scorer().log_posterior(X, self.n_jobs)
+
+    def predict_joint_log_proba(self, X: Any) -> Floats:
+        """The logarithm of prior times likelihood."""
+        return self._scorer().joint(X, self.n_jobs)
+
+    def predict_one(self, row: Any) -> Any:
+        """The decision for one dict, 1-D array or document."""
+        scorer = self._scorer()
+        return scorer.decide_one(row, self._decision(scorer))
+
+    def predict_proba_one(self, row: Any) -> dict[Any, float]:
+        """Each class's probability for one dict, 1-D array or document."""
+        scorer = self._scorer()
+        return scorer.by_label(scorer.posterior_of_one(row))
+
+    def predict_risk(self, X: Any, loss: Any = None) -> Floats:
+        """The expected loss of choosing each class, under `loss[true][predicted]` or else the model's own."""
+        scorer = self._scorer()
+        return scorer.risks(X, self._decision(scorer, loss), self.n_jobs)
+
+    def decide(self, X: Any, loss: Any = None, reject_cost: float | None = None) -> Array:
+        """The class of least risk; None where that risk exceeds `reject_cost`."""
+        scorer = self._scorer()
+        return scorer.decide(X, self._decision(scorer, loss, reject_cost), self.n_jobs)
+
+    def explain(self, X: Any, loss: Any = None, reject_cost: float | None = None) -> "Explanation":
+        """Every term's part in the decision. Print the result for the worked example."""
+        from tallybayes.explain.explanation import Explanation
+
+        scorer = self._scorer()
+        return Explanation(scorer, X, self._decision(scorer, loss, reject_cost))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `tallybayes.load` and the command line open."""
+        ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("tallybayes."))
+        parameters = {name: getattr(self, name) for name in ours._get_param_names()}  # type: ignore[attr-defined]
+        with state_lock:
+            model = self._fitted()
+            model = replace(model, settings=replace(model.settings, loss=self.loss))
+            modelfile.save(modelfile.Saved(model, ours.__name__, parameters), path)
+
+    @property
+    def classes_(self) -> Array:
+        return self._fitted().labels()
+
+    @property
+    def class_count_(self) -> Floats:
+        return self._fitted().tally.class_weights.copy()
+
+    @property
+    def class_prior_(self) -> Floats:
+        return self._scorer().prior.copy()
+
+    @property
+    def class_log_prior_(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.class_prior_)
+
+    @property
+    def families_(self) -> dict[Name, str]:
+        """Each column's family; "ignore" for one that is left out."""
+        return self._fitted().plan.family_names()
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted().plan.columns)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        columns = self._fitted().plan.columns
+        if not all(isinstance(name, str) for name in columns):
+            raise AttributeError("feature_names_in_ exists only when every column is named by a string.")
+        return np.array(columns, object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None and bool(self._model.tally.stats)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _fitted(self) -> Model:
+        if self._model is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._model
+
+    def _scorer(self) -> Scorer:
+        return (self._model or self._fitted()).scorer
+
+    def _decision(self, scorer: Scorer, loss: Any = None, reject_cost: float | None = None) -> Decision:
+        return scorer.decision(self.loss if loss is None else loss, reject_cost)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Batch, Labels]:
+        if not (self.n_jobs is None or (isinstance(self.n_jobs, int | np.integer) and self.n_jobs != 0)):
+            raise TallyBayesError(f"n_jobs must be None or a whole number other than 0, not {self.n_jobs!r}.")
+        batch = as_batch(X)
+        labels = Labels(y, sample_weight, batch.n_rows)
+        if len(getattr(y, "shape", ())) == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        return batch, labels
+
+    def _first_model(self, batch: Batch, labels: Labels, classes: list[Any] | None) -> Model:
+        if self._template is None:
+            features = without_target(batch, labels)
+            model = Model(draw_plan(features, self._families(features)), Settings(), target=labels.name)
+        else:
+            model = self._template.empty_like()
+        model.configure(self._settings(len(model.plan.columns)))
+        model.merge(model.count(batch, labels, self.n_jobs), classes)
+        if model.closed:
+            model.check_settings()
+        return model

@@ -1,0 +1,13 @@
+"""The families of likelihood, one to a file."""
+
+from tallybayes.families.base import Family
+from tallybayes.families.bernoulli import Bernoulli
+from tallybayes.families.categorical import Categorical
+from tallybayes.families.complement import Complement
+from tallybayes.families.gaussian import Gaussian
+from tallybayes.families.multinomial import Multinomial
+from tallybayes.families.poisson import Poisson
+
+FAMILIES: dict[str, type[Family]] = {
+    family.name: family for family in (Gaussian, Categorical, Bernoulli, Multinomial, Complement, Poisson)
+}

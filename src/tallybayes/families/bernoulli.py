@@ -1,0 +1,71 @@
+"""Columns that are on or off, where off is evidence too."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tallybayes.errors import TallyBayesError
+from tallybayes.families.base import MISSING, Profile, Smoothing, Working, fractions
+from tallybayes.families.counts import CountEstimate, CountFamily
+from tallybayes.shapes import Linear
+from tallybayes.stats.base import difference
+from tallybayes.stats.sums import CountRule, Sums
+from tallybayes.tables.batch import Batch, Sparse
+from tallybayes.tables.domain import FINITE, Domain
+from tallybayes.tables.labels import SpanLabels
+
+
+@dataclass(frozen=True)
+class Bernoulli(CountFamily):
+    """A cell is on when it exceeds `binarize`. With None, cells must lie from 0 to 1 already."""
+
+    name = "bernoulli"
+
+    binarize: float | None = 0.0
+
+    def __post_init__(self) -> None:
+        if not (self.binarize is None or (isinstance(self.binarize, numbers.Real) and self.binarize >= 0)):
+            raise TallyBayesError(f"binarize must be None or a number of at least 0, not {self.binarize!r}.")
+
+    @property
+    def rule(self) -> CountRule:
+        if self.binarize is None:
+            return CountRule(Domain(0.0, 1.0, "With binarize=None, values must lie from 0 to 1."), math.nan)
+        return CountRule(FINITE, float(self.binarize))
+
+    def prepare(self, batch: Batch) -> Batch:
+        return batch.summed() if isinstance(batch, Sparse) else batch
+
+    def count(self, batch: Batch, labels: SpanLabels) -> Sums:
+        return Sums.of(batch, labels, self.rule, binary=True)
+
+    def estimate(self, stats: Sums, width: int, smoothing: Smoothing) -> "BernoulliEstimate":
+        return BernoulliEstimate(self.rule, stats, smoothing)
+
+
+class BernoulliEstimate(CountEstimate):
+    """`log_probability` of being on is classes by columns."""
+
+    def __init__(self, rule: CountRule, stats: Sums, smoothing: Smoothing) -> None:
+        self._on = stats.totals + smoothing.positive_alpha
+        self._off = np.maximum(difference(stats.present(), stats.totals), 0) + smoothing.positive_alpha
+        log_total = np.log(self._on + self._off)
+        self.log_probability, log_off = np.log(self._on) - log_total, np.log(self._off) - log_total
+        self.shape = Linear(rule, (self.log_probability - log_off).T, log_off.T)
+
+    def working(self, column: int, value: Any) -> Working:
+        if value is None:
+            return MISSING
+        on, off = self._on[:, column], self._off[:, column]
+        count = float(self.shape.counts(np.array([value]))[0])
+        if count in (0, 1):
+            return Working(fractions(on if count else off, on + off))
+        pairs = zip(fractions(on, on + off), fractions(off, on + off), strict=True)
+        return Working([f"({yes})^{count:.4g} ({no})^{1 - count:.4g}" for yes, no in pairs])
+
+    def profile(self, column: int) -> Profile:
+        on = np.exp(self.log_probability[:, column])
+        return Profile([False, True], np.stack([1 - on, on]))

@@ -1,0 +1,34 @@
+"""What the families that sum their columns have in common."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tallybayes.arrays import Floats
+from tallybayes.families.base import Estimate, Family
+from tallybayes.shapes import Linear
+from tallybayes.stats.sums import CountRule, Sums
+from tallybayes.tables.batch import Batch, SparseBlock
+from tallybayes.tables.domain import Domain
+from tallybayes.tables.labels import SpanLabels
+
+# Any count can be scored, but learning must leave room to add them up.
+COUNTS = CountRule(
+    Domain(0.0, rule="Negative values in data cannot be counts; the gaussian family takes them.")
+)
+_SUMMABLE = CountRule(Domain(0.0, 1e150, f"{COUNTS.domain.rule} The largest count is 1e150."))
+
+
+@dataclass(frozen=True)
+class CountFamily(Family):
+    stats_type = Sums
+    reads_sparse = True
+
+    def count(self, batch: Batch, labels: SpanLabels) -> Sums:
+        return Sums.of(batch, labels, _SUMMABLE)
+
+
+class CountEstimate(Estimate):
+    shape: Linear
+
+    def reader(self, batch: Batch) -> Callable[[int, int], Floats | SparseBlock]:
+        return batch.counts

@@ -1,0 +1,46 @@
+"""Columns that each count events of their own, at a rate that depends on the class."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tallybayes.families.base import MISSING, Profile, Smoothing, Working, fractions
+from tallybayes.families.counts import COUNTS, CountEstimate, CountFamily
+from tallybayes.shapes import Linear
+from tallybayes.stats.sums import Sums
+
+
+@dataclass(frozen=True)
+class Poisson(CountFamily):
+    name = "poisson"
+
+    def estimate(self, stats: Sums, width: int, smoothing: Smoothing) -> "PoissonEstimate":
+        return PoissonEstimate(stats, smoothing)
+
+
+class PoissonEstimate(CountEstimate):
+    """The rate is (events + alpha) / rows. A class with no values takes the column's overall rate."""
+
+    def __init__(self, stats: Sums, smoothing: Smoothing) -> None:
+        present = stats.present()
+        self._events = (
+            np.where(present > 0, stats.totals, stats.totals.sum(axis=0)) + smoothing.positive_alpha
+        )
+        self._rows = np.where(present > 0, present, present.sum(axis=0))
+        self._used = self._rows[0] > 0
+        self._rows[:, ~self._used] = 1
+        log_rate, self.rate = np.log(self._events) - np.log(self._rows), self._events / self._rows
+        self.shape = Linear(COUNTS, (self._used * log_rate).T, (self._used * -self.rate).T, factorial=True)
+
+    def working(self, column: int, value: Any) -> Working:
+        if value is None:
+            return MISSING
+        if not self._used[column]:
+            return Working(skipped="no values in training")
+        return Working(
+            [f"Poisson({rate})" for rate in fractions(self._events[:, column], self._rows[:, column])]
+        )
+
+    def profile(self, column: int) -> Profile:
+        return Profile(["rate"], self.rate[None, :, column])

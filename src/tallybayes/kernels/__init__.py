@@ -1,0 +1,1 @@
+"""The inner loops, and the threads that run them. Nothing here knows about models."""

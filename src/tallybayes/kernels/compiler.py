@@ -1,0 +1,46 @@
+"""How kernels are compiled. Importing this module loads Numba."""
+
+import contextlib
+import inspect
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+from numba.extending import register_jitable
+
+from tallybayes.kernels import lowering  # noqa: F401 (registers the primitives)
+from tallybayes.kernels.jit import Input
+
+# Kernels allocate nothing, so they do without Numba's runtime and its reference counting.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+# Numba's cache watches a kernel's own file only; this name also changes with the files that it calls.
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_REVISION = f"{zlib.crc32(b''.join(path.read_bytes() for path in _SOURCES)):08x}"
+
+
+def register_helper(source: Callable[..., Any]) -> None:
+    register_jitable(forceinline=True, **_OPTIONS)(source)
+
+
+def compile_kernel(source: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    """Compile `source` for the types of `arguments`, or load it from the cache on disk."""
+    parameters = inspect.signature(source).parameters.values()
+    signature = tuple(
+        numba.typeof(argument).copy(readonly=True)
+        if parameter.annotation is Input
+        else numba.typeof(argument)
+        for parameter, argument in zip(parameters, arguments, strict=True)
+    )
+    source.__qualname__ = f"{source.__name__}_{_REVISION}"
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(source)
+    with contextlib.suppress(RuntimeError):  # no folder is writable
+        dispatcher.enable_caching()
+    try:
+        dispatcher.compile(signature)
+    except OSError:  # the cache could not be written; the compiled code is still in memory
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return cast(Callable[..., Any], dispatcher)

@@ -1,0 +1,164 @@
+"""Adding rows to per-class statistics. Rows of weight 0 have the label -1 and are passed over."""
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.kernels.cells import count_of, counts_of
+from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.primitives import (
+    LANES,
+    Lanes,
+    any_lane,
+    bits_of,
+    floats_of,
+    item,
+    keep,
+    load,
+    load_some,
+    prefetch,
+    put,
+    splat,
+    store,
+)
+
+COMPLETE, GAPS, BAD_CELL = range(3)
+MARK_MULTIPLIER = 0x9E3779B1
+_LOW_HALF = 0xFFFFFFFF
+_BITS_OF_2_TO_52 = 0x4330000000000000
+_READ_AHEAD = 256
+
+
+@helper
+def mark(values: Lanes) -> Lanes:
+    """A 32-bit checksum of each value; `stats.moments` inverts it."""
+    bits = bits_of(values + 0.0)  # -0.0 becomes 0.0
+    mixed = (((bits ^ (bits >> 32)) & _LOW_HALF) * MARK_MULTIPLIER) & _LOW_HALF
+    return floats_of((mixed ^ (mixed >> 16)) | _BITS_OF_2_TO_52) - 2.0**52
+
+
+@kernel
+def add_moments(block: Input, labels: Ints, weights: Input, sums: Floats) -> None:
+    """`sums[class, lane group]` holds five lanes: a centre, which stays as given, then the weighted
+    count, deviations from the centre, squared deviations and marks."""
+    n_rows, width = block.shape
+    for row in range(n_rows):
+        if labels[row] < 0:
+            continue
+        weight = splat(weights[row])
+        at = int(labels[row]) * sums.shape[1] * 5 * LANES
+        for column in range(0, width, LANES):
+            prefetch(block, row * width + column + _READ_AHEAD)
+            values = load_some(block, row * width + column, width - column)
+            present = values == values
+            share = keep(present, weight)
+            deviation = keep(present, values - load(sums, at))
+            store(sums, at + LANES, load(sums, at + LANES) + share)
+            store(sums, at + 2 * LANES, load(sums, at + 2 * LANES) + share * deviation)
+            store(sums, at + 3 * LANES, load(sums, at + 3 * LANES) + share * deviation * deviation)
+            store(sums, at + 4 * LANES, load(sums, at + 4 * LANES) + share * mark(values))
+            at += 5 * LANES
+
+
+@kernel
+def merge_moments(into: Floats, classes: Ints, other: Floats) -> None:
+    """Pool (count, mean, squared deviations, marks, peak count, peak squares) planes, class by class."""
+    for source in range(len(classes)):
+        target = classes[source]
+        for column in range(into.shape[2]):
+            added = other[0, source, column]
+            if added == 0:
+                continue
+            held = into[0, target, column]
+            share = added / (held + added)
+            gap = other[1, source, column] - into[1, target, column]
+            into[0, target, column] = held + added
+            # Stepping from the heavier side keeps a light outlier from wiping out the mean's digits.
+            if share <= 0.5:
+                into[1, target, column] += gap * share
+            else:
+                into[1, target, column] = other[1, source, column] - gap * (held / (held + added))
+            into[2, target, column] += other[2, source, column] + gap * (held * share) * gap
+            into[3, target, column] += other[3, source, column]
+            into[4, target, column] = max(into[4, target, column], other[4, source, column])
+            into[5, target, column] = max(into[5, target, column], other[5, source, column])
+
+
+@kernel
+def add_sums(
+    block: Input, labels: Ints, weights: Input, threshold: float, highest: float, totals: Floats, gaps: Floats
+) -> int:
+    """Add weighted counts to `totals`, and the weight of missing cells to `gaps`; say what was met."""
+    n_rows, width = block.shape
+    met = COMPLETE
+    for row in range(n_rows):
+        if labels[row] < 0:
+            continue
+        weight = splat(weights[row])
+        at = int(labels[row]) * totals.shape[1]
+        for column in range(0, width, LANES):
+            prefetch(block, row * width + column + _READ_AHEAD)
+            values = load_some(block, row * width + column, width - column)
+            counts, bad = counts_of(values, threshold, highest)
+            store(totals, at + column, load(totals, at + column) + weight * counts)
+            if any_lane(bad | (values != values)):
+                if any_lane(bad):
+                    return BAD_CELL
+                store(gaps, at + column, load(gaps, at + column) + keep(values != values, weight))
+                met = GAPS
+    return met
+
+
+@kernel
+def add_sparse_sums(
+    starts: Input,
+    columns: Input,
+    values: Input,
+    labels: Ints,
+    weights: Input,
+    threshold: float,
+    highest: float,
+    totals: Floats,
+    gaps: Floats,
+) -> int:
+    """`add_sums` for compressed rows."""
+    width, met = totals.shape[1], COMPLETE
+    for row in range(len(labels)):
+        if labels[row] < 0:
+            continue
+        weight, at = weights[row], int(labels[row]) * width
+        for entry in range(starts[row], starts[row + 1]):
+            column, value = np.int64(item(columns, entry)), item(values, entry)
+            count, bad = count_of(value, threshold, highest)
+            if bad or not 0 <= column < width:
+                return BAD_CELL
+            if value == value:
+                put(totals, at + column, item(totals, at + column) + weight * count)
+            else:
+                put(gaps, at + column, item(gaps, at + column) + weight)
+                met = GAPS
+    return met
+
+
+@kernel
+def add_codes(codes: Input, labels: Ints, weights: Input, counts: Floats) -> None:
+    """Add each row's weight to `counts[code, class]` for every code in the row."""
+    n_rows, width = codes.shape
+    n_classes = counts.shape[1]
+    for row in range(n_rows):
+        label, weight = np.int64(labels[row]), weights[row]
+        if label >= 0:
+            for entry in range(row * width, (row + 1) * width):
+                at = np.int64(item(codes, entry)) * n_classes + label
+                put(counts, at, item(counts, at) + weight)
+
+
+@kernel
+def renumber_labels(labels: Ints, numbers: Ints, weights: Input, totals: Floats, firsts: Ints) -> None:
+    """Replace each label by `numbers[label]`, noting each class's weight and one of its rows."""
+    for row in range(len(labels)):
+        label = item(numbers, labels[row]) if weights[row] > 0 else -1
+        labels[row] = label
+        if label >= 0:
+            put(totals, label, item(totals, label) + weights[row])
+            if item(firsts, label) < 0:
+                put(firsts, label, row)

@@ -1,0 +1,82 @@
+"""Reading columns that lie anywhere in memory, in any layout, into row-major blocks.
+
+A layout has one row per column: the address of its first cell, the bytes between cells, the
+position of its dtype in NUMBER_DTYPES, and its size in bytes.
+"""
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.kernels.jit import helper, kernel
+from tallybayes.kernels.primitives import item, peek, put, shift_down
+
+NUMBER_DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u4", "u2", "u1", "?"))
+
+# Rows read from one column before the next, so that both sides of the copy stay in cache.
+_TILE = 128
+_GOLDEN = np.int64(-0x61C8864680B583EB)
+_COLUMN_SALT = np.int64(0x2545F4914F6CDD1D)
+
+
+@helper
+def _word_at(address: int, unused_bits: int) -> int:
+    """An aligned number of any size, in the top bits of an int64. Whole words never cross a page."""
+    word: int = shift_down(peek(address & -8, np.int64), (address & 7) * 8) << unused_bits
+    return word
+
+
+@kernel
+def gather_numbers(layout: Ints, start: int, block: Floats) -> None:
+    n_rows, width = block.shape
+    for first in range(0, n_rows, _TILE):
+        last = min(first + _TILE, n_rows)
+        for column in range(width):
+            stride, dtype, unused_bits = layout[column, 1], layout[column, 2], 64 - 8 * layout[column, 3]
+            base = layout[column, 0] + start * stride
+            if dtype == 0:
+                for row in range(first, last):
+                    put(block, row * width + column, peek(base + row * stride, np.float64))
+            elif dtype == 1:
+                for row in range(first, last):
+                    put(block, row * width + column, peek(base + row * stride, np.float32))
+            else:
+                unsigned = -1 if dtype < 6 else shift_down(-1, unused_bits)
+                for row in range(first, last):
+                    whole = _word_at(base + row * stride, unused_bits) >> unused_bits
+                    put(block, row * width + column, whole & unsigned)
+
+
+@kernel
+def look_up_keys(layout: Ints, slots: Ints, shift: int, fresh: Ints, codes: Ints) -> int:
+    """Write each cell's code, from a hash table of (tag, code) slots indexed by `hash >> shift`.
+
+    Keys that the table lacks get a slot and are listed in `fresh` as (slot, row, column); their
+    codes are for the caller to fill in. Returns how many there are, stopping when `fresh` is full.
+    """
+    n_rows, width = codes.shape
+    last_slot = len(slots) - 1
+    n_fresh = 0
+    for first in range(0, n_rows, _TILE):
+        last = min(first + _TILE, n_rows)
+        for column in range(width):
+            base, stride, size = layout[column, 0], layout[column, 1], layout[column, 3]
+            unused_bits = 64 - 8 * size
+            salt = (column + 1) * _COLUMN_SALT
+            for row in range(first, last):
+                if size == 8:
+                    key = peek(base + row * stride, np.int64)
+                else:
+                    key = shift_down(_word_at(base + row * stride, unused_bits), unused_bits)
+                tag = key + salt
+                slot = shift_down(tag * _GOLDEN, shift)
+                while item(slots, 2 * slot) != tag:
+                    if item(slots, 2 * slot) != 0:
+                        slot = (slot + 1) & last_slot
+                        continue
+                    put(slots, 2 * slot, tag)
+                    fresh[n_fresh, 0], fresh[n_fresh, 1], fresh[n_fresh, 2] = slot, row, column
+                    n_fresh += 1
+                    if n_fresh == len(fresh):
+                        return n_fresh
+                put(codes, row * width + column, item(slots, 2 * slot + 1))
+    return n_fresh

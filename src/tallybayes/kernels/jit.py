@@ -1,0 +1,78 @@
+"""When kernels are compiled.
+
+Loading Numba takes longer than a small job, so kernels run as plain Python until the process has
+asked for enough work. They use no fast-math, so both ways give the same bits.
+"""
+
+import functools
+import os
+import threading
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, cast
+
+import numpy as np
+
+from tallybayes.arrays import Array
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Input = Annotated[Array, "may be read-only"]
+
+# Interpreting this many cells costs about as much as loading Numba.
+_INTERPRETED_CELLS = 40_000
+# A process that keeps asking for small jobs is serving, and wants compiled speed.
+_INTERPRETED_JOBS = 12
+
+_allowance = _INTERPRETED_CELLS
+_helpers: list[Callable[..., Any]] = []
+
+# Held while compiling and while a model changes. A fork waits for it, so that a child inherits
+# neither Numba's own lock nor a half-changed model.
+state_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=state_lock.acquire, after_in_parent=state_lock.release, after_in_child=state_lock.release
+    )
+
+
+def expect(cells: int) -> None:
+    """Announce a job over this many cells."""
+    global _allowance
+    if _allowance > 0:
+        _allowance -= max(cells, _INTERPRETED_CELLS // _INTERPRETED_JOBS)
+
+
+def always_compile() -> None:
+    """Run every kernel compiled from now on."""
+    expect(_INTERPRETED_CELLS)
+
+
+def helper(source: Function) -> Function:
+    """Mark a function that kernels call."""
+    _helpers.append(source)
+    return source
+
+
+def kernel(source: Function) -> Function:
+    """Mark a serial loop that allocates nothing and releases the GIL.
+
+    It is compiled once, for the types of its first call, so callers pass C-ordered arrays of fixed dtypes.
+    """
+    compiled: Callable[..., Any] | None = None
+
+    @functools.wraps(source)
+    def run(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            if _allowance > 0:
+                with np.errstate(all="ignore"):
+                    return source(*arguments)
+            with state_lock:
+                from tallybayes.kernels import compiler
+
+                while _helpers:
+                    compiler.register_helper(_helpers.pop())
+                compiled = compiled or compiler.compile_kernel(source, arguments)
+        return compiled(*arguments)
+
+    return cast(Function, run)

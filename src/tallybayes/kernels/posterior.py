@@ -1,0 +1,96 @@
+"""From scores to probabilities and choices. Each kernel returns False if a row cannot be ranked."""
+
+import math
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.kernels.jit import helper, kernel
+from tallybayes.kernels.primitives import (
+    LANES,
+    Lanes,
+    bits_of,
+    floats_of,
+    item,
+    keep,
+    load,
+    load_some,
+    put,
+    store,
+    store_some,
+)
+
+_LOG2_E = 1 / math.log(2)
+# log(2) in two parts; multiples of the first are exact.
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+# Adding this rounds to a whole number and leaves it, biased as an exponent, in the low bits.
+_ROUNDER = 1.5 * 2.0**52 + 1023
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
+
+
+@helper
+def _exp(x: Lanes) -> Lanes:
+    """exp(x) for x <= 0, to the last place or two; libm's is five times slower and not vectorised."""
+    rounded = x * _LOG2_E + _ROUNDER
+    whole = rounded - _ROUNDER
+    r = x - whole * _LN2_HIGH - whole * _LN2_LOW
+    r2 = r * r
+    r4 = r2 * r2
+    c = _TAYLOR
+    low = (c[2] + r * c[3]) + r2 * (c[4] + r * c[5])
+    middle = (c[6] + r * c[7]) + r2 * (c[8] + r * c[9])
+    high = (c[10] + r * c[11]) + r2 * (c[12] + r * c[13])
+    series = 1.0 + (r + r2 * (low + r4 * (middle + r4 * high)))
+    return keep(x > -708.0, series * floats_of(bits_of(rounded) << 52))
+
+
+@helper
+def _top(scores: Floats, first: int, n_classes: int) -> float:
+    top: float = item(scores, first)
+    for at in range(first + 1, first + n_classes):
+        top = item(scores, at) if item(scores, at) > top else top
+    return top
+
+
+@kernel
+def normalise(scores: Floats, as_logs: bool, out: Floats) -> bool:
+    """Write the posterior, or its logarithm. `scores` is spoilt."""
+    n_rows, n_classes = out.shape
+    sound = True
+    for row in range(n_rows):
+        first = row * scores.shape[1]
+        top = _top(scores, first, n_classes)
+        for index in range(n_classes):
+            gap = item(scores, first + index) - top
+            sound &= gap == gap
+            put(out, row * n_classes + index, gap)
+    whole = out.size - out.size % LANES
+    for at in range(0, whole, LANES):
+        store(scores, at, _exp(load(out, at)))
+    store_some(scores, whole, out.size - whole, _exp(load_some(out, whole, out.size - whole)))
+    for first in range(0, out.size, n_classes):
+        total = 0.0
+        for at in range(first, first + n_classes):
+            total += item(scores, at)
+        if as_logs:
+            log_total = math.log(max(total, 1.0))
+            for at in range(first, first + n_classes):
+                put(out, at, item(out, at) - log_total)
+        else:
+            share = 1.0 / total
+            for at in range(first, first + n_classes):
+                put(out, at, item(scores, at) * share)
+    return sound
+
+
+@kernel
+def choose_best(scores: Floats, n_classes: int, choices: Ints) -> bool:
+    """Write the first class with the highest score."""
+    sound = True
+    for row in range(len(choices)):
+        first = row * scores.shape[1]
+        top, choice = _top(scores, first, n_classes), 0
+        for index in range(n_classes - 1, -1, -1):
+            gap = item(scores, first + index) - top
+            sound &= gap == gap
+            choice = index if gap == 0 else choice
+        choices[row] = choice
+    return sound

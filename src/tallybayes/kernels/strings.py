@@ -1,0 +1,79 @@
+"""Strings as spans of memory: rows of (address, length in bytes)."""
+
+import numpy as np
+
+from tallybayes.arrays import Array, Ints
+from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.primitives import fold_product, item, peek, put, shift_down
+
+SEPARATOR = 0xFF  # never part of UTF-8
+
+_SEED = np.int64(0x243F6A8885A308D3)
+_MULTIPLIER = np.int64(0x5851F42D4C957F2D)
+_INLINE_BYTES = 12
+
+
+@helper
+def _short_word(address: int, length: int) -> int:
+    """1 to 8 bytes as an int64, read from the aligned words that hold them, so no page is overrun."""
+    skipped = (address & 7) * 8
+    low = shift_down(peek(address & -8, np.int64), skipped)
+    high = peek((address + length - 1) & -8, np.int64) << 1 << (63 - skipped)
+    word: int = (low | high) & shift_down(-1, 64 - 8 * length)
+    return word
+
+
+@helper
+def fingerprint(address: int, length: int) -> int:
+    """A 64-bit hash of some bytes."""
+    state = _SEED + length * _MULTIPLIER
+    while length > 8:
+        state = fold_product(state ^ peek(address, np.int64), _MULTIPLIER)
+        address += 8
+        length -= 8
+    if length > 0:
+        state = fold_product(state ^ _short_word(address, length), _MULTIPLIER)
+    return int(state)
+
+
+@kernel
+def fingerprint_spans(spans: Input, keys: Ints) -> None:
+    for row in range(len(keys)):
+        put(keys, row, fingerprint(item(spans, 2 * row), item(spans, 2 * row + 1)))
+
+
+@kernel
+def arrow_spans(validity: int, index: int, width: int, buffers: Ints, first: int, spans: Ints) -> None:
+    """Locate the strings of an Arrow array from row `first` on. A null gets the length -1.
+
+    `index` is the address of its offsets (`width` 4 or 8) or of its string views (`width` 16).
+    """
+    for position in range(len(spans)):
+        row = first + position
+        entry = index + row * width
+        if validity != 0 and not (peek(validity + (row >> 3), np.uint8) >> (row & 7)) & 1:
+            address, length = np.int64(0), np.int64(-1)
+        elif width == 16:
+            address, length = np.int64(entry + 4), np.int64(peek(entry, np.int32))
+            if length > _INLINE_BYTES:
+                address = item(buffers, peek(entry + 8, np.int32)) + peek(entry + 12, np.int32)
+        elif width == 8:
+            offset = peek(entry, np.int64)
+            address, length = item(buffers, 0) + offset, peek(entry + 8, np.int64) - offset
+        else:
+            offset = np.int64(peek(entry, np.int32))
+            address, length = item(buffers, 0) + offset, peek(entry + 4, np.int32) - offset
+        put(spans, 2 * position, address)
+        put(spans, 2 * position + 1, length)
+
+
+@kernel
+def join_spans(spans: Input, joined: Array) -> None:
+    """Copy the strings end to end, each followed by SEPARATOR."""
+    end = 0
+    for row in range(len(spans)):
+        address, length = spans[row, 0], max(spans[row, 1], 0)
+        for offset in range(length):
+            put(joined, end + offset, peek(address + offset, np.uint8))
+        put(joined, end + length, SEPARATOR)
+        end += length + 1

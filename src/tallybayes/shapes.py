@@ -1,0 +1,173 @@
+"""The three shapes of term that every family lowers to. Parameters are laid out with classes last."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.kernels.cells import counts_of
+from tallybayes.kernels.primitives import LANES, padded
+from tallybayes.kernels.scoring import add_linear, add_lookup, add_quadratic, add_sparse_linear
+from tallybayes.stats.sums import CountRule
+from tallybayes.tables.batch import SparseBlock
+from tallybayes.tables.domain import FINITE, Domain
+
+# Evidence this strong has long settled any question, and sums of its square still fit a float.
+_OVERWHELMING = 1e100
+
+
+def in_lanes(table: Floats) -> Floats:
+    """A C-ordered copy with the classes padded to whole lanes."""
+    wide = np.zeros((*table.shape[:-1], padded(table.shape[-1])))
+    wide[..., : table.shape[-1]] = table
+    return wide
+
+
+class Shape(ABC):
+    # The numbers that a block may hold; None if it holds codes.
+    domain: Domain | None = None
+    # What every row starts from, before `add`.
+    constant: Floats | float = 0.0
+
+    @abstractmethod
+    def add(self, block: Any, scores: Floats) -> None:
+        """Add a block's evidence to its scores, leaving out `shared`."""
+
+    @abstractmethod
+    def terms(self, block: Any) -> Floats:
+        """The log likelihoods, as rows by terms by classes."""
+
+    def shared(self, block: Any) -> Floats | None:
+        """Each row's evidence that is the same for every class. It belongs in the joint probability,
+        and would only cost the posterior digits."""
+        return None
+
+    def tamed(self, block: Any) -> Any:
+        """The block with values so vast that scores overflow brought nearer."""
+        return block
+
+
+class Quadratic(Shape):
+    """`peak - ((x - mean) * scale) ** 2` for each cell that is present."""
+
+    domain = FINITE
+
+    def __init__(self, mean: Floats, scale: Floats, peak: Floats) -> None:
+        self.mean, self.scale, self.peak = mean, scale, peak
+        curves = np.stack([mean, scale, peak], axis=1)
+        alike = (curves == curves[..., :1]).all(axis=(1, 2))
+        self._alike = np.flatnonzero(alike & (scale[:, 0] > 0))
+        curves[alike] = 0
+        self._curves = np.ascontiguousarray(
+            in_lanes(curves).reshape(len(mean), 3, -1, LANES).transpose(2, 0, 1, 3)
+        )
+
+    def add(self, block: Floats, scores: Floats) -> None:
+        add_quadratic(block, self._curves, scores)
+
+    def _terms(self, block: Floats, columns: Ints | slice, classes: slice) -> Floats:
+        values, chosen = block[:, columns, None], (columns, classes)
+        with np.errstate(over="ignore"):
+            terms = self.peak[chosen] - ((values - self.mean[chosen]) * self.scale[chosen]) ** 2
+        return np.where(np.isnan(values), 0.0, terms)
+
+    def terms(self, block: Floats) -> Floats:
+        return self._terms(block, slice(None), slice(None))
+
+    def shared(self, block: Floats) -> Floats | None:
+        return self._terms(block, self._alike, slice(1)).sum(axis=(1, 2)) if len(self._alike) else None
+
+    def tamed(self, block: Floats) -> Floats:
+        centre, reach = self.mean[:, 0], _OVERWHELMING / np.maximum(self.scale.max(axis=1), 1e-200)
+        return np.clip(block, centre - reach, centre + reach)
+
+
+class Lookup(Shape):
+    """`table[code]` for each cell. Code 0 has a row of zeros."""
+
+    def __init__(self, table: Floats) -> None:
+        self._table = in_lanes(table)
+        self.table = self._table[:, : table.shape[1]]
+
+    def add(self, block: Ints, scores: Floats) -> None:
+        add_lookup(block, self._table, scores)
+
+    def terms(self, block: Ints) -> Floats:
+        return self.table[block]
+
+
+class Linear(Shape):
+    """`offset + slope * count` for each cell that is present.
+
+    The columns of a `bag` make one term. With `factorial`, each cell also has `-log(count!)`.
+    """
+
+    domain: Domain
+
+    def __init__(
+        self,
+        rule: CountRule,
+        slope: Floats,
+        offset: Floats | None = None,
+        bag: bool = False,
+        factorial: bool = False,
+    ) -> None:
+        self.rule, self.domain, self.bag, self.factorial = rule, rule.domain, bag, factorial
+        self._slope = in_lanes(slope)
+        self._offset = in_lanes(slope[:0] if offset is None else offset)
+        self.slope = self._slope[:, : slope.shape[1]]
+        self.offset = None if offset is None else self._offset[:, : slope.shape[1]]
+        self.constant = 0.0 if offset is None else offset.sum(axis=0)
+
+    def add(self, block: Floats | SparseBlock, scores: Floats) -> None:
+        parameters = self.rule.threshold, self.domain.highest, self._slope, self._offset
+        if isinstance(block, SparseBlock):
+            add_sparse_linear(*block, *parameters, scores)
+        else:
+            add_linear(block, *parameters, np.empty((4, padded(len(self._slope)))), scores)
+
+    def counts(self, values: Floats) -> Floats:
+        counts: Floats = counts_of(values, self.rule.threshold, self.domain.highest)[0]
+        return counts
+
+    def terms(self, block: Floats | SparseBlock) -> Floats:
+        if self.bag:
+            scores = np.zeros((_row_count(block), self._slope.shape[1]))
+            self.add(block, scores)
+            return scores[:, None, : self.slope.shape[1]] + self.constant
+        values = block.dense(len(self.slope)) if isinstance(block, SparseBlock) else block
+        terms = self.counts(values)[..., None] * self.slope + (0.0 if self.offset is None else self.offset)
+        if self.factorial:
+            terms -= self._log_factorials(values)[..., None]
+        return np.where(np.isnan(values)[..., None], 0.0, terms)
+
+    def _log_factorials(self, values: Floats) -> Floats:
+        from scipy.special import gammaln
+
+        return np.asarray(gammaln(self.counts(values) + 1))
+
+    def shared(self, block: Floats | SparseBlock) -> Floats | None:
+        if not self.factorial:
+            return None
+        if isinstance(block, SparseBlock):
+            return -np.bincount(block.rows(), self._log_factorials(block.values), _row_count(block)).astype(
+                float
+            )
+        return -np.asarray(self._log_factorials(block).sum(axis=1))
+
+    def tamed(self, block: Floats | SparseBlock) -> Floats | SparseBlock:
+        """Shrinks a whole row, which keeps the balance between its counts."""
+        if isinstance(block, SparseBlock):
+            largest = np.zeros(_row_count(block))
+            np.maximum.at(largest, block.rows(), self.counts(block.values))
+            return block._replace(values=block.values * _shrinkage(largest)[block.rows()])
+        return block * _shrinkage(self.counts(block).max(axis=1, keepdims=True))
+
+
+def _row_count(block: Array | SparseBlock) -> int:
+    return len(block.starts) - 1 if isinstance(block, SparseBlock) else len(block)
+
+
+def _shrinkage(largest: Floats) -> Floats:
+    return _OVERWHELMING / np.maximum(largest, _OVERWHELMING)

@@ -1,0 +1,1 @@
+"""Raw per-class statistics that add and subtract. Nothing here is smoothed."""

@@ -1,0 +1,168 @@
+"""Counts, means and centred squares of number columns.
+
+Subtracting moments leaves rounding noise in place of a small variance, and noise cannot say whether
+the remaining values are all equal. So each cell also sums an invertible checksum of its values, their
+*marks*: if one value remains, the mean mark spells it exactly.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.errors import TallyBayesError
+from tallybayes.kernels.counting import MARK_MULTIPLIER, add_moments, merge_moments
+from tallybayes.kernels.primitives import LANES, padded
+from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.domain import Domain
+from tallybayes.tables.labels import SpanLabels
+
+_EPSILON = np.finfo(np.float64).eps
+_ROUNDING = 8 * _EPSILON
+_SQUARABLE = Domain(
+    -1e150, 1e150, "Values beyond 1e150 have no variance that a float can hold; rescale the column."
+)
+# Summing about a poor centre costs digits; past this factor the rows are summed again about their mean.
+_TOLERATED_LOSS = 1e4
+# `forget` must leave a variance right to this share.
+_VARIANCE_TOLERANCE = 1e-6
+
+COUNT, MEAN, SQUARES, MARKS, PEAK_COUNT, PEAK_SQUARES = range(6)
+
+
+@dataclass
+class Moments(Stats):
+    """`planes[plane, class, column]`. The peaks are the most that was ever subtracted from."""
+
+    planes: Floats
+
+    @classmethod
+    def of(cls, batch: Batch, labels: SpanLabels) -> Self:
+        step = batch.block_rows()
+        first_block = batch.numbers(labels.start, min(labels.start + step, labels.stop))
+        centres = np.empty((len(labels.classes), len(batch.names)))
+        for label, row in enumerate(labels.first_rows.tolist()):
+            in_first_block = row - labels.start < len(first_block)
+            centres[label] = (
+                first_block[row - labels.start] if in_first_block else batch.numbers(row, row + 1)[0]
+            )
+        centres[np.isnan(centres)] = 0
+        with np.errstate(all="ignore"):
+            planes, uncentred = _sum_about(centres, batch, labels, step)
+            if (uncentred > _TOLERATED_LOSS * planes[SQUARES]).any():
+                planes, uncentred = _sum_about(planes[MEAN], batch, labels, step)
+        if not (
+            np.abs(planes[MEAN]).max() <= _SQUARABLE.highest and uncentred.max() <= _SQUARABLE.highest**2
+        ):
+            for start, stop, codes, _ in labels.blocks(step):
+                _SQUARABLE.check(batch, start, batch.numbers(start, stop), codes)
+            if not np.isfinite(planes).all():
+                raise TallyBayesError(
+                    "The weighted squares of a number column overflow. Rescale it or the weights."
+                )
+        return cls(planes)
+
+    def pooled(self) -> Floats:
+        """The planes of all classes together, each one row."""
+        pooled = np.zeros((6, 1, self.planes.shape[2]))
+        merge_moments(pooled, np.zeros(self.planes.shape[1], np.int64), self.planes)
+        return pooled
+
+    def fits(self, n_classes: int, width: int) -> bool:
+        return self.planes.shape == (6, n_classes, width)
+
+    def size_with(self, other: Self) -> int:
+        return int(6 * self.planes.shape[2])
+
+    def regrouped(self, sources: Ints) -> Self:
+        return type(self)(take_classes(self.planes, sources, axis=1))
+
+    def add(self, other: Self, classes: Ints) -> None:
+        merge_moments(self.planes, classes, other.planes)
+
+    def without(self, other: Self, classes: Ints) -> Self:
+        planes = self.planes.copy()
+        touched = other.planes[COUNT] > 0
+        rows, columns = np.nonzero(touched)
+        planes[:, classes[rows], columns] = _subtract(
+            planes[:, classes[rows], columns], other.planes[:, touched]
+        )
+        return type(self)(planes)
+
+    def state(self) -> dict[str, Any]:
+        return {"planes": self.planes}
+
+
+def is_constant(planes: Floats) -> Array:
+    """Where the values are all equal, up to rounding, or there are none."""
+    return np.asarray(planes[SQUARES] <= planes[COUNT] * (4 * _EPSILON * planes[MEAN]) ** 2)
+
+
+def _sum_about(centres: Floats, batch: Batch, labels: SpanLabels, step: int) -> tuple[Floats, Floats]:
+    """The planes, and the squares about `centres` that they were derived from."""
+    n_classes, width = centres.shape
+    sums = np.zeros((n_classes, padded(width) // LANES, 5, LANES))
+    whole_lanes = np.zeros((n_classes, padded(width)))
+    whole_lanes[:, :width] = centres
+    sums[:, :, 0] = whole_lanes.reshape(n_classes, -1, LANES)
+    for start, stop, codes, weights in labels.blocks(step):
+        add_moments(batch.numbers(start, stop), codes, weights, sums)
+    _, count, deviations, squares, marks = sums.transpose(2, 0, 1, 3).reshape(5, n_classes, -1)[..., :width]
+    offset = np.where(count > 0, deviations / count, 0.0)
+    planes = np.zeros((6, n_classes, width))
+    planes[COUNT], planes[MEAN], planes[MARKS] = count, centres + offset, marks
+    planes[SQUARES] = np.maximum(squares - offset * deviations, 0)
+    return planes, squares
+
+
+def _subtract(held: Floats, removed: Floats) -> Floats:
+    """Planes of cells, less other planes of the same cells."""
+    planes = np.zeros_like(held)
+    planes[COUNT] = remainder(held[COUNT], removed[COUNT])
+    left = planes[COUNT] > 0
+    held, removed, count = held[:, left], removed[:, left], planes[COUNT, left]
+
+    peak_count = np.maximum(held[COUNT], held[PEAK_COUNT])
+    peak_squares = np.maximum(held[SQUARES], held[PEAK_SQUARES])
+    mean = held[MEAN] + (held[MEAN] - removed[MEAN]) * (removed[COUNT] / count)
+    gap, leverage = np.abs(mean - removed[MEAN]), count * removed[COUNT] / held[COUNT]
+    squares = held[SQUARES] - removed[SQUARES] - gap * leverage * gap
+    marks = held[MARKS] - removed[MARKS]
+
+    mean_error = (
+        _ROUNDING * (np.abs(held[MEAN]) * peak_count + np.sqrt(peak_squares) * peak_count**0.5) / count
+    )
+    squares_error = _ROUNDING * peak_squares + 2 * gap * leverage * mean_error
+    if (squares < -100 * squares_error).any():
+        raise NotLearnedError("a variance would go negative")
+
+    lone_value = _lone_value(marks / count, _ROUNDING * 2**32 * peak_count / count, mean, mean_error)
+    constant = (squares <= squares_error) & ~np.isnan(lone_value)
+    # Values far from 0 are coarse, and no fit knows their variance better than that allows.
+    coarseness = 100 * _EPSILON * np.abs(mean) * np.sqrt(np.maximum(squares, 0) * count)
+    sound = squares_error < np.minimum(_VARIANCE_TOLERANCE * squares + coarseness, squares / 100)
+    if not (constant | sound).all():
+        raise TallyBayesError(
+            "Cannot forget these rows: they lie so far from the rest that rounding would spoil a variance, "
+            "or they were never learned. Fit again without them. The model is unchanged."
+        )
+    mean, squares = np.where(constant, lone_value, mean), np.where(constant, 0.0, squares)
+    planes[:, left] = count, mean, squares, marks, peak_count, np.where(constant, 0.0, peak_squares)
+    return planes
+
+
+def _lone_value(mark: Floats, mark_error: Floats, mean: Floats, mean_error: Floats) -> Floats:
+    """The value that has this mark and lies at `mean`, where there is surely one; NaN elsewhere."""
+    whole = np.clip(np.rint(mark), 0, 2**32 - 1)
+    bits = whole.astype(np.uint64)
+    halves_xored = ((bits ^ (bits >> 16)) * pow(MARK_MULTIPLIER, -1, 2**32)) & 0xFFFFFFFF
+    value = np.where((whole == 0) & (np.abs(mean) <= mean_error), 0.0, np.nan)
+    # The mean gives the value's upper 32 bits, and the mark the rest, if the mean is that exact.
+    pinned = mean_error < 2.0**-24 * np.abs(mean)
+    for bound in (mean - mean_error, mean + mean_error):
+        upper = bound.view(np.uint64) >> 32
+        candidate = (upper << 32 | (halves_xored ^ upper)).view(np.float64)
+        value = np.where(pinned & (np.abs(candidate - mean) <= mean_error), candidate, value)
+    return np.where(np.abs(mark - whole) <= mark_error, value, np.nan)

@@ -1,0 +1,118 @@
+"""Per-class totals of count columns."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.kernels.counting import BAD_CELL, GAPS, add_sparse_sums, add_sums
+from tallybayes.kernels.primitives import padded
+from tallybayes.stats.base import Stats, difference, remainder, take_classes
+from tallybayes.tables.batch import Batch, SparseBlock
+from tallybayes.tables.domain import Domain
+from tallybayes.tables.labels import SpanLabels
+
+
+class CountRule(NamedTuple):
+    """How numbers are read as counts; see `kernels.cells`."""
+
+    domain: Domain
+    threshold: float = math.nan
+
+
+@dataclass
+class Sums(Stats):
+    """`totals[class, column]`, the weight of each class's `rows`, and of its missing cells (`gaps`).
+
+    A few sparse rows list only the `columns` that they touch, so that learning them costs little.
+    """
+
+    width: int
+    rows: Floats
+    totals: Floats
+    gaps: Floats | None = None
+    columns: Ints | None = None
+    # Whether a row adds at most its weight to a total.
+    binary: bool = False
+
+    @classmethod
+    def of(cls, batch: Batch, labels: SpanLabels, rule: CountRule, binary: bool = False) -> Self:
+        width, step = len(batch.names), batch.block_rows(dense=False)
+        columns = None
+        if batch.cells < width // 8 and isinstance(whole := batch.counts(0, batch.n_rows), SparseBlock):
+            rule.domain.check(batch, 0, whole)
+            columns = np.unique(whole.columns)
+        used = width if columns is None else len(columns)
+        totals, gaps = (np.zeros((len(labels.classes), padded(used))) for _ in range(2))
+        has_gaps = False
+        for start, stop, codes, weights in labels.blocks(step):
+            block = batch.counts(start, stop)
+            rest = codes, weights, rule.threshold, rule.domain.highest, totals, gaps
+            if isinstance(block, SparseBlock):
+                places = (
+                    block.columns if columns is None else columns.searchsorted(block.columns).astype(np.int32)
+                )
+                met = add_sparse_sums(block.starts, places, block.values, *rest)
+            else:
+                met = add_sums(block, *rest)
+            if met == BAD_CELL:
+                rule.domain.check(batch, start, block, codes)
+            has_gaps |= met == GAPS
+        return cls(
+            width,
+            labels.class_weights,
+            totals[:, :used],
+            gaps[:, :used] if has_gaps else None,
+            columns,
+            binary,
+        )
+
+    def present(self) -> Floats:
+        """The weight of the cells that are not missing, by class and column."""
+        rows = self.rows[:, None]
+        return np.broadcast_to(rows, self.totals.shape) if self.gaps is None else difference(rows, self.gaps)
+
+    def fits(self, n_classes: int, width: int) -> bool:
+        return self.totals.shape == (n_classes, width) == (len(self.rows), self.width)
+
+    def size_with(self, other: Self) -> int:
+        return self.width
+
+    def regrouped(self, sources: Ints) -> Self:
+        def regroup(array: Floats) -> Floats:
+            if self.columns is None:
+                return take_classes(array, sources)
+            full = np.zeros((len(sources), self.width))
+            full[:, self.columns] = take_classes(array, sources)
+            return full
+
+        rows, gaps = take_classes(self.rows, sources), None if self.gaps is None else regroup(self.gaps)
+        return replace(self, rows=rows, totals=regroup(self.totals), gaps=gaps, columns=None)
+
+    def add(self, other: Self, classes: Ints) -> None:
+        columns = slice(None) if other.columns is None else other.columns
+        self.rows[classes] += other.rows
+        for source, target in enumerate(classes.tolist()):
+            self.totals[target, columns] += other.totals[source]
+        if other.gaps is not None:
+            if self.gaps is None:
+                self.gaps = np.zeros(self.totals.shape)
+            for source, target in enumerate(classes.tolist()):
+                self.gaps[target, columns] += other.gaps[source]
+
+    def without(self, other: Self, classes: Ints) -> Self:
+        sources = np.full(len(self.rows), -1)
+        sources[classes] = np.arange(len(classes))
+        removed = other.regrouped(sources)
+        totals, present = remainder(self.totals, removed.totals), remainder(self.present(), removed.present())
+        if self.binary:
+            remainder(difference(self.present(), self.totals), difference(removed.present(), removed.totals))
+        # Rows from before a column's first value were never counted here, so only `present` can be checked.
+        rows = np.maximum(difference(self.rows, removed.rows), present.max(axis=1))
+        gaps = rows[:, None] - present
+        return replace(self, rows=rows, totals=totals, gaps=gaps if gaps.any() else None)
+
+    def state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "columns"}

@@ -1,0 +1,171 @@
+"""Whatever a user passes as X, as a Batch."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from tallybayes.errors import TallyBayesError
+from tallybayes.tables.batch import Batch, Frame, Matrix, Sparse
+from tallybayes.tables.columns import ObjectColumn
+from tallybayes.tables.series import as_column, library_of, refuse_complex
+from tallybayes.tables.values import Name, listed, plain
+
+DOCUMENT_COLUMN = "text"
+
+# Below this many rows, copying a pandas table whole is quicker than visiting its columns.
+_SHORT_TABLE = 10_000
+
+
+def as_batch(data: Any) -> Batch:
+    if type(data) is np.ndarray:
+        batch = _from_array(data)
+    elif isinstance(data, Batch):
+        return data
+    else:
+        batch = _from_other(data)
+    if batch.n_rows == 0:
+        raise TallyBayesError("X has no rows; at least one is needed.")
+    if not batch.names:
+        shape = (batch.n_rows, 0)
+        raise TallyBayesError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    return batch
+
+
+def as_single_row(row: Any) -> Batch:
+    """One case: a dict, a sequence of values, one document, or a table of one row."""
+    if isinstance(row, Mapping | str | list | tuple):
+        return as_batch([row])
+    if library_of(row) == "pandas" and row.ndim == 1:
+        return as_batch(row.to_frame().T)
+    batch = as_batch(row.reshape(1, -1) if len(getattr(row, "shape", ())) == 1 else row)
+    if batch.n_rows != 1:
+        raise TallyBayesError(
+            f"Expected one row, got {batch.n_rows:,}. Use predict or predict_proba for a table."
+        )
+    return batch
+
+
+def _from_other(data: Any) -> Batch:
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse and sparse.issparse(data):
+        if data.ndim != 2:
+            raise _not_a_table(data.ndim)
+        refuse_complex(data)
+        return Sparse(data.tocsr())
+    if library := library_of(data):
+        return _from_library(data, library)
+    if isinstance(data, np.ndarray) and hasattr(data, "filled"):
+        return _from_array(data.astype(np.float64 if data.dtype.kind in "biuf" else object).filled(np.nan))
+    if hasattr(data, "__array__"):
+        return _from_array(np.asarray(data))
+    if isinstance(data, Mapping) and all(np.ndim(values) == 1 for values in data.values()):
+        return _from_columns(data)
+    if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
+        raise TallyBayesError(
+            f"X must be a table, an array or a list of rows, not {type(data).__name__}. "
+            "For a single case, put it in a list or call predict_one."
+        )
+    return _from_rows(data if isinstance(data, list) else list(data))
+
+
+def _not_a_table(n_dimensions: int) -> TallyBayesError:
+    return TallyBayesError(
+        f"Expected a 2D table of rows and columns, got {n_dimensions}D data. Reshape your data with "
+        "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+    )
+
+
+def _from_array(array: Any) -> Batch:
+    if array.ndim == 2:
+        if array.dtype.kind in "bif" or (array.dtype.kind == "u" and array.itemsize < 8):
+            return Matrix(array)
+        return Frame(range(array.shape[1]), len(array), lambda position: as_column(array[:, position]))
+    if array.ndim != 1:
+        raise _not_a_table(array.ndim)
+    if array.dtype.names:
+        return _from_columns({name: array[name] for name in array.dtype.names})
+    return _from_documents(array)
+
+
+def _from_documents(series: Any) -> Batch:
+    column = as_column(series)
+    if len(column) and column.kind not in ("text", "empty"):
+        raise _not_a_table(1)
+    return Frame([DOCUMENT_COLUMN], len(column), lambda _: column)
+
+
+def _names(labels: Iterable[Any]) -> list[Name]:
+    names = [label if type(label) is str else _name(label) for label in labels]
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise TallyBayesError(
+            f"X has more than one column named {listed(repeated)}. Rename or drop the copies."
+        )
+    return names
+
+
+def _name(label: Any) -> Name:
+    value = plain(label)
+    return value if type(value) is int else str(label)
+
+
+def _from_columns(columns: Mapping[Any, Any]) -> Batch:
+    data = list(columns.values())
+    lengths = {len(values) for values in data}
+    if len(lengths) > 1:
+        raise TallyBayesError(f"The columns of X have different lengths: {listed(sorted(lengths))}.")
+    return Frame(_names(columns), max(lengths, default=0), lambda position: as_column(data[position]))
+
+
+def _from_library(table: Any, library: str) -> Batch:
+    if library == "pyarrow" and hasattr(table, "column_names"):
+        return Frame(
+            _names(table.column_names), len(table), lambda position: as_column(table.column(position))
+        )
+    if library == "polars" and hasattr(table, "collect"):
+        table = table.collect()
+    if len(getattr(table, "shape", ())) != 2:
+        return _from_documents(table)
+    if library == "polars":
+        return Frame(table.columns, table.height, lambda position: as_column(table.to_series(position)))
+    labels = table.columns.tolist()
+    positions = range(len(labels))
+    names = positions if labels == list(positions) else _names(labels)
+    if len(table) < _SHORT_TABLE:
+        dtype, *others = set(table.dtypes.tolist()) or [None]
+        if not others and isinstance(dtype, np.dtype) and dtype.kind in "bif":
+            return Matrix(table.to_numpy(), names)
+    return Frame(names, len(table), lambda position: as_column(table[labels[position]]))
+
+
+def _from_rows(rows: Sequence[Any]) -> Batch:
+    first = rows[0] if rows else None
+    is_row = (lambda row: isinstance(row, Mapping)) if isinstance(first, Mapping) else _is_sequence
+    if not is_row(first):
+        return _from_documents(rows)
+    if not all(map(is_row, {type(row): row for row in rows}.values())):
+        index = next(index for index, row in enumerate(rows) if not is_row(row))
+        raise TallyBayesError(
+            f"Row index {index} of X is a {type(rows[index]).__name__}, unlike the first row."
+        )
+    if isinstance(first, Mapping):
+        keys = list(dict.fromkeys(chain.from_iterable(rows)))
+        return Frame(_names(keys), len(rows), lambda at: ObjectColumn([row.get(keys[at]) for row in rows]))
+    width = len(rows[0])
+    if len(set(map(len, rows))) > 1:
+        index = next(index for index, row in enumerate(rows) if len(row) != width)
+        raise TallyBayesError(
+            f"Row index {index} of X has {len(rows[index])} values, but the first has {width}."
+        )
+    if isinstance(first, np.ndarray) and first.dtype.kind in "bif":
+        return _from_array(np.array(rows))
+    cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
+    return _from_array(cells.reshape(len(rows), width))
+
+
+def _is_sequence(row: Any) -> bool:
+    return isinstance(row, Sequence | np.ndarray) and not isinstance(row, str | bytes)

@@ -1,0 +1,103 @@
+"""One-dimensional data from NumPy, pandas, Polars, Arrow or Python, as a Column.
+
+No library is imported here: an object of its own making shows that it is loaded. Polars is asked
+only for what it does without its thread pool, which does not survive a fork.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Array
+from tallybayes.errors import TallyBayesError
+from tallybayes.tables.columns import (
+    ArrowStringColumn,
+    CodedColumn,
+    Column,
+    DateColumn,
+    FixedWidthColumn,
+    NullableColumn,
+    NumberColumn,
+    ObjectColumn,
+)
+
+
+def library_of(data: Any) -> str:
+    """The package that defines the type of `data`, or the type that it extends."""
+    packages = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+    return next((package for package in packages if package in _CONVERTERS), "")
+
+
+def as_column(data: Any) -> Column:
+    if isinstance(data, list | tuple):
+        return ObjectColumn(data)
+    return _CONVERTERS.get(library_of(data), _from_numpy)(data)
+
+
+def refuse_complex(array: Any) -> None:
+    if array.dtype.kind == "c":
+        raise TallyBayesError("Complex data not supported.")
+
+
+def _from_numpy(data: Any) -> Column:
+    array: Array = np.asarray(data.astype(object).filled(np.nan) if hasattr(data, "filled") else data)
+    refuse_complex(array)
+    if array.dtype.kind in "biuf":
+        return NumberColumn(array)
+    if array.dtype.kind in "mM":
+        return DateColumn(array)
+    return FixedWidthColumn(array) if array.dtype.kind in "US" else ObjectColumn(array)
+
+
+def _from_pandas(series: Any) -> Column:
+    dtype, array = series.dtype, getattr(series, "array", series)
+    if isinstance(dtype, np.dtype):
+        return _from_numpy(np.asarray(array))
+    if dtype.name == "category":
+        return CodedColumn(array.codes, _from_pandas(array.categories))
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return _from_arrow(array.__arrow_array__())
+    if dtype.kind in "biu":
+        return NullableColumn(array.to_numpy(dtype.type, na_value=0), np.asarray(array.isna()))
+    return _from_numpy(
+        array.to_numpy(np.float64, na_value=np.nan) if dtype.kind == "f" else np.asarray(array)
+    )
+
+
+def _from_arrow(array: Any) -> Column:
+    from pyarrow import scalar, types
+
+    kind = array.type
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        return ArrowStringColumn(array)
+    if types.is_dictionary(kind):
+        whole = array.combine_chunks() if hasattr(array, "chunks") else array
+        return CodedColumn(
+            whole.indices.cast("int32").fill_null(-1).to_numpy(), _from_arrow(whole.dictionary)
+        )
+    if array.null_count and (types.is_integer(kind) or types.is_boolean(kind)):
+        filled, missing = array.fill_null(scalar(0).cast(kind)), array.is_null()
+        return NullableColumn(filled.to_numpy(zero_copy_only=False), missing.to_numpy(zero_copy_only=False))
+    return _from_numpy(array.to_numpy(zero_copy_only=False))
+
+
+def _from_polars(series: Any) -> Column:
+    import polars as pl
+
+    dtype = series.dtype
+    if dtype == pl.String:
+        return ArrowStringColumn(series)
+    if dtype == pl.Categorical or dtype == pl.Enum:
+        column = ArrowStringColumn(series.cast(pl.String))
+        column.declared_categorical = True
+        return column
+    if dtype == pl.Null or dtype.is_nested():
+        return ObjectColumn(series.to_list())
+    if series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean):
+        missing = series.is_null()
+        filled = pl.Series([0]).cast(dtype).zip_with(missing, series)
+        return NullableColumn(filled.to_numpy(), missing.to_numpy())
+    return _from_numpy(series.to_numpy())
+
+
+_CONVERTERS = {"pandas": _from_pandas, "pyarrow": _from_arrow, "polars": _from_polars}

@@ -1,0 +1,60 @@
+"""Single cells as plain Python values."""
+
+import datetime
+import math
+import numbers
+from decimal import Decimal
+from typing import Any, Literal
+
+import numpy as np
+
+Name = str | int
+
+# "other" is anything that no family reads, such as a list.
+Kind = Literal["number", "boolean", "text", "date", "empty", "other"]
+
+_MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
+
+
+def plain(value: Any) -> Any:
+    """`value` without NumPy's wrapping, or None for every spelling of a missing cell."""
+    kind = type(value)
+    if kind is str or kind is int:
+        return value
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float | Decimal):
+        return None if math.isnan(value) else float(value)
+    return None if kind.__name__ in _MISSING_TYPES else value
+
+
+def kind_of(value: Any) -> Kind:
+    """The kind of a plain value."""
+    if value is None:
+        return "empty"
+    if isinstance(value, bool):
+        return "boolean"
+    if isinstance(value, str | bytes):
+        return "text"
+    if isinstance(value, numbers.Real):
+        return "number"
+    return "date" if isinstance(value, datetime.date | datetime.time | datetime.timedelta) else "other"
+
+
+def as_number(value: Any) -> float:
+    """A cell as a float; NaN if it is missing or blank. Raises as `float` does."""
+    value = plain(value)
+    return math.nan if value is None or (isinstance(value, str) and not value.strip()) else float(value)
+
+
+def quoted(value: Any) -> str:
+    """A value as an error message shows it."""
+    shown = repr(value)
+    return shown if len(shown) <= 60 else shown[:57] + "..."
+
+
+def listed(values: Any, most: int = 8) -> str:
+    """Some values as an error message shows them."""
+    values = list(values)
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quoted, values[:most])) + rest
