@@ -9,6 +9,7 @@ import polars as pl
 from . import spelling
 from .dates import date_readings, date_type, parse_dates
 from .options import Kind
+from .source import WARNING
 from .spelling import NUMBER_LOOKS, Look
 
 _REMEMBERED = 200  # distinct values of each look
@@ -21,15 +22,18 @@ class ColumnType:
     """A dtype, and how cells of text are read into it."""
 
     dtype: pl.DataType
-    mark: str = "."
+    mark: str | None = None  # the decimal mark, once a cell has held one
     dressed: bool = False
     date_formats: tuple[str, ...] = ()
     is_open: bool = False  # nothing but blanks and markers so far
 
+    def agrees_with(self, earlier: "ColumnType") -> bool:
+        """Whether the cells that `earlier` has read mean the same now: 1.234 and 01/02/2024 may not."""
+        return earlier.mark in (None, self.mark) and earlier.is_month_first == self.is_month_first
+
     @property
-    def settled_spelling(self) -> tuple[str, bool]:
-        """The choices that give one cell two possible values: the decimal mark, and month before day."""
-        return self.mark, any(form.startswith("%m") for form in self.date_formats)
+    def is_month_first(self) -> bool:
+        return any(form.startswith("%m") for form in self.date_formats)
 
     def parse(self, cells: pl.Expr, kind: Kind | None) -> pl.Expr:
         """The cells' values, null where they do not fit."""
@@ -47,8 +51,8 @@ class ColumnType:
 
     def _number(self, cells: pl.Expr) -> pl.Expr:
         if self.dressed:
-            return spelling.dressed_number(cells, self.mark)
-        plain = cells.cast(pl.Float64, strict=False) if self.mark == "." else spelling.comma_number(cells)
+            return spelling.dressed_number(cells, self.mark or ".")
+        plain = cells.cast(pl.Float64, strict=False) if self.mark != "," else spelling.comma_number(cells)
         return plain.fill_nan(None)
 
 
@@ -144,37 +148,49 @@ class Evidence:
             return TEXT
         if len(readings) > 1:
             first = "month" if readings[0][0].startswith("%m") else "day"
-            self.remark = f"column {self.name!r}: day and month could be swapped; read with the {first} first"
+            self.remark = f"{WARNING}day and month could be swapped; read with the {first} first"
         return ColumnType(date_type(readings[0]), date_formats=readings[0])
 
     def _among_numbers(self, given_mark: str | None, likely_mark: str | None) -> ColumnType:
         mark = given_mark or self.proven_mark()
-        stray_looks = {Look.WORD, Look.DATE, Look.BOOLEAN, Look.POINT if mark == "," else Look.COMMA}
+        other_mark = Look.POINT if mark == "," else Look.COMMA
         looks = set(self.counts) - {Look.MARKER}
+        strays = looks & {Look.WORD, Look.DATE, Look.BOOLEAN, other_mark}
         if self.kind is None and (Look.PADDED in looks or looks - {Look.WHOLE} == {Look.HUGE}):
+            self.remark = None if strays else "codes read as text, for their leading zeros or length"
             return TEXT
-        if looks & stray_looks and self.kind != "level":
-            if self.kind or self._are_strays(stray_looks):
-                raise DoubtfulCellError(self._cells(stray_looks), self._stray_problem())
+        if strays == {other_mark} and self.kind != "level" and not self.is_label:
+            problem = f"does not use the column's decimal mark, {mark!r}. Correct it, or see --decimal."
+            raise DoubtfulCellError(self._cells(strays), problem)
+        if strays and self.kind != "level":
+            if self.kind or self._are_strays(strays):
+                raise DoubtfulCellError(self._cells(strays), self._stray_problem())
             return TEXT
         if self.kind is None and looks == {Look.WHOLE}:
             return ColumnType(pl.Int64())
-        mark = mark or self._unproven_mark(likely_mark)
-        grouped = (Look.COMMA_OR_GROUP if mark == "." else Look.POINT_OR_GROUP) in looks
-        if mark == ",":
-            self.remark = "decimal commas"
-        return ColumnType(
-            pl.String() if self.kind == "level" else pl.Float64(), mark, self.dressed or grouped
-        )
+        mark = given_mark or self._unstated_mark(likely_mark)
+        grouped = (Look.POINT_OR_GROUP if mark == "," else Look.COMMA_OR_GROUP) in looks
+        self.remark = "decimal commas" if mark == "," else "commas read as thousands" if grouped else None
+        dtype = pl.String() if self.kind == "level" else pl.Float64()
+        return ColumnType(dtype, mark, self.dressed or grouped)
 
-    def _unproven_mark(self, likely_mark: str | None) -> str:
-        commas, points = self._cells([Look.COMMA_OR_GROUP]), self._cells([Look.POINT_OR_GROUP])
-        if (commas and (points or likely_mark is None)) or (points and likely_mark == ","):
+    def _unstated_mark(self, likely_mark: str | None) -> str | None:
+        """The decimal mark, unless cells such as 1,234 leave it in doubt."""
+        commas, points = self.counts[Look.COMMA_OR_GROUP], self.counts[Look.POINT_OR_GROUP]
+        if mark := self.proven_mark():
+            # One slip such as 1,5 must not turn a column of 1.234 into thousands.
+            in_doubt = mark == "," and points > commas + self.counts[Look.COMMA]
+        elif commas or points:
+            mark = likely_mark or "."
+            in_doubt = bool(commas and (points or not likely_mark)) or bool(points and mark == ",")
+        else:
+            return None
+        if in_doubt:
             raise DoubtfulCellError(
-                commas or points,
-                "could hold decimals or thousands. Give the decimal mark with --decimal . or --decimal ,",
+                self._cells([Look.POINT_OR_GROUP if points else Look.COMMA_OR_GROUP]),
+                "could hold decimals or thousands. Give the decimal mark: --decimal '.' or --decimal ','.",
             )
-        return likely_mark or "."
+        return mark
 
     def _are_strays(self, stray_looks: set[Look]) -> bool:
         """Whether the words are slips in a column of measurements, rather than codes or grades."""

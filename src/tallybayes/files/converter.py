@@ -52,7 +52,11 @@ class Converter:
         self._decimal_hint = decimal_hint
 
     def remarks(self) -> list[str]:
-        return list(dict.fromkeys(seen.remark for seen in self._evidence.values() if seen.remark))
+        names = grouped(self._evidence, lambda key: self._evidence[key].remark)
+        return [f"{remark}: {self._listed(keys)}" for remark, keys in names.items() if remark]
+
+    def _listed(self, keys: Sequence[str]) -> str:
+        return ", ".join(repr(self._evidence[key].name) for key in keys[:5]) + ", ..." * (len(keys) > 5)
 
     def plain_numbers(self) -> dict[str, pl.DataType]:
         """The columns that a CSV parser can read as numbers by itself."""
@@ -61,7 +65,7 @@ class Converter:
         return {
             self._evidence[key].name: found.dtype
             for key, found in self.types.items()
-            if found.dtype in (pl.Int64, pl.Float64) and found.mark == "." and not found.dressed
+            if found.dtype in (pl.Int64, pl.Float64) and found.mark != "," and not found.dressed
         }
 
     def convert(self, chunk: Chunk, place: Callable[[int], str]) -> pl.DataFrame:
@@ -105,7 +109,8 @@ class Converter:
         cells = self._learn_dtypes(cells)
         if not self.types:
             self._guess(cells)
-        pending, parsed = cells, {}
+        pending = cells
+        parsed: dict[str, pl.Series] = {}
         while pending.width:
             values = self._parse(pending)
             misfits = self._misfits(pending, values)
@@ -127,6 +132,8 @@ class Converter:
 
     def _learn_dtypes(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Take note of the columns that the file types itself."""
+        if self._is_typed:
+            cells = self._widened(cells)
         changed, as_text = [], []
         for (key, dtype), nulls in zip(cells.schema.items(), cells.null_count().row(0), strict=True):
             seen = self._evidence[key]
@@ -143,6 +150,15 @@ class Converter:
         if self.types:
             self._decide(changed)
         return cells.with_columns(as_text) if as_text else cells
+
+    def _widened(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Numbers of every width as Int64 or Float64, but for those that are to be spelled out."""
+        by_name, by_dtype = pl.selectors.by_name, pl.selectors.by_dtype
+        free = by_name([key for key, seen in self._evidence.items() if seen.kind in (None, "number")])
+        return cells.with_columns(
+            (free & pl.selectors.integer() - by_dtype(pl.UInt64, pl.Int128)).cast(pl.Int64),
+            (free & (pl.selectors.float() | pl.selectors.decimal())).cast(pl.Float64),
+        )
 
     def _guess(self, cells: pl.DataFrame) -> None:
         step = max(1, cells.height // max(20, _SAMPLE_CELLS // cells.width))
@@ -163,7 +179,7 @@ class Converter:
                 self.types[key] = EMPTY
 
     def _likely_mark(self) -> str | None:
-        numbers = (seen for key, seen in self._evidence.items() if not seen.counts[spelling.Look.WORD])
+        numbers = (seen for seen in self._evidence.values() if not seen.counts[spelling.Look.WORD])
         marks = {seen.proven_mark() for seen in numbers} - {None}
         return marks.pop() if len(marks) == 1 else self._decimal_hint
 

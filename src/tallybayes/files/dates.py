@@ -28,7 +28,7 @@ _TIMES = (
 
 def date_readings(cells: Collection[str]) -> list[tuple[str, ...]]:
     """Each set of formats that parses all the cells. Two sets mean that day and month could be swapped."""
-    shapes = {next(shape for shape in _DAYS if re.match(shape, cell)) for cell in cells}
+    shapes = {next((shape for shape in _DAYS if re.match(shape, cell)), None) for cell in cells}
     readings = []
     for choice in (0, -1):
         days = [choices[choice] for shape, choices in _DAYS.items() if shape in shapes]

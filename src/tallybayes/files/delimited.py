@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -14,7 +13,7 @@ from .ahead import one_ahead
 from .dialect import NAMES, ONE_COLUMN, find_dialect
 from .layout import check_width, find_layout
 from .quoting import Requoter
-from .source import Chunk, NumberTypes, Request, Source, Tallies, first_line, trimmed
+from .source import WARNING, Chunk, NumberTypes, Request, Source, Tallies, first_line, trimmed
 
 _SAMPLE_BYTES = 2**16
 _SAMPLE_LINES = 20
@@ -43,8 +42,8 @@ class DelimitedSource(Source):
         hint = _SEPARATOR_LINE.match(sample)
         if hint:
             sample = sample[hint.end() :]
-            options = replace(options, separator=options.separator or hint[1])
-        self._dialect = dialect = find_dialect(sample, options)
+            request = replace(request, options=replace(options, separator=options.separator or hint[1]))
+        self._dialect = dialect = find_dialect(sample, request)
         self._separator_name = NAMES.get(dialect.separator, f"separator {dialect.separator!r}")
         self._is_spaced = dialect.separator == " "
         if self._is_spaced:
@@ -61,6 +60,7 @@ class DelimitedSource(Source):
         self._width = len(layout.names)
         self._separator = ord(dialect.separator)
         self.decimal_hint = "." if dialect.separator == "," else None
+        self._blocks_to_rest = 0  # before the parser is given numbers to read again
         self.columns = layout.names
         first = next(self.chunks(layout.names, {}), None) if layout.unnamed else None
         layout.settle_columns(self, first.frame if first else pl.DataFrame(schema=layout.names))
@@ -83,7 +83,7 @@ class DelimitedSource(Source):
             if len(block.data) > MAX_CELL_BYTES:
                 self.check_cell_sizes(frame, row)
             lost = sum(frame[name].count() for name in dropped)
-            self.tallies.add("cells left out, in unnamed columns that began empty", lost)
+            self.tallies.add(f"{WARNING}cells left out, in unnamed columns that began empty", lost)
             row += frame.height
             yield Chunk(frame[list(wanted)], block.done, block.is_ascii, b"?" in block.data)
 
@@ -130,14 +130,21 @@ class DelimitedSource(Source):
         frame.columns = [names[index] for index in positions]
         return frame.slice(1) if ragged else frame
 
+    def _try_read(self, data: bytes, needed: set[str], numbers: NumberTypes) -> pl.DataFrame | None:
+        try:
+            return self._read(data, needed, numbers, ragged=False)
+        except (pl.exceptions.PolarsError, OSError):
+            return None
+
     def _parse_regular(self, block: _Block, needed: set[str], numbers: NumberTypes) -> pl.DataFrame | None:
         """The fast way, for a block in which every row is full. None for any other block."""
         frame = None
-        for types in [numbers, {}] if numbers and not block.has_padded_number else [{}]:
-            with suppress(pl.exceptions.PolarsError, OSError):
-                frame = self._read(block.data, needed, types, ragged=False)
-                break
-        if frame is None:
+        self._blocks_to_rest -= 1
+        if numbers and not block.has_padded_number and self._blocks_to_rest < 0:
+            frame = self._try_read(block.data, needed, numbers)
+            # Numbers with markers such as NA among them would have every block parsed twice.
+            self._blocks_to_rest = 8 if frame is None else 0
+        if frame is None and (frame := self._try_read(block.data, needed, {})) is None:
             return None
         frame = trimmed(frame) if block.needs_trimming else frame
         nulls, is_partial = frame.null_count().row(0), frame.width < self._width
@@ -166,14 +173,10 @@ class DelimitedSource(Source):
         ends, widths = scan.row_shapes(block.data, self._separator, self._dialect.quoted)
         separator, spare = self._dialect.separator.encode(), b' \t\n"' + self._dialect.separator.encode()
         is_filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        least = self._layout.least_width
-        for index in ((widths < least) | (widths > self._width)).nonzero()[0].tolist():
+        is_short = (widths < self._layout.least_width) & is_filled.to_numpy()
+        for index in (is_short | (widths > self._width)).nonzero()[0].tolist():
             line, width = block.data[ends[index - 1] if index else 0 : ends[index]], int(widths[index])
-            if width > self._width:
-                is_wrong = line.count(separator, len(line.rstrip(spare))) < width - self._width
-            else:
-                is_wrong = is_filled[index]
-            if is_wrong:
+            if width < self._width or line.count(separator, len(line.rstrip(spare))) < width - self._width:
                 raise self._ragged(first_row + int(is_filled.head(index).sum()), line, width)
         return frame
 
@@ -193,12 +196,16 @@ class DelimitedSource(Source):
 def read_sample(file: text.TextFile) -> str:
     """The first lines of a file, enough of them to judge its form by."""
     sample = b""
-    for block, _ in file.blocks():
+    for block, _ in file.blocks(2**20):
         sample += block
         if len(sample) >= _SAMPLE_BYTES:
             break
     lines = sample.split(b"\n", _SAMPLE_LINES)
     end = max(len(sample) - len(lines[-1]), sample.find(b"\n", _SAMPLE_BYTES) + 1 or len(sample))
+    if sample.count(b'"', 0, end) % 2 and (
+        closing := re.compile(rb'(?:[^"]++|"")*+".*\n').match(sample, end)
+    ):
+        end = closing.end()  # of a quoted cell that spans lines
     return sample[:end].decode()
 
 

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from .options import ReadOptions
+from .layout import USUAL_NAMES, folded
+from .source import Request
 from .spelling import is_plain_number
 
 ONE_COLUMN = "\x1f"  # a separator that no line holds
@@ -35,9 +36,13 @@ class Dialect:
         return rows
 
 
-def find_dialect(sample: str, options: ReadOptions) -> Dialect:
+def find_dialect(sample: str, request: Request) -> Dialect:
     """The dialect under which the rows of `sample` agree best on their number of cells."""
+    options, heading = request.options, folded(sample.partition("\n")[0].strip('"'))
     separator = options.separator or _find_separator(sample, options.quotes is not False)
+    # A lone name of a column is no title, however many commas the sentences below it hold.
+    if not options.separator and separator in ", " and heading in {*USUAL_NAMES, *map(folded, request.names)}:
+        separator = ONE_COLUMN
     quoted = options.quotes
     if quoted is None:
         quoted = separator != "\t" or not _has_raw_quotes(sample)
@@ -66,12 +71,14 @@ def _find_separator(sample: str, quoted: bool) -> str:
                 above = next(index for index, row in enumerate(rows) if len(row) > 1)
                 # Lines above the table do not count against it, but a lone heading over ragged text does.
                 if not above or (count >= 0.8 * (len(rows) - above) and count >= min(above, 10)):
-                    scores[separator] = (count / len(rows), width)
+                    # The wrong separator leaves quotation marks at the edges of cells.
+                    split_quotes = any(cell.startswith('"') for row in rows for cell in row)
+                    scores[separator] = (count / len(rows), not split_quotes, width)
     if not scores:
         return " " if _is_spaced_numbers(sample) else ONE_COLUMN
-    best = max(scores, key=lambda separator: scores[separator][0])
+    best = max(scores, key=lambda separator: scores[separator][:2])
     # Commas that only stand between digits are decimal commas.
-    if best in ";|" and scores.get(",", (0, 0)) > scores[best] and re.search(r"\D,|,\D", sample):
+    if best in ";|" and scores.get(",", (0, False, 0)) > scores[best] and re.search(r"\D,|,\D", sample):
         return ","
     return best
 

@@ -31,7 +31,7 @@ def open_source(file: Input, request: Request) -> Source:
         return WorkbookSource(file, request)
     text = TextFile(file, request.options.encoding)
     sample = read_sample(text)
-    if not sample.strip():
+    if not sample.strip(" \n\t,;|"):
         raise TallyBayesError(f"{file.name} is empty.")
     if _ARFF.match(sample):
         from .arff import ArffSource

@@ -9,7 +9,7 @@ _NARROWEST_FIRST = (pl.Int64(), pl.Float64(), pl.String())
 
 def kept_name(column: str) -> str:
     """What a batch calls the copy of `column` that is as it was written."""
-    return f"{column}\0kept"
+    return f"{column} (as written)"
 
 
 class Keeper:

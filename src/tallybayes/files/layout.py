@@ -19,7 +19,8 @@ Row = Sequence[str]
 _MAX_TITLE_ROWS = 50
 _INDEX_NAME = "Unnamed: 0"  # what pandas calls the index column that it saved without a name
 _NUMBERED = re.compile(r"column_\d+")
-_USUAL_NAMES = frozenset(
+_UNIT = re.compile(r"[(\[（]\D.{0,15}[)\]）]|-")
+USUAL_NAMES = frozenset(
     (
         "text",
         "message",
@@ -70,6 +71,7 @@ class Layout:
     names: list[str]  # of every position
     unnamed: list[str]  # those that the header leaves blank
     remarks: list[str]
+    expected: Collection[str]  # names that the caller counts on, however empty their columns
 
     @property
     def least_width(self) -> int:
@@ -79,7 +81,8 @@ class Layout:
 
     def settle_columns(self, source: Source, first: pl.DataFrame) -> None:
         """Give `source` its columns, less those that have neither a name nor a value in `first`."""
-        empty = {name for name in self.unnamed if first[name].null_count() == first.height}
+        spare = set(self.unnamed).difference(self.expected)
+        empty = {name for name in spare if first[name].null_count() == first.height}
         source.columns = [name for name in self.names if name not in empty]
         source.remarks += self.remarks + ([f"empty columns dropped: {len(empty):,}"] if empty else [])
 
@@ -91,8 +94,9 @@ class Layout:
             frame = rows
         if self.header and frame.width > 1 and all(dtype == pl.String for dtype in frame.dtypes):
             header = dict(zip(self.names, self.header, strict=False))
-            tests = [frame[name] == header[name] for name in frame.columns[:20] if header.get(name)]
-            if len(tests) > 1 and tests[1].any():
+            named = [name for name in frame.columns[:20] if header.get(name)]
+            if len(named) > 1 and (frame[named[1]] == header[named[1]]).any():
+                tests = (frame[name].str.strip_prefix("\ufeff") == header[name] for name in named)
                 rows = frame.filter(~pl.all_horizontal(tests).fill_null(False))
                 source.tallies.add("repeated headers skipped", frame.height - rows.height)
                 frame = rows
@@ -116,14 +120,16 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
     if header:
         names = _distinct([cell or _blank_name(index) for index, cell in enumerate(first)], remarks)
         unnamed = [name for name, cell in zip(names, first, strict=True) if not cell]
-        return Layout(start + 1, first, names, unnamed, remarks)
+        if body and _is_units(body[0], body[1:]):
+            start = filled[titles + 1]
+            remarks.append("a row of units below the header skipped")
+        return Layout(start + 1, first, names, unnamed, remarks, request.names)
     width = statistics.mode(map(len, [first, *body]))
     names = [f"column_{number}" for number in range(1, width + 1)]
     used = max(index + 1 for row in [first, *body] for index, cell in enumerate(row) if cell)
-    trailing = [name for name in names[used:] if name not in request.names]
     if request.options.header is None:
         remarks.append("no header (if the first row is one, pass --header)")
-    return Layout(start, None, names, trailing, remarks)
+    return Layout(start, None, names, names[used:], remarks, request.names)
 
 
 def _blank_name(index: int) -> str:
@@ -131,7 +137,8 @@ def _blank_name(index: int) -> str:
 
 
 def _distinct(names: list[str], remarks: list[str]) -> list[str]:
-    taken, result = set(names), {}
+    taken = set(names)
+    result: dict[str, None] = {}
     for name in names:
         unique, copy = name, 1
         while unique in result or (copy > 1 and unique in taken):
@@ -154,7 +161,8 @@ def _count_titles(rows: Sequence[Row], filled: list[int], known: set[str]) -> in
     for count, index in enumerate(filled[:_MAX_TITLE_ROWS]):
         row = rows[index]
         is_short = len(row) < usual_width
-        is_sparse = sizes[count] <= usual_size / 2 or (is_short and len(row) <= usual_width / 2)
+        # A header whose index column has no name is half empty too, if there is only one other column.
+        is_sparse = sizes[count] <= usual_size / 2 and (bool(row[0]) or len(row) > 2)
         is_apart = bool(gaps) and count < gaps[0] and sizes[count] < min(usual_size, sizes[gaps[0]])
         is_comment = row[0].startswith("#") and len(row) != usual_width
         names_columns = len(known & set(map(folded, row))) > len(known) / 2 and not is_short
@@ -162,10 +170,26 @@ def _count_titles(rows: Sequence[Row], filled: list[int], known: set[str]) -> in
             break
     else:
         return 0
-    padded = [above for above in range(count) if len(rows[filled[above]]) == usual_width]
+    # Without a header below it, a row of several cells is data with gaps or a header with too few names.
+    doubtful = [above for above in range(count) if len(rows[filled[above]]) == usual_width]
+    if (
+        count
+        and sizes[count - 1] > 1
+        and count not in gaps
+        and not rows[filled[count - 1]][0].startswith("#")
+    ):
+        doubtful.append(count - 1)
     body = [rows[below] for below in filled[count + 1 :]]
-    # A row as wide as the table may be data with gaps, unless a header follows it.
-    return padded[0] if padded and not _is_header(row, body, (), known) else count
+    return doubtful[0] if doubtful and not _is_header(row, body, (), known) else count
+
+
+def _is_units(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a row holds nothing but the likes of (kg) and [-], each above a column of numbers."""
+    cells = {index: cell for index, cell in enumerate(row) if cell}
+    below = [other[index] for other in body[:5] for index in cells if index < len(other) and other[index]]
+    if not below or not all(_UNIT.fullmatch(cell) for cell in cells.values()):
+        return False
+    return all(look_of(cell) in NUMBER_LOOKS for cell in below)
 
 
 def _is_header(first: Row, body: Sequence[Row], names: Collection[str], known: set[str]) -> bool:
@@ -174,7 +198,9 @@ def _is_header(first: Row, body: Sequence[Row], names: Collection[str], known: s
         named > 1 or not any(look_of(cell) in NUMBER_LOOKS for cell in first if folded(cell) in known)
     ):
         return True
-    body = [row for row in body[: max(20, 5000 // len(first))] if row != first]
+    body = [
+        row for row in body[: max(20, 5000 // len(first))] if [row[0].lstrip("\ufeff"), *row[1:]] != first
+    ]
     votes = Counter(
         _vote(cell, [row[index] for row in body if index < len(row) and row[index]])
         for index, cell in enumerate(first)
@@ -203,6 +229,6 @@ def _vote(cell: str, below: list[str]) -> str:
     if cell in counts:
         return "value"
     words = sum(count for value, count in counts.items() if look_of(value) is Look.WORD)
-    if words < len(below) / 5 or cell.lower() in _USUAL_NAMES:
+    if words < len(below) / 5 or cell.lower() in USUAL_NAMES:
         return "name"
     return "new" if len(below) >= 10 and min(counts.values()) > 1 else "unknown"

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import tempfile
 from abc import ABC, abstractmethod
@@ -106,7 +107,9 @@ class _ParquetWriter(Writer):
         try:
             frames.sink_parquet(self._stream)
         except pl.exceptions.PolarsError as error:
-            raise OSError(None, str(error)) from None
+            if (found := re.search(r"os error (\d+)", str(error))) is None:
+                raise
+            raise OSError(int(found[1]), os.strerror(int(found[1]))) from None
 
 
 def check_not_input(path: PathLike | None, inputs: Paths) -> None:

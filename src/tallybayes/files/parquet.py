@@ -40,10 +40,6 @@ class ParquetSource(Source):
         for start in range(0, self._rows, step):
             with self._explained():
                 frame = scan.slice(start, step).collect()
-            frame = frame.with_columns(
-                (pl.selectors.integer() - pl.selectors.by_dtype(pl.UInt64, pl.Int128)).cast(pl.Int64),
-                (pl.selectors.float() | pl.selectors.decimal()).cast(pl.Float64),
-            )
             self.check_cell_sizes(frame, start)
             yield Chunk(frame, (start + frame.height) / self._rows)
 

@@ -14,6 +14,8 @@ from .options import ReadOptions
 
 NumberTypes = Mapping[str, pl.DataType]
 
+WARNING = "warning: "  # starts the notes that a user should check
+
 
 @dataclass(frozen=True)
 class Request:

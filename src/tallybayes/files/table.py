@@ -4,23 +4,31 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from ..errors import TallyBayesError
 from .ahead import one_ahead
+from .column_type import ColumnType
 from .converter import Converter
 from .formats import open_source
 from .inputs import Input, Paths, find_inputs
 from .kept import Keeper
 from .layout import match_names
 from .options import Kind, ReadOptions
-from .source import Chunk, Request, Source
+from .source import WARNING, Chunk, Request, Source
 
 
 class Retyped(Exception):
     """Later rows changed a column's type. Discard the batches so far and call `batches` again."""
+
+
+@dataclass(frozen=True)
+class _Batch:
+    frame: pl.DataFrame
+    types: list[ColumnType]  # as they stood when the frame was made; the converter has since moved on
+    done: float
 
 
 class Table:
@@ -42,7 +50,7 @@ class Table:
         """Every column of the files, spelled as the caller spells those that it named."""
         self._sources = [first, *(open_source(file, Request(options, self.columns)) for file in inputs[1:])]
         self._own_names = [self._names_in(source) for source in self._sources]
-        self._running: Generator[tuple[pl.DataFrame, float], None, None] | None = None
+        self._running: Generator[_Batch, None, None] | None = None
         self._starts: list[int] = []
         self.progress = 0.0
         """The fraction of the input that the batches so far have covered."""
@@ -78,7 +86,8 @@ class Table:
                 f"lacks the column {lacks[0]!r} of" if lacks else f"has a column {extra[0]!r} that is not in"
             )
             raise TallyBayesError(
-                f"{source.file.name} {problem} {self._inputs[0].name}. Files read together need the same columns."
+                f"{source.file.name} {problem} {self._inputs[0].name}. "
+                "Files read together need the same columns."
             )
         return names
 
@@ -106,39 +115,38 @@ class Table:
         """
         self.close()
         self.progress = 0.0
-        self._running = running = one_ahead(self._consistent(widen_integers))
+        self._running = running = one_ahead(self._frames())
+        earlier, is_retyped = None, False
         with closing(running):
-            for frame, self.progress in running:  # noqa: B020
-                yield frame
+            for batch in running:
+                self.progress = batch.done
+                is_retyped = is_retyped or not self._follows(batch, earlier or batch, widen_integers)
+                earlier = batch
+                if not is_retyped:
+                    yield batch.frame
+        if is_retyped:
+            raise Retyped
         self.progress = 1.0
+        if earlier is None:
+            empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
+            yield self._typed(Chunk(empty, 1.0), self._sources[0], 0)
 
     def close(self) -> None:
         """Stop the reading that goes on ahead of an unfinished `batches`."""
         if self._running is not None:
             self._running.close()
 
-    def _consistent(self, widen_integers: bool) -> Iterator[tuple[pl.DataFrame, float]]:
-        readings, frames = None, self._frames()
-        for frame, done in frames:
-            earlier, readings = readings, self._readings(widen_integers)
-            if earlier is not None and earlier != readings:
-                for _ in frames:
-                    pass
-                raise Retyped
-            yield frame, done
-        if readings is None:
-            empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
-            yield self._typed(Chunk(empty, 1.0), self._sources[0], 0), 1.0
+    def _follows(self, batch: _Batch, earlier: _Batch, widen_integers: bool) -> bool:
+        """Whether the rows given out so far still stand."""
+        widening = (pl.Int64(), pl.Float64())
+        for name, before, now in zip(self._wanted, earlier.types, batch.types, strict=True):
+            widens = widen_integers and name != self._target and (before.dtype, now.dtype) == widening
+            if now is not before and not (now.agrees_with(before) and (now.dtype == before.dtype or widens)):
+                return False
+        copies = slice(len(self._wanted), None)
+        return batch.frame.dtypes[copies] == earlier.frame.dtypes[copies]
 
-    def _readings(self, widen_integers: bool) -> list[object]:
-        """Everything about the types that, if it changed, would change rows already given out."""
-        readings: list[object] = list(self._keeper.dtypes.values())
-        for name, found in zip(self._wanted, self._converter.types.values(), strict=True):
-            widens = widen_integers and found.dtype == pl.Int64 and name != self._target
-            readings.append((pl.Float64 if widens else found.dtype, found.settled_spelling))
-        return readings
-
-    def _frames(self) -> Iterator[tuple[pl.DataFrame, float]]:
+    def _frames(self) -> Iterator[_Batch]:
         sizes = [source.file.size for source in self._sources]
         needed = list(dict.fromkeys(self._wanted + self._kept)) or self.columns[:1]
         self._starts, row = [], 0
@@ -159,7 +167,8 @@ class Table:
                 numbers.clear()
                 numbers.update((names[name], plain[name]) for name in plain.keys() - self._kept)
                 row += frame.height
-                yield frame, (sum(sizes[:index]) + sizes[index] * chunk.done) / sum(sizes)
+                done = (sum(sizes[:index]) + sizes[index] * chunk.done) / sum(sizes)
+                yield _Batch(frame, list(self._converter.types.values()), done)
 
     def _typed(self, chunk: Chunk, source: Source, first_row: int) -> pl.DataFrame:
         copies = [self._keeper.copy(chunk.frame[name], source.is_typed) for name in self._kept]
@@ -225,6 +234,6 @@ def read_table(
                 frame = pl.concat(table.batches(widen_integers=True), how="vertical_relaxed")
                 break
         for note in table.notes:
-            if "could be swapped" in note or "left out" in note:
-                warnings.warn(note, stacklevel=2)
+            if WARNING in note:
+                warnings.warn(note.replace(WARNING, "", 1), stacklevel=2)
         return frame

@@ -52,12 +52,13 @@ class TextFile:
         with self.file.open() as stream:
             # Ending on a line end saves `blocks` two copies of the piece.
             while piece := stream.read(size) + stream.readline(2**20):
-                is_ascii = piece.isascii() and b"\0" not in piece[:64]
-                if self.encoding is None and not is_ascii:
-                    self.encoding = self._detect(piece)
+                first = stream.tell() == len(piece)
+                is_wide = first and b"\0" in piece[:64]  # UTF-16 passes for ASCII
+                if self.encoding is None and (is_wide or not piece.isascii()):
+                    found = None if is_wide else _NOT_ASCII.search(piece)
+                    self.encoding = self._detect(piece[max(0, found.start() - 200) :] if found else piece)
                 if self.encoding is not None:
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
-                    first = stream.tell() == len(piece)
                     piece = self._decode(decoder, piece, stream.tell())
                     piece = piece.removeprefix(codecs.BOM_UTF8) if first else piece
                 yield piece, self.file.tell(stream)
@@ -67,11 +68,9 @@ class TextFile:
     def _detect(self, piece: bytes) -> str:
         import chardet
 
-        found = None if b"\0" in piece[:64] else _NOT_ASCII.search(piece)
-        start = max(0, found.start() - 200) if found else 0
-        encoding = chardet.detect(
-            piece[start:], max_bytes=2**20, include_encodings=_ENCODINGS, prefer_superset=True
-        )["encoding"]
+        encoding = chardet.detect(piece, max_bytes=2**20, include_encodings=_ENCODINGS, prefer_superset=True)[
+            "encoding"
+        ]
         if encoding is None:
             raise TallyBayesError(
                 f"{self.file.name} is not text, Parquet or a workbook. If it is text, give its --encoding."

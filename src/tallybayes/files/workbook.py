@@ -22,6 +22,7 @@ class WorkbookSource(Source):
 
     def __init__(self, file: Input, request: Request) -> None:
         super().__init__(file)
+        self._mark = request.options.decimal or "."
         try:
             with file.open() as stream, CalamineWorkbook.from_filelike(io.BytesIO(stream.read())) as book:
                 self._sheet = self._choose_sheet(book, request.options.sheet)
@@ -69,7 +70,9 @@ class WorkbookSource(Source):
     def _rows(self) -> Iterator[list[str]]:
         if self._sheet.height:
             width = self._sheet.width
-            yield from (list(map(_cell, row[-width:])) for row in self._sheet.iter_rows())
+            yield from (
+                [_cell(value, self._mark) for value in row[-width:]] for row in self._sheet.iter_rows()
+            )
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
         self.tallies = Tallies()
@@ -81,11 +84,11 @@ class WorkbookSource(Source):
             yield Chunk(self._layout.data_rows(self, frame)[list(wanted)], min(1, done / self._sheet.height))
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, mark: str) -> str:
     if isinstance(value, str):
         return value.strip().replace("\r\n", "\n")
     if isinstance(value, float):
-        return repr(value).removesuffix(".0")
+        return repr(value).removesuffix(".0").replace(".", mark)
     if isinstance(value, bool):
         return str(value).upper()
     return value.isoformat(" ") if isinstance(value, datetime.datetime) else str(value)

@@ -3,7 +3,8 @@
 import io
 import tempfile
 from contextlib import ExitStack
-from typing import BinaryIO
+from functools import partial
+from typing import Any, BinaryIO
 
 import polars as pl
 import xlsxwriter
@@ -47,14 +48,14 @@ class WorkbookWriter(Writer):
         book = xlsxwriter.Workbook(zipped, options)
         sheet = book.add_worksheet("Predictions")
         heading = book.add_format({"bold": True, "bottom": 1, "bg_color": "#EEEEEE"})
+        write_text = partial(_write_text, sheet)
         writers = []
         for index, column in enumerate(table):
             number_format = _number_format(column)
             style = book.add_format({"num_format": number_format}) if number_format else None
             sheet.set_column(index, index, _width(column), style)
-            sheet.write_string(0, index, column.name, heading)
-            # `write` would take some strings for formulas or links.
-            writers.append((sheet.write_string if column.dtype == pl.String else sheet.write, style))
+            write_text(0, index, column.name, heading)
+            writers.append((write_text if column.dtype == pl.String else sheet.write, style))
         for number, row in enumerate(table.iter_rows(), 1):
             for index, (value, (write, style)) in enumerate(zip(row, writers, strict=True)):
                 if value is not None:
@@ -67,6 +68,15 @@ class WorkbookWriter(Writer):
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
         self._stream.write(zipped.getbuffer())
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    """Never as a formula or a link, which `sheet.write` would make of some strings."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would copy such a string into the file as markup.
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], style)
+    else:
+        sheet.write_string(row, column, text, style)
 
 
 def _for_excel(column: pl.Series) -> pl.Series:
