@@ -59,6 +59,7 @@ class Quadratic(Shape):
         alike = (curves == curves[..., :1]).all(axis=(1, 2))
         self._alike = np.flatnonzero(alike & (scale[:, 0] > 0))
         curves[alike] = 0
+        self.constant = curves[:, 2].sum(axis=0)
         self._curves = np.ascontiguousarray(
             in_lanes(curves).reshape(len(mean), 3, -1, LANES).transpose(2, 0, 1, 3)
         )

@@ -113,6 +113,7 @@ def add_sparse_sums(
     starts: Input,
     columns: Input,
     values: Input,
+    order: Ints,
     labels: Ints,
     weights: Input,
     threshold: float,
@@ -120,11 +121,15 @@ def add_sparse_sums(
     totals: Floats,
     gaps: Floats,
 ) -> int:
-    """`add_sums` for compressed rows."""
+    """`add_sums` for compressed rows, visited in an `order` that keeps one class's totals in cache."""
     width, met = totals.shape[1], COMPLETE
-    for row in range(len(labels)):
+    for position, row in enumerate(order):
         if labels[row] < 0:
             continue
+        soon = order[min(position + 4, len(order) - 1)]
+        for entry in range(starts[soon], min(starts[soon + 1], starts[soon] + _READ_AHEAD), 8):
+            prefetch(columns, entry)
+            prefetch(values, entry)
         weight, at = weights[row], int(labels[row]) * width
         for entry in range(starts[row], starts[row + 1]):
             column, value = np.int64(item(columns, entry)), item(values, entry)

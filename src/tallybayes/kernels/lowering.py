@@ -170,6 +170,11 @@ def _keep(call: _Call) -> Any:
     return call.builder.select(call.values[0], call.lanes(1, FLOATS), FLOATS.machine_type(None))
 
 
+@_lowers(primitives.choose, FLOATS)
+def _choose(call: _Call) -> Any:
+    return call.builder.select(*call.values)
+
+
 @_lowers(primitives.any_lane, types.boolean)
 def _any_lane(call: _Call) -> Any:
     packed = ir.IntType(LANES)
@@ -186,11 +191,19 @@ def _floats_of(call: _Call) -> Any:
     return call.builder.bitcast(call.values[0], FLOATS.machine_type)
 
 
+def _emit_prefetch(call: _Call, pointer: Any) -> None:
+    for_reading, into_all_caches, as_data = _I32(0), _I32(3), _I32(1)
+    call.intrinsic("llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, into_all_caches, as_data)
+
+
 @_lowers(primitives.prefetch, types.void)
 def _prefetch(call: _Call) -> None:
-    for_reading, into_all_caches, as_data = _I32(0), _I32(3), _I32(1)
-    pointer = call.pointer(ir.IntType(8))
-    call.intrinsic("llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, into_all_caches, as_data)
+    _emit_prefetch(call, call.pointer(ir.IntType(8)))
+
+
+@_lowers(primitives.prefetch_address, types.void)
+def _prefetch_address(call: _Call) -> None:
+    _emit_prefetch(call, call.builder.inttoptr(call.cast(0), ir.IntType(8).as_pointer()))
 
 
 @_lowers(primitives.peek, lambda _address, dtype: dtype.instance_type)

@@ -58,6 +58,10 @@ def keep(mask: Lanes, lanes: Lanes) -> Lanes:
     return np.where(mask, lanes, 0.0)
 
 
+def choose(mask: Lanes, where_true: Lanes, where_false: Lanes) -> Lanes:
+    return np.where(mask, where_true, where_false)
+
+
 def any_lane(mask: Lanes) -> bool:
     return bool(mask.any())
 
@@ -72,6 +76,10 @@ def floats_of(bits: Lanes) -> Lanes:
 
 def prefetch(array: Array, position: int) -> None:
     """Hint that an element will be read soon. Any position is safe."""
+
+
+def prefetch_address(address: int) -> None:
+    """`prefetch` for raw memory."""
 
 
 def peek(address: int, dtype: type[np.generic]) -> Any:

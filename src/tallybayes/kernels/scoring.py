@@ -13,8 +13,8 @@ from tallybayes.kernels.primitives import (
     LANES,
     Lanes,
     any_lane,
+    choose,
     item,
-    keep,
     load,
     load_some,
     prefetch,
@@ -63,28 +63,48 @@ def fill_rows(row: Floats, scores: Floats) -> None:
 
 
 @helper
-def _bell(value: float, mean: Lanes, scale: Lanes, peak: Lanes) -> Lanes:
-    values = splat(value)
-    distance = (values - mean) * scale
-    return keep(values == values, peak - distance * distance)
+def _square(value: float, mean: Lanes, scale: Lanes) -> Lanes:
+    distance = (value - mean) * scale
+    return distance * distance
+
+
+@helper
+def _square_or_peak(value: float, mean: Lanes, scale: Lanes, peak: Lanes) -> Lanes:
+    return choose(splat(value) == value, _square(value, mean, scale), peak)
 
 
 @kernel
 def add_quadratic(block: Input, curves: Floats, scores: Floats) -> None:
-    """`curves[lane group, column]` holds three lanes: mean, scale and peak."""
+    """`curves[lane group, column]` holds three lanes: mean, scale and peak. The scores already hold
+    every peak, so a missing cell takes its own back."""
     n_rows, width = block.shape
+    has_gaps = False
     for first in range(0, n_rows, 4):
         cells, rows = _four_rows(first, n_rows, width), _four_rows(first, n_rows, scores.shape[1])
+        for ahead in range((first + 8) * width, (first + 12) * width, 8):
+            prefetch(block, ahead)
         for lane in range(0, scores.shape[1], LANES):
             a, b, c, d = _load_four(scores, rows, lane)
-            for column in range(width):
-                prefetch(block, (first + 4) * width + 4 * column)
-                at = 3 * (lane * width + column * LANES)
-                mean, scale, peak = load(curves, at), load(curves, at + LANES), load(curves, at + 2 * LANES)
-                a = a + _bell(item(block, cells[0] + column), mean, scale, peak)
-                b = b + _bell(item(block, cells[1] + column), mean, scale, peak)
-                c = c + _bell(item(block, cells[2] + column), mean, scale, peak)
-                d = d + _bell(item(block, cells[3] + column), mean, scale, peak)
+            if not has_gaps:
+                at = 3 * lane * width
+                for column in range(width):
+                    mean, scale = load(curves, at), load(curves, at + LANES)
+                    a = a - _square(item(block, cells[0] + column), mean, scale)
+                    b = b - _square(item(block, cells[1] + column), mean, scale)
+                    c = c - _square(item(block, cells[2] + column), mean, scale)
+                    d = d - _square(item(block, cells[3] + column), mean, scale)
+                    at += 3 * LANES
+                has_gaps = any_lane((a != a) | (b != b) | (c != c) | (d != d))
+            if has_gaps:
+                a, b, c, d = _load_four(scores, rows, lane)
+                at = 3 * lane * width
+                for column in range(width):
+                    mean, scale, peak = load(curves, at), load(curves, at + LANES), load(curves, at + 2 * LANES)
+                    a = a - _square_or_peak(item(block, cells[0] + column), mean, scale, peak)
+                    b = b - _square_or_peak(item(block, cells[1] + column), mean, scale, peak)
+                    c = c - _square_or_peak(item(block, cells[2] + column), mean, scale, peak)
+                    d = d - _square_or_peak(item(block, cells[3] + column), mean, scale, peak)
+                    at += 3 * LANES
             _store_four(scores, rows, lane, a, b, c, d)
 
 
@@ -129,6 +149,7 @@ def add_linear(
     for first in range(0, n_rows, 4):
         for row in range(first, min(first + 4, n_rows)):
             for column in range(0, width, LANES):
+                prefetch(block, (row + 4) * width + column)
                 values = load_some(block, row * width + column, width - column)
                 read, bad = counts_of(values, threshold, highest)
                 store(counts, (row - first) * room + column, read)
@@ -141,9 +162,10 @@ def add_linear(
         cells, rows = _four_rows(0, n_rows - first, room), _four_rows(first, n_rows, stride)
         for lane in range(0, stride, LANES):
             a, b, c, d = _load_four(scores, rows, lane)
+            at = lane
             for column in range(width):
-                prefetch(block, (first + 4) * width + 4 * column)
-                slope = load(slopes, column * stride + lane)
+                slope = load(slopes, at)
+                at += stride
                 a = a + slope * item(counts, cells[0] + column)
                 b = b + slope * item(counts, cells[1] + column)
                 c = c + slope * item(counts, cells[2] + column)

@@ -10,9 +10,12 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.counting import BAD_CELL, GAPS, add_sparse_sums, add_sums
 from tallybayes.kernels.primitives import padded
 from tallybayes.stats.base import Stats, difference, remainder, take_classes
-from tallybayes.tables.batch import Batch, SparseBlock
+from tallybayes.tables.batch import Batch, Sparse, SparseBlock
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.labels import SpanLabels
+
+# Sparse rows are counted class by class, which pays once a block has many rows of each.
+_LONGER_BLOCKS = 8
 
 
 class CountRule(NamedTuple):
@@ -40,6 +43,8 @@ class Sums(Stats):
     @classmethod
     def of(cls, batch: Batch, labels: SpanLabels, rule: CountRule, binary: bool = False) -> Self:
         width, step = len(batch.names), batch.block_rows(dense=False)
+        if isinstance(batch, Sparse):
+            step *= _LONGER_BLOCKS
         columns = None
         if batch.cells < width // 8 and isinstance(whole := batch.counts(0, batch.n_rows), SparseBlock):
             rule.domain.check(batch, 0, whole)
@@ -54,7 +59,8 @@ class Sums(Stats):
                 places = (
                     block.columns if columns is None else columns.searchsorted(block.columns).astype(np.int32)
                 )
-                met = add_sparse_sums(block.starts, places, block.values, *rest)
+                by_class = np.argsort(codes.astype(np.int16), kind="stable")
+                met = add_sparse_sums(block.starts, places, block.values, by_class, *rest)
             else:
                 met = add_sums(block, *rest)
             if met == BAD_CELL:
