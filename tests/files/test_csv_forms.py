@@ -211,3 +211,12 @@ def test_limits(save, monkeypatch):
     monkeypatch.setattr(text, "MAX_ROW_BYTES", 10)
     with pytest.raises(TallyBayesError, match="a line longer than the limit"):
         read_table(save("x" * 11))
+
+
+def test_a_few_chinese_values_under_an_english_header(save):
+    path = save("age,sex\n" + "30,男\n40,女\n" * 100, encoding="gbk")
+    assert read_table(path)["sex"][:2].to_list() == ["男", "女"]
+
+
+def test_rows_that_start_like_a_compressed_file(save, small_blocks):
+    assert read_table(save("term,n\n" + "x^2,1\n" * 200)).rows() == [("x^2", 1)] * 200

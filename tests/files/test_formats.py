@@ -191,3 +191,12 @@ def test_reading_a_csv_file_imports_nothing_heavy(save):
     assert (
         subprocess.check_output([sys.executable, "-c", code, save('a,b\n1,"好"\n')], text=True) == "set()\n"
     )
+
+
+def test_a_cell_merged_down_rows_holds_for_each(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("B3", ["n", 1, 2, 3, 4])
+        sheet.write("C3", "ripe")
+        sheet.merge_range("C4:C6", "yes")
+    assert read_table(tmp_path / "book.xlsx").rows() == [(1, "yes"), (2, "yes"), (3, "yes"), (4, None)]

@@ -76,7 +76,9 @@ def test_other_formats_hold_formulas_exactly(tmp_path):
     frame = pl.DataFrame({"=head": FORMULAS + HARMLESS})
     assert_frame_equal(pl.read_parquet(write(tmp_path / "out.parquet", frame)), frame)
     assert_frame_equal(pl.read_ndjson(write(tmp_path / "out.jsonl", frame)), frame)
-    sheet = CalamineWorkbook.from_path(write(tmp_path / "out.xlsx", frame)).get_sheet_by_index(0)
+    sheet = CalamineWorkbook.from_path(write(tmp_path / "out.xlsx", frame)).get_sheet_by_index(
+        0, load_merged_cells=False
+    )
     assert [cell for (cell,) in sheet.to_python()] == ["=head", *FORMULAS, *HARMLESS]
 
 
@@ -98,7 +100,7 @@ def test_a_workbook_reads_well(tmp_path):
     assert 'state="frozen"' in sheet
     assert 'formatCode="0.0000"' in styles
     assert float(re.search(r'<col min="2" max="2" width="([\d.]+)"', sheet)[1]) > 16
-    row = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()[1]
+    row = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()[1]
     assert row[3:] == ["6222020200112233445", date(2024, 1, 5)]
 
 

@@ -99,7 +99,7 @@ class Converter:
             if markers or dtype.is_float():
                 steps.append(cells.name.keep())
         frame = frame.with_columns(steps) if steps else frame
-        if not chunk.is_ascii and not self._is_typed:
+        if chunk.has_odd_characters and not self._is_typed:
             # macOS writes accents as separate characters.
             keys = _true_columns(frame.select(pl.col(pl.String).str.contains(_COMBINING).any()))
             frame = frame.with_columns(columns(keys).str.normalize("NFC")) if keys else frame
@@ -161,14 +161,13 @@ class Converter:
         )
 
     def _guess(self, cells: pl.DataFrame) -> None:
-        step = max(1, cells.height // max(20, _SAMPLE_CELLS // cells.width))
-        for sample in cells.select(pl.col(pl.String)).gather_every(step):
-            seen = self._evidence[sample.name]
-            if seen.kind != "text" and not (seen.kind is None and seen.name in self._text_columns):
-                values = sample.to_list()
-                if step > 1 and sample.null_count() > len(values) / 2:
-                    values = cells[sample.name].drop_nulls().head(len(values)).to_list()
-                seen.see(value for value in values if value is not None)
+        size = max(20, _SAMPLE_CELLS // cells.width)
+        for column in cells:
+            seen = self._evidence[column.name]
+            is_declared = seen.kind == "text" or (seen.kind is None and seen.name in self._text_columns)
+            if column.dtype == pl.String and not is_declared:
+                filled = column.drop_nulls() if column.has_nulls() else column
+                seen.see(filled.gather_every(max(1, len(filled) // size)).to_list())
         likely_mark = self._likely_mark()
         for key, seen in self._evidence.items():
             try:

@@ -20,6 +20,8 @@ _SAMPLE_LINES = 20
 _SAMPLE_ROWS = 200
 _SMALL_BLOCK = 2**16  # below this, looking for work to skip costs more than doing it
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's own hint
+# First bytes, in UTF-8, of every space and combining mark outside ASCII that the reader treats specially.
+_ODD_LEADS = b"\xc2\xcc\xcd\xe1\xe2\xe3"
 _SPACES = re.compile(rb'("[^"\n]*")|[ \t]+')
 
 
@@ -29,7 +31,7 @@ class _Block:
 
     data: bytes
     done: float
-    is_ascii: bool
+    has_odd_characters: bool
     needs_trimming: bool = True
     has_padded_number: bool = True
 
@@ -85,7 +87,7 @@ class DelimitedSource(Source):
             lost = sum(frame[name].count() for name in dropped)
             self.tallies.add(f"{WARNING}cells left out, in unnamed columns that began empty", lost)
             row += frame.height
-            yield Chunk(frame[list(wanted)], block.done, block.is_ascii, b"?" in block.data)
+            yield Chunk(frame[list(wanted)], block.done, block.has_odd_characters, b"?" in block.data)
 
     def _blocks(self) -> Iterator[_Block]:
         blocks = self._lines()
@@ -93,20 +95,19 @@ class DelimitedSource(Source):
             trusted = bool(self._options.quotes)
             blocks = Requoter(self._dialect, self._width, self.tallies, trusted).whole_rows(blocks)
         for data, done in blocks:
-            is_ascii = data.isascii()
+            is_odd = any(byte in data for byte in _ODD_LEADS)
             if len(data) < _SMALL_BLOCK:
-                yield _Block(data, done, is_ascii)
+                yield _Block(data, done, is_odd)
                 continue
             from . import scan
 
-            has_spaces = not is_ascii or scan.has_spaces_at_edges(data, self._separator)
-            needs_trimming = has_spaces or (b'"' in data and b'""' in data)
-            yield _Block(data, done, is_ascii, needs_trimming, scan.has_padded_number(data, self._separator))
+            needs_trimming = is_odd or b'"' in data or scan.has_spaces_at_edges(data, self._separator)
+            yield _Block(data, done, is_odd, needs_trimming, scan.has_padded_number(data, self._separator))
 
     def _lines(self) -> Iterator[tuple[bytes, float]]:
         skip = self._lines_above
         # Each block costs some time per column, so wide files get larger ones.
-        for block, done in self._text.blocks(text.BLOCK_BYTES * min(4, 1 + self._width // 500)):
+        for block, done in self._text.blocks(text.BLOCK_BYTES * (1 if self._width < 500 else 2)):
             if skip:
                 *above, block = block.split(b"\n", skip)
                 skip -= len(above)
@@ -116,9 +117,10 @@ class DelimitedSource(Source):
     def _read(self, data: bytes, needed: set[str] | None, numbers: NumberTypes, ragged: bool) -> pl.DataFrame:
         names = self._layout.names
         positions = [index for index, name in enumerate(names) if needed is None or name in needed]
+        # Polars takes the width from the first row, and may take its first bytes for a compressed file's.
+        is_led = ragged or data[0] in b"x(\x1f\xef"
         frame = pl.read_csv(
-            # Polars takes the width from the first row, and a block's first bytes for a compressed file's.
-            self._dialect.separator.encode() * (self._width - 1) + b"\n" + data if ragged else data,
+            self._dialect.separator.encode() * (self._width - 1) + b"\n" + data if is_led else data,
             has_header=False,
             separator=self._dialect.separator,
             quote_char='"' if self._dialect.quoted and b'"' in data else None,
@@ -128,7 +130,7 @@ class DelimitedSource(Source):
             raise_if_empty=False,
         )
         frame.columns = [names[index] for index in positions]
-        return frame.slice(1) if ragged else frame
+        return frame.slice(1) if is_led else frame
 
     def _try_read(self, data: bytes, needed: set[str], numbers: NumberTypes) -> pl.DataFrame | None:
         try:

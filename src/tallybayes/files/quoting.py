@@ -37,10 +37,14 @@ class Requoter:
             return block, b""
         from . import scan
 
-        if found := scan.well_quoted_rows(block, self._separator[0]):
+        regular, separator = block, self._separator[0]
+        if (found := scan.well_quoted_rows(block, separator)) is None:
+            regular = scan.without_space_before_quotes(block)
+            found = scan.well_quoted_rows(regular, separator)
+        if found:
             end, spans_lines = found
-            if (may_continue or end == len(block)) and not (spans_lines and self._may_swallow(block)):
-                return block[:end], block[end:]
+            if (may_continue or end == len(regular)) and not (spans_lines and self._may_swallow(regular)):
+                return regular[:end], regular[end:]
         return self._repair(block, may_continue)
 
     def _may_swallow(self, block: bytes) -> bool:

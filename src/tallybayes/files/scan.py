@@ -41,7 +41,7 @@ def has_padded_number(block: bytes, separator: int) -> bool:
 
 
 def has_spaces_at_edges(block: bytes, separator: int) -> bool:
-    """Whether a cell of an ASCII block may begin or end with a space or a tab."""
+    """Whether a cell may begin or end with an ASCII space or a tab."""
     if b" " not in block and (separator == 9 or b"\t" not in block):
         return False
     for window in _windows(block, 1):
@@ -67,6 +67,13 @@ def well_quoted_rows(block: bytes, separator: int) -> tuple[int, bool] | None:
     line_ends = _positions(block, _LINE_FEED)
     row_ends = _outside(line_ends, quotes)
     return int(row_ends[-1]) + 1 if len(row_ends) else 0, len(row_ends) < len(line_ends)
+
+
+def without_space_before_quotes(block: bytes) -> bytes:
+    """For a, "b". Right only if the result is well quoted, as every other quote is taken to open a cell."""
+    data = np.frombuffer(block, np.uint8)
+    before = _positions(block, _QUOTE)[::2] - 1
+    return np.delete(data, before[data[before] == _SPACE]).tobytes()
 
 
 def row_shapes(block: bytes, separator: int, quoted: bool) -> tuple[Positions, Positions]:

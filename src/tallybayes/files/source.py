@@ -31,7 +31,7 @@ class Chunk:
 
     frame: pl.DataFrame
     done: float
-    is_ascii: bool = False  # these two let the common chunk skip work
+    has_odd_characters: bool = True  # these two let the common chunk skip work
     has_question_mark: bool = True
 
 

@@ -13,10 +13,11 @@ BLOCK_BYTES = 8 * 2**20
 # Left to choose among all that it knows, chardet mistakes short files for rare encodings.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("gb18030", "big5", "cp932", "cp949", "cp1252", "cp1251"),
+    *("gb18030", "big5", "cp932", "cp949", "cp1252"),
 )
-# ASCII says nothing about an encoding, so chardet is shown the file from where it stops being ASCII.
+_EVIDENCE_BYTES = 2**19
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
+_CELL_END = re.compile(rb'[\t\n\r",;]')  # none of them is ever part of a character in those encodings
 
 
 class TextFile:
@@ -55,8 +56,7 @@ class TextFile:
                 first = stream.tell() == len(piece)
                 is_wide = first and b"\0" in piece[:64]  # UTF-16 passes for ASCII
                 if self.encoding is None and (is_wide or not piece.isascii()):
-                    found = None if is_wide else _NOT_ASCII.search(piece)
-                    self.encoding = self._detect(piece[max(0, found.start() - 200) :] if found else piece)
+                    self.encoding = self._detect(piece if is_wide else _distinct_cells(piece))
                 if self.encoding is not None:
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     piece = self._decode(decoder, piece, stream.tell())
@@ -65,12 +65,12 @@ class TextFile:
             if decoder is not None:
                 yield self._decode(decoder, b"", stream.tell()), 1.0
 
-    def _detect(self, piece: bytes) -> str:
+    def _detect(self, sample: bytes) -> str:
         import chardet
 
-        encoding = chardet.detect(piece, max_bytes=2**20, include_encodings=_ENCODINGS, prefer_superset=True)[
-            "encoding"
-        ]
+        encoding = chardet.detect(
+            sample, max_bytes=_EVIDENCE_BYTES, include_encodings=_ENCODINGS, prefer_superset=True
+        )["encoding"]
         if encoding is None:
             raise TallyBayesError(
                 f"{self.file.name} is not text, Parquet or a workbook. If it is text, give its --encoding."
@@ -79,7 +79,8 @@ class TextFile:
 
     def _decode(self, decoder: codecs.IncrementalDecoder, piece: bytes, end: int) -> bytes:
         try:
-            return decoder.decode(piece, final=not piece).encode()
+            decoded = decoder.decode(piece, final=not piece)
+            return piece if self.encoding_name.startswith("UTF-8") else decoded.encode()
         except UnicodeError as error:
             where = ""
             if isinstance(error, UnicodeDecodeError):
@@ -93,6 +94,14 @@ class TextFile:
         with self.file.open() as stream:
             steps = range(offset, 0, -BLOCK_BYTES)
             return 1 + sum(stream.read(min(left, BLOCK_BYTES)).count(b"\n") for left in steps)
+
+
+def _distinct_cells(piece: bytes) -> bytes:
+    """What chardet is shown. It expects prose, and takes a column of 男 and 女 repeated for Latin text."""
+    found = _NOT_ASCII.search(piece)
+    start = max(0, found.start() - 200) if found else 0
+    cells = dict.fromkeys(_CELL_END.split(piece[start : start + _EVIDENCE_BYTES]))
+    return b"\n".join(cell for cell in cells if not cell.isascii())
 
 
 def _with_line_feeds(block: bytes) -> bytes:

@@ -2,11 +2,21 @@
 
 import datetime
 import io
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from ..errors import TallyBayesError
 from .inputs import Input
@@ -47,12 +57,12 @@ class WorkbookSource(Source):
                 raise TallyBayesError(
                     f"{self.file.name} has no sheet {wanted!r}. Give --sheet one of {names}."
                 )
-            return book.get_sheet_by_name(name)
+            return _load(book, name)
         sheets = [
             sheet
             for entry in book.sheets_metadata
             if entry.visible == SheetVisibleEnum.Visible and entry.typ == SheetTypeEnum.WorkSheet
-            if (sheet := book.get_sheet_by_name(entry.name)).height
+            if (sheet := _load(book, entry.name)).height
         ]
         if not sheets:
             raise TallyBayesError(f"{self.file.name} is empty.")
@@ -68,20 +78,41 @@ class WorkbookSource(Source):
         return f"workbook, sheet {self._sheet.name!r}"
 
     def _rows(self) -> Iterator[list[str]]:
-        if self._sheet.height:
-            width = self._sheet.width
-            yield from (
-                [_cell(value, self._mark) for value in row[-width:]] for row in self._sheet.iter_rows()
-            )
+        width = self._sheet.width
+        for row in self._sheet.iter_rows() if self._sheet.height else ():
+            yield [_cell(value, self._mark) for value in row[-width:]]
+
+    def _data_rows(self) -> Iterator[list[str]]:
+        """A cell that is merged down several rows holds for each of them."""
+        top, left = self._sheet.start or (0, 0)
+        merged = defaultdict(list)
+        with suppress(MergedCellsNotLoaded, MergedCellsNotSupported):
+            for (first, column), (last, _) in self._sheet.merged_cell_ranges:
+                if first >= self._layout.first_row and 0 <= column - left < self._sheet.width:
+                    for number in range(first + 1, min(last + 1, top + self._sheet.height)):
+                        merged[number].append(column - left)
+        above: list[str] = []
+        for number, row in islice(enumerate(self._rows()), self._layout.first_row, None):
+            for column in merged.get(number, ()):
+                row[column] = above[column]
+            above = row
+            yield row
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
         self.tallies = Tallies()
-        rows, done = islice(self._rows(), self._layout.first_row, None), 0
+        rows, done = self._data_rows(), 0
         schema = dict.fromkeys(self._layout.names, pl.String)
         while some := list(islice(rows, max(1, _CHUNK_CELLS // len(schema)))):
             done += len(some)
             frame = pl.DataFrame([[cell or None for cell in row] for row in some], schema, orient="row")
             yield Chunk(self._layout.data_rows(self, frame)[list(wanted)], min(1, done / self._sheet.height))
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _cell(value: object, mark: str) -> str:
