@@ -220,3 +220,9 @@ def test_a_few_chinese_values_under_an_english_header(save):
 
 def test_rows_that_start_like_a_compressed_file(save, small_blocks):
     assert read_table(save("term,n\n" + "x^2,1\n" * 200)).rows() == [("x^2", 1)] * 200
+
+
+def test_a_final_row_of_totals_is_skipped_with_a_warning(save):
+    with pytest.warns(UserWarning, match="totals skipped"):
+        assert_frame_equal(read_table(save(CLEAN + "合计,4.25,12,\n")), TABLE)
+    assert read_table(save(CLEAN + "total,4.25,12,no\n")).height == 4

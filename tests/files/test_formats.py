@@ -200,3 +200,13 @@ def test_a_cell_merged_down_rows_holds_for_each(tmp_path):
         sheet.write("C3", "ripe")
         sheet.merge_range("C4:C6", "yes")
     assert read_table(tmp_path / "book.xlsx").rows() == [(1, "yes"), (2, "yes"), (3, "yes"), (4, None)]
+
+
+def test_a_workbook_with_totals(save_workbook):
+    with pytest.warns(UserWarning, match="totals skipped"):
+        assert_frame_equal(read_table(save_workbook({"data": [*ROWS, ["Total", 1, 2.5]]}, (3, 1))), TABLE)
+
+
+def test_json_lines_under_a_comment_are_not_taken_for_csv(save):
+    with pytest.raises(TallyBayesError, match="line 1: '# export' is not a JSON object"):
+        read_table(save('# export\n{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n'))

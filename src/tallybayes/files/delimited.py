@@ -11,7 +11,7 @@ from ..limits import MAX_CELL_BYTES
 from . import text
 from .ahead import one_ahead
 from .dialect import NAMES, ONE_COLUMN, find_dialect
-from .layout import check_width, find_layout
+from .layout import check_width, find_layout, without_totals
 from .quoting import Requoter
 from .source import WARNING, Chunk, NumberTypes, Request, Source, Tallies, first_line, trimmed
 
@@ -78,10 +78,12 @@ class DelimitedSource(Source):
         needed = {*wanted, *dropped, self._layout.names[-1]}
         row = 0
         for block in one_ahead(self._blocks()):
-            frame = self._parse_regular(block, needed, numbers)
+            is_last = block.done == 1
+            frame = self._parse_regular(block, set(self._layout.names) if is_last else needed, numbers)
             if frame is None:
                 frame = self._parse_irregular(block, row)
             frame = self._layout.data_rows(self, frame)
+            frame = without_totals(self, frame) if is_last else frame
             if len(block.data) > MAX_CELL_BYTES:
                 self.check_cell_sizes(frame, row)
             lost = sum(frame[name].count() for name in dropped)

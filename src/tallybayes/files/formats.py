@@ -10,7 +10,7 @@ from .text import TextFile
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
-_JSON_LINES = re.compile(r'\s*\{\s*["}]')
+_JSON_LINES = re.compile(r'(?:\s*+(?:#|//|```).*+)*+\s*+\{\s*["}]')
 _OTHER_FORMATS = {
     r'\s*\[\s*\{\s*"': "a JSON array. Save it as JSON Lines, with one object on each line",
     r"(?i)\s*<(?:!doctype html|html|\?xml|table)": "a web page or XML. Save the table as CSV or xlsx",

@@ -11,12 +11,14 @@ import polars as pl
 
 from ..errors import TallyBayesError
 from ..limits import MAX_COLUMNS
-from .source import Request, Source
+from .source import WARNING, Request, Source
 from .spelling import NUMBER_LOOKS, Look, look_of
 
 Row = Sequence[str]
 
 _MAX_TITLE_ROWS = 50
+_VOTING_COLUMNS = 100  # at each end of a wide table
+_TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計")
 _INDEX_NAME = "Unnamed: 0"  # what pandas calls the index column that it saved without a name
 _NUMBERED = re.compile(r"column_\d+")
 _UNIT = re.compile(r"[(\[（]\D.{0,15}[)\]）]|-")
@@ -101,6 +103,18 @@ class Layout:
                 source.tallies.add("repeated headers skipped", frame.height - rows.height)
                 frame = rows
         return frame
+
+
+def without_totals(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
+    """The last rows of a file, with all its columns, less a final row of totals."""
+    if frame.height < 3 or frame.dtypes[0] != pl.String:
+        return frame
+    heading, *others = frame.row(-1)
+    is_totals = heading and heading.rstrip(":：").lower() in _TOTALS and None in others
+    if not is_totals or (frame.to_series() == heading).sum() > 1:
+        return frame
+    source.tallies.add(f"{WARNING}rows of totals skipped", 1)
+    return frame.head(-1)
 
 
 def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout:
@@ -204,7 +218,7 @@ def _is_header(first: Row, body: Sequence[Row], names: Collection[str], known: s
     votes = Counter(
         _vote(cell, [row[index] for row in body if index < len(row) and row[index]])
         for index, cell in enumerate(first)
-        if cell
+        if cell and min(index, len(first) - index) <= _VOTING_COLUMNS
     )
     if names and all(_NUMBERED.fullmatch(name) for name in names):
         return votes["name"] > votes["value"] + votes["number"]

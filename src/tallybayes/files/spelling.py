@@ -31,6 +31,7 @@ def _number_pattern(mark: str) -> str:
 
 
 _WHOLE = re.compile(r"[+-]?[0-9]+")
+_COMMON_DECIMAL = re.compile(r"-?(?:0\.[0-9]+|[1-9][0-9]*\.(?:[0-9]{1,2}|[0-9]{4,}))")
 _PLAIN = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
 _WITH_POINT, _WITH_COMMA = re.compile(_number_pattern(".")), re.compile(_number_pattern(","))
 _CURRENCY_SIGN = re.compile(_CURRENCY)
@@ -70,6 +71,8 @@ def look_of(cell: str) -> Look:
         if cell[0] == "0" and len(cell) > 1:
             return Look.PADDED
         return Look.WHOLE if len(cell) < 21 and -(2**63) <= int(cell) < 2**63 else Look.HUGE
+    if _COMMON_DECIMAL.fullmatch(cell):
+        return Look.POINT
     if cell in MARKERS:
         return Look.MARKER
     if len(cell) > 400:

@@ -20,7 +20,7 @@ from python_calamine import (
 
 from ..errors import TallyBayesError
 from .inputs import Input
-from .layout import find_layout
+from .layout import find_layout, without_totals
 from .source import Chunk, NumberTypes, Request, Source, Tallies, first_line
 
 _CHUNK_CELLS = 500_000
@@ -102,10 +102,14 @@ class WorkbookSource(Source):
         self.tallies = Tallies()
         rows, done = self._data_rows(), 0
         schema = dict.fromkeys(self._layout.names, pl.String)
+        height = (self._sheet.end or (0, 0))[0] + 1
         while some := list(islice(rows, max(1, _CHUNK_CELLS // len(schema)))):
             done += len(some)
             frame = pl.DataFrame([[cell or None for cell in row] for row in some], schema, orient="row")
-            yield Chunk(self._layout.data_rows(self, frame)[list(wanted)], min(1, done / self._sheet.height))
+            frame = self._layout.data_rows(self, frame)
+            if self._layout.first_row + done >= height:
+                frame = without_totals(self, frame)
+            yield Chunk(frame[list(wanted)], (self._layout.first_row + done) / height)
 
 
 def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
