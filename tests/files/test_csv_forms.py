@@ -93,6 +93,7 @@ def test_decoding_is_strict_and_can_be_overridden(save):
         ("|junk line\n1, a\n2, b\n", ["column_1", "column_2"], 2),
         ("ham\thello there\nspam\twin now\nham\tsee you\n", ["column_1", "column_2"], 3),
         ("1,5;2,5\n3,5;4,5\n", ["column_1", "column_2"], 2),
+        ("Census,,\n,,\n1,a,2\n3,b,4\n", ["column_1", "column_2", "column_3"], 2),
         ('"a;b",1\n"c;d",2\n', ["column_1", "column_2"], 2),
         ("1,,,\n2,3,4,5\n6,7,8,9\n", ["column_1", "column_2", "column_3", "column_4"], 3),
         (" 1  2.5 a\n10  3.5 b\n", ["column_1", "column_2", "column_3"], 2),

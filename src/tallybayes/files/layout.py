@@ -184,8 +184,15 @@ def _count_titles(rows: Sequence[Row], filled: list[int], known: set[str]) -> in
             break
     else:
         return 0
+    body = [rows[below] for below in filled[count + 1 :]]
+    first_column = [below[0] for below in body if below[0]]
+
+    def could_be_data(above: Row) -> bool:
+        is_foreign = bool(above[0]) and _vote(above[0], first_column) in ("name", "new")
+        return len(above) == usual_width and not is_foreign
+
     # Without a header below it, a row of several cells is data with gaps or a header with too few names.
-    doubtful = [above for above in range(count) if len(rows[filled[above]]) == usual_width]
+    doubtful = [above for above in range(count) if could_be_data(rows[filled[above]])]
     if (
         count
         and sizes[count - 1] > 1
@@ -193,7 +200,6 @@ def _count_titles(rows: Sequence[Row], filled: list[int], known: set[str]) -> in
         and not rows[filled[count - 1]][0].startswith("#")
     ):
         doubtful.append(count - 1)
-    body = [rows[below] for below in filled[count + 1 :]]
     return doubtful[0] if doubtful and not _is_header(row, body, (), known) else count
 
 

@@ -34,8 +34,11 @@ def count(block: bytes, byte: int) -> int:
 def has_padded_number(block: bytes, separator: int) -> bool:
     """Whether a cell may start like 007, which a number parser would read as 7."""
     for window in _windows(block, 2):
-        zeros = (window[1:-1] == _ZERO) & (window[2:] - _ZERO < 10)
-        if (zeros & (_is_edge(window[:-2], separator) | (window[:-2] == _SPACE))).any():
+        # Line feeds, tabs, spaces and quotes are the bytes up to the quote.
+        found = (window[:-2] <= _QUOTE) | (window[:-2] == separator)
+        found &= window[1:-1] == _ZERO
+        found &= window[2:] - _ZERO < 10
+        if found.any():
             return True
     return block.startswith(b"0") and block[1:2].isdigit()
 
