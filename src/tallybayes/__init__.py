@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         load,
     )
     from tallybayes.explain.explanation import Explanation
-    from tallybayes.families import Bernoulli, Categorical
+    from tallybayes.families import Bernoulli, Categorical, Text
     from tallybayes.files import read_table
 
 __version__ = "0.1.0"
@@ -35,6 +35,7 @@ __all__ = [
     "MultinomialNB",
     "NaiveBayes",
     "TallyBayesError",
+    "Text",
     "load",
     "read_table",
 ]
@@ -46,6 +47,7 @@ _HOMES = {
     "Explanation": "explain.explanation",
     "ModelFileError": "errors",
     "TallyBayesError": "errors",
+    "Text": "families",
     "read_table": "files",
 }
 

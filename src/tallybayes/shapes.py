@@ -8,7 +8,13 @@ import numpy as np
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.kernels.cells import counts_of
 from tallybayes.kernels.primitives import LANES, padded
-from tallybayes.kernels.scoring import add_linear, add_lookup, add_quadratic, add_sparse_linear
+from tallybayes.kernels.scoring import (
+    add_linear,
+    add_lookup,
+    add_quadratic,
+    add_sparse_bag,
+    add_sparse_linear,
+)
 from tallybayes.stats.sums import CountRule
 from tallybayes.tables.batch import SparseBlock
 from tallybayes.tables.domain import FINITE, Domain
@@ -54,7 +60,7 @@ class Quadratic(Shape):
     domain = FINITE
 
     def __init__(self, mean: Floats, scale: Floats, peak: Floats) -> None:
-        self.mean, self.scale, self.peak = mean, scale, peak
+        self.parts = self.mean, self.scale, self.peak = mean, scale, peak
         curves = np.stack([mean, scale, peak], axis=1)
         alike = (curves == curves[..., :1]).all(axis=(1, 2))
         self._alike = np.flatnonzero(alike & (scale[:, 0] > 0))
@@ -98,23 +104,32 @@ class Lookup(Shape):
         return self.table[block]
 
 
+class BagShape(Shape):
+    """A shape whose items add up to one term."""
+
+    @abstractmethod
+    def slopes(self, items: Ints) -> Floats:
+        """What one count of each item adds, as items by classes."""
+
+    def _sum(self, block: Floats | SparseBlock, n_classes: int) -> Floats:
+        scores = np.zeros((_row_count(block), padded(n_classes)))
+        self.add(block, scores)
+        shared = self.shared(block)
+        return scores[:, :n_classes] + (0.0 if shared is None else shared[:, None])
+
+
 class Linear(Shape):
     """`offset + slope * count` for each cell that is present.
 
-    The columns of a `bag` make one term. With `factorial`, each cell also has `-log(count!)`.
+    With `factorial`, each cell also has `-log(count!)`.
     """
 
     domain: Domain
 
     def __init__(
-        self,
-        rule: CountRule,
-        slope: Floats,
-        offset: Floats | None = None,
-        bag: bool = False,
-        factorial: bool = False,
+        self, rule: CountRule, slope: Floats, offset: Floats | None = None, factorial: bool = False
     ) -> None:
-        self.rule, self.domain, self.bag, self.factorial = rule, rule.domain, bag, factorial
+        self.rule, self.domain, self.factorial = rule, rule.domain, factorial
         self._slope = in_lanes(slope)
         self._offset = in_lanes(slope[:0] if offset is None else offset)
         self.slope = self._slope[:, : slope.shape[1]]
@@ -124,7 +139,7 @@ class Linear(Shape):
     def add(self, block: Floats | SparseBlock, scores: Floats) -> None:
         parameters = self.rule.threshold, self.domain.highest, self._slope, self._offset
         if isinstance(block, SparseBlock):
-            add_sparse_linear(*block, *parameters, scores)
+            add_sparse_linear(block.starts, block.columns, block.values, *parameters, scores)
         else:
             add_linear(block, *parameters, np.empty((4, padded(len(self._slope)))), scores)
 
@@ -133,10 +148,6 @@ class Linear(Shape):
         return counts
 
     def terms(self, block: Floats | SparseBlock) -> Floats:
-        if self.bag:
-            scores = np.zeros((_row_count(block), self._slope.shape[1]))
-            self.add(block, scores)
-            return scores[:, None, : self.slope.shape[1]] + self.constant
         values = block.dense(len(self.slope)) if isinstance(block, SparseBlock) else block
         terms = self.counts(values)[..., None] * self.slope + (0.0 if self.offset is None else self.offset)
         if self.factorial:
@@ -164,6 +175,59 @@ class Linear(Shape):
             np.maximum.at(largest, block.rows(), self.counts(block.values))
             return block._replace(values=block.values * _shrinkage(largest)[block.rows()])
         return block * _shrinkage(self.counts(block).max(axis=1, keepdims=True))
+
+
+class LinearBag(Linear, BagShape):
+    def slopes(self, items: Ints) -> Floats:
+        return self.slope[items]
+
+    def terms(self, block: Floats | SparseBlock) -> Floats:
+        return self._sum(block, self.slope.shape[1])[:, None]
+
+
+class SparseBag(BagShape):
+    """A linear bag too large to spell out. An item's slope is `by_item + by_class`, plus an `extra` for
+    the classes that `starts` and `classes` list for it. A row with any item also gets `offset`."""
+
+    def __init__(
+        self,
+        starts: Ints,
+        classes: Ints,
+        extra: Floats,
+        by_class: Floats,
+        offset: Floats,
+        by_item: Floats | None,
+    ) -> None:
+        self._n_classes, self._by_item = len(by_class), by_item
+        self._table = starts, classes, extra, in_lanes(by_class)
+        self._offset = in_lanes(offset)
+        # With one lane of classes the full table is no larger, and a word costs one cache miss, not three.
+        self._full = None
+        if self._n_classes <= LANES and not offset.any():
+            self._full = np.tile(in_lanes(by_class), (len(starts) - 1, 1))
+            self._full.reshape(-1)[
+                np.repeat(np.arange(0, self._full.size, LANES), np.diff(starts)) + classes
+            ] += extra
+
+    def add(self, block: SparseBlock, scores: Floats) -> None:
+        if self._full is None:
+            add_sparse_bag(*block, *self._table, self._offset, scores)
+        else:
+            add_sparse_linear(*block, np.nan, np.inf, self._full, self._full[:0], scores)
+
+    def shared(self, block: SparseBlock) -> Floats | None:
+        if self._by_item is None:
+            return None
+        return np.bincount(
+            block.rows(), self._by_item[block.columns] * block.values, _row_count(block)
+        ).astype(float)
+
+    def slopes(self, items: Ints) -> Floats:
+        singles = SparseBlock(np.arange(len(items) + 1), items.astype(np.int32), np.ones(len(items)))
+        return self._sum(singles, self._n_classes) - self._offset[: self._n_classes]
+
+    def terms(self, block: SparseBlock) -> Floats:
+        return self._sum(block, self._n_classes)[:, None]
 
 
 def _row_count(block: Array | SparseBlock) -> int:

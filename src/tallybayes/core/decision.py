@@ -29,7 +29,8 @@ class Classes:
     def _number(self, label: Any, source: str) -> int:
         if label not in self._numbers:
             raise TallyBayesError(
-                f"The {source} names {quoted(label)}, which is not a class. The classes are {listed(self.present, 30)}."
+                f"The {source} names {quoted(label)}, which is not a class. "
+                f"The classes are {listed(self.present, 30)}."
             )
         return self._numbers[label]
 

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 from tallybayes.core.plan import IGNORE, Group, Plan, Reason
 from tallybayes.errors import TallyBayesError
-from tallybayes.families import FAMILIES, Bernoulli, Categorical, Family, Gaussian, Multinomial
+from tallybayes.families import FAMILIES, Bernoulli, Categorical, Family, Gaussian, Multinomial, Text
+from tallybayes.families.text import GIVEN
 from tallybayes.tables.batch import Batch, Sparse
 from tallybayes.tables.columns import Column
+from tallybayes.tables.convert import DOCUMENT_COLUMN
 from tallybayes.tables.values import Kind, Name, listed, quoted
+from tallybayes.text.prose import is_prose
 
 _ROW_NUMBER_NAME = re.compile(
     r"|#|id|uuid|guid|index|no\.|row[ _.]?(id|no|num|number|names?)|unnamed: ?0(\.\d+)?|__index_level_\d+__"
@@ -36,22 +40,32 @@ def draw_plan(batch: Batch, families: Any) -> Plan:
     uniform = batch.uniform_kind
     if uniform and not asked and (for_all or isinstance(names, range)):
         choice = for_all or _for_numbers(batch, uniform)
-        if isinstance(choice, Family):
+        if isinstance(choice, Family) and not choice.stands_alone:
             return Plan(names, (Group(choice, range(width)),), (uniform,))
 
-    members: dict[Family, list[int]] = {}
+    members: dict[tuple[Family, int], list[int]] = {}
     left_out: dict[int, Reason] = {}
     for position in range(width):
         choice = asked.get(position) or for_all or guess_family(batch, position)
+        if isinstance(choice, Text) and not choice.reads_tokens and batch.column(position).kind == "tokens":
+            choice = replace(choice, tokenizer=GIVEN)
         if isinstance(choice, Family):
-            members.setdefault(choice, []).append(position)
+            members.setdefault((choice, position if choice.stands_alone else -1), []).append(position)
         else:
             left_out[position] = choice
     if not members and "no values" not in left_out.values():
         reasons = ", ".join(f"{quoted(names[at])} ({reason})" for at, reason in list(left_out.items())[:8])
         raise TallyBayesError(f"No column is left to learn from: {reasons}. Give one of them a family.")
     kinds = (uniform,) if uniform else tuple(batch.column(position).kind for position in range(width))
-    return Plan(names, tuple(Group.of(*member) for member in members.items()), kinds, left_out)
+    return Plan(names, tuple(Group.of(family, at) for (family, _), at in members.items()), kinds, left_out)
+
+
+def asks_for_token_lists(families: Any) -> bool | None:
+    """Whether a list of lists of strings should be read as documents; None if it must speak for itself."""
+    family = families.get(DOCUMENT_COLUMN) if isinstance(families, Mapping) else families
+    if isinstance(family, Text) and family.reads_tokens:
+        return True
+    return None if families is None or isinstance(family, Text) or family == Text.name else False
 
 
 def settle_undecided(plan: Plan, batch: Batch) -> Plan:
@@ -70,6 +84,10 @@ def guess_family(batch: Batch, position: int) -> Family | Reason:
     column = batch.column(position)
     if column.kind == "empty":
         return "no values"
+    if column.kind == "tokens":
+        return Text(tokenizer=GIVEN)
+    if column.declared_text:
+        return Text()
     if column.kind in ("date", "other"):
         return "date" if column.kind == "date" else "unreadable type"
     if _is_key_name(name) and (choice := _for_key(str(name), column)):
@@ -77,7 +95,7 @@ def guess_family(batch: Batch, position: int) -> Family | Reason:
     if column.declared_categorical:
         return Categorical()
     if column.kind == "text":
-        return _for_strings(column)
+        return _for_strings(name, column)
     return _for_numbers(batch, column.kind)
 
 
@@ -105,10 +123,12 @@ def _for_key(name: str, column: Column) -> Family | Reason | None:
     return Categorical()
 
 
-def _for_strings(column: Column) -> Family | Reason:
+def _for_strings(name: Name, column: Column) -> Family | Reason:
     values = [str(value) for value in column.sample(_SAMPLE) if value != ""]
     if values and all(map(_DATE.fullmatch, values)):
         return "date"
+    if is_prose(str(name), values):
+        return Text()
     # A small sample of a column with thousands of categories is nearly unique too.
     if _nearly_unique(values) and _nearly_unique(column.sample(_LARGE_SAMPLE)):
         return "nearly unique"

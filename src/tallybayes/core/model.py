@@ -38,6 +38,8 @@ class Model:
     settings: Settings
     tally: Tally = field(default_factory=Tally)
     target: Name | None = None
+    # The column of a file that weighted the rows.
+    weight_column: str | None = None
     # NumPy's name for the type of the labels; None leaves it to NumPy.
     label_dtype: str | None = None
     # Whether the classes were declared, so that no other is allowed and none vanishes.
@@ -78,6 +80,10 @@ class Model:
         # Declared classes need not fit the type of the labels met so far.
         return labels if labels.tolist() == classes else np.array(classes)
 
+    def require_rows(self) -> None:
+        if not self.tally.class_weights.any():
+            raise TallyBayesError("Every weight is zero, so there is nothing to learn from.")
+
     def check_settings(self) -> None:
         """Raise if the priors or the loss do not suit the classes."""
         if self.settings.priors is not None:
@@ -94,11 +100,14 @@ class Model:
         plan = settle_undecided(self.plan, batch) if self.plan.undecided else self.plan
         return Model(plan, self.settings, Tally.of(plan, batch, labels, n_jobs), label_dtype=labels.dtype)
 
-    def learn(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> None:
-        self.merge(self.count(batch, labels, n_jobs))
+    def learn(
+        self, batch: Batch, labels: Labels, n_jobs: int | None = None, declared: Sequence[Any] | None = None
+    ) -> None:
+        """Add rows. With `declared`, those are all the classes from now on."""
+        self.merge(self.count(batch, labels, n_jobs), declared, consume=True)
 
-    def merge(self, other: "Model", declared: Sequence[Any] | None = None) -> None:
-        """Add another model's counts. With `declared`, those are all the classes from now on."""
+    def merge(self, other: "Model", declared: Sequence[Any] | None = None, consume: bool = False) -> None:
+        """Add another model's counts; see `learn` and `Tally.plus`."""
         with state_lock:
             plan = self.plan if other.plan is self.plan else self.plan.joined(other.plan)
             tally, added = self.tally, other.tally
@@ -109,21 +118,17 @@ class Model:
             if declared is not None or self.closed:
                 _refuse_undeclared(tally, added)
             dtype = _wider(self.label_dtype, other.label_dtype) if tally.stats else other.label_dtype
-            self.tally = tally.plus(added.over(added.classes) if other is self else added)
+            self.tally = tally.plus(added.over(added.classes) if other is self else added, consume)
             self.plan, self.closed, self._scorer = plan, self.closed or declared is not None, None
             if added.stats:
                 self.label_dtype = dtype
 
-    def forget(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> None:
-        removed = self.count(batch, labels, n_jobs)
+    def subtract(self, removed: "Model") -> None:
         with state_lock:
             tally = self.tally.minus(removed.tally)
-            emptied = [
-                label for label, weight in zip(tally.classes, tally.class_weights, strict=True) if not weight
-            ]
-            if emptied and not self.closed:
-                tally = tally.over([label for label in tally.classes if label not in set(emptied)])
-                self._remember(emptied)
+            if not self.closed:
+                tally = tally.without_empty_classes()
+                self._remember(tally.unknown(self.tally.classes))
             self.tally, self._scorer = tally, None
 
     def empty_like(self) -> "Model":

@@ -3,7 +3,6 @@
 It holds data only. The JSON marks what JSON lacks with one-key objects, such as {"array": 3}.
 """
 
-import dataclasses
 import datetime
 import hashlib
 import io
@@ -72,7 +71,8 @@ def load(path: str | os.PathLike[str]) -> Saved:
     _, version, checksum = _HEAD.unpack(head)
     if version > VERSION:
         raise ModelFileError(
-            f"{path} has format version {version}, newer than the {VERSION} that this release reads. Upgrade tallybayes."
+            f"{path} has format version {version}, "
+            f"newer than the {VERSION} that this release reads. Upgrade tallybayes."
         )
     if version < 1 or hashlib.sha256(content).digest() != checksum:
         raise damaged
@@ -91,6 +91,7 @@ def _contents(saved: Saved) -> dict[str, Any]:
         "estimator": saved.estimator,
         "parameters": saved.parameters,
         "target": model.target,
+        "weight_column": model.weight_column,
         "columns": plan.columns,
         "kinds": plan.kinds,
         "left_out": plan.left_out,
@@ -121,7 +122,10 @@ def _restore(contents: dict[str, Any]) -> Saved:
         if not part.fits(len(contents["classes"]), len(group.positions)):
             raise ValueError("statistics of the wrong size")
     tally = Tally(contents["classes"], contents["class_weights"].reshape(len(contents["classes"])), stats)
-    extras = {name: contents[name] for name in ("target", "label_dtype", "closed", "absent_classes")}
+    extras = {
+        name: contents[name]
+        for name in ("target", "weight_column", "label_dtype", "closed", "absent_classes")
+    }
     return Saved(Model(plan, settings, tally, **extras), contents["estimator"], contents["parameters"])
 
 
@@ -143,8 +147,7 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, range):
         return {"range": [value.start, value.stop]}
     if isinstance(value, Family):
-        options = {option.name: getattr(value, option.name) for option in dataclasses.fields(value)}
-        return {"family": [value.name, _encode(options, arrays)]}
+        return {"family": [value.name, _encode(value.options(), arrays)]}
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
     for tag, kind in _TIMES.items():
@@ -153,7 +156,8 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, str | int):  # a subclass, such as an enumeration
         return value
     raise TallyBayesError(
-        f"A model file holds data only, and cannot hold {quoted(value)}. Use text, numbers, booleans or dates."
+        f"A model file holds data only, and cannot hold {quoted(value)}. Use text, "
+        "numbers, booleans or dates."
     )
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Family
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.convert import DOCUMENT_COLUMN
+from tallybayes.tables.convert import DOCUMENT_COLUMN, as_batch
 from tallybayes.tables.values import Kind, Name, listed
 
 IGNORE = "ignore"
@@ -61,6 +61,21 @@ class Plan:
     def undecided(self) -> list[int]:
         return [position for position, reason in self.left_out.items() if reason == "no values"]
 
+    @cached_property
+    def text_column(self) -> Name | None:
+        """The one column that the plan reads, if it is text: a bare document stands for it."""
+        used = {position for _, positions in self.groups for position in positions[:2]}
+        is_text = len(used) == 1 and self.groups[0].family.name == "text"
+        return self.columns[used.pop()] if is_text else None
+
+    @cached_property
+    def takes_token_lists(self) -> bool:
+        return self.text_column is not None and self.groups[0].family.reads_tokens
+
+    def read(self, data: Any) -> Batch:
+        """Users' data as a batch for this plan."""
+        return as_batch(data, self.takes_token_lists)
+
     def locate(self, batch: Batch) -> Sequence[int | None]:
         """Where the batch has each of the plan's columns."""
         given, width = len(batch.names), len(self.columns)
@@ -71,6 +86,8 @@ class Plan:
             by_name = self.named
         if by_name:
             found = {name: position for position, name in enumerate(batch.names)}
+            if given == 1 and DOCUMENT_COLUMN in found and batch.column(0).declared_text and self.text_column:
+                found = {self.text_column: 0}
             return [found.get(name) for name in self.columns]
         if given != width:
             raise TallyBayesError(
@@ -102,7 +119,8 @@ class Plan:
         if absent:
             hint = " (a list of strings is read as documents)" * (list(batch.names) == [DOCUMENT_COLUMN])
             raise TallyBayesError(
-                f"The model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, but the data has only "
+                f"The model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, "
+                "but the data has only "
                 f"{listed(batch.names)}{hint}. Add what is absent; its cells may be left blank (None)."
             )
 
@@ -135,5 +153,6 @@ class Plan:
         mine, theirs = self.family_names(), other.family_names()
         for name in (*mine, *theirs):
             if mine.get(name) != theirs.get(name):
-                return f" (column {name!r} is {mine.get(name, 'absent')} in one, {theirs.get(name, 'absent')} in the other)"
+                one, other_one = mine.get(name, "absent"), theirs.get(name, "absent")
+                return f" (column {name!r} is {one} in one, {other_one} in the other)"
         return " (columns in another order, or families with other options or bins)"

@@ -17,7 +17,7 @@ from tallybayes.kernels.scoring import fill_rows
 from tallybayes.kernels.threads import blocks, in_order, split, thread_count
 from tallybayes.shapes import in_lanes
 from tallybayes.tables.batch import BLOCK_CELLS, Batch
-from tallybayes.tables.convert import DOCUMENT_COLUMN, as_batch, as_single_row
+from tallybayes.tables.convert import as_single_row
 
 # Writes a block's part of the result from its scores; False if they cannot be ranked.
 Finish = Callable[[Floats, Array], bool]
@@ -72,7 +72,7 @@ class Scorer:
         return self._run(data, _to_log_posterior, None, n_jobs)
 
     def joint(self, data: Any, n_jobs: int | None = None) -> Floats:
-        return self._run(as_batch(data), _to_joint, None, n_jobs, shared=True)
+        return self._run(self.plan.read(data), _to_joint, None, n_jobs, shared=True)
 
     def decision(self, loss: Any, reject_cost: float | None = None) -> Decision:
         """The decision rule for a loss as users give it."""
@@ -118,7 +118,7 @@ class Scorer:
             jit.expect(len(self.plan.columns))
             if normalise(self._score(row_blocks, 1), False, out):
                 return out
-        return self.posterior(as_single_row(row))
+        return self.posterior(as_single_row(row, self.plan.takes_token_lists))
 
     def by_label(self, posterior: Floats) -> dict[Any, float]:
         return dict(zip(self._label_list, posterior.tolist()[0]))  # noqa: B905 (the check would double the cost)
@@ -127,16 +127,16 @@ class Scorer:
         return self._label_list[decision.choose(self.posterior_of_one(row))[0]]
 
     def _read_one(self, row: Any) -> list[Any] | None:
-        kind = type(row)
+        kind: type | None = type(row)
         if kind is np.ndarray:
             if row.shape == (self._block_width,) and row.dtype.kind in "bif":
                 return [np.ascontiguousarray(row[None], np.float64)]
             row, kind = (row.tolist(), list) if row.ndim == 1 else (row, None)
         elif kind is str:
-            row, kind = {DOCUMENT_COLUMN: row}, dict
+            row, kind = {self.plan.text_column: row}, dict
         if kind is dict and self._group_names is not None:
             keys: Sequence[Sequence[Any]] = self._group_names
-        elif (kind is list or kind is tuple) and len(row) == len(self.plan.columns):
+        elif kind in (list, tuple) and len(row) == len(self.plan.columns) and not self.plan.takes_token_lists:
             keys = [positions for _, positions in self.plan.groups]
         else:
             return None
@@ -171,6 +171,10 @@ class Scorer:
             else np.empty(n_rows, label_dtype)
         )
 
+    def _is_small_block(self, array: Array) -> bool:
+        fits = array.shape[1:] == (self._block_width,) and 0 < len(array) <= _FEW_ROWS
+        return fits and array.dtype is _FLOAT and array.flags.c_contiguous
+
     def _run(
         self,
         data: Any,
@@ -180,14 +184,13 @@ class Scorer:
         shared: bool = False,
     ) -> Array:
         """A result with a column per class, or else one label of `label_dtype` per row."""
-        if type(data) is np.ndarray and data.shape[1:] == (self._block_width,) and 0 < len(data) <= _FEW_ROWS:
-            if data.dtype is _FLOAT and data.flags.c_contiguous:
-                jit.expect(data.size)
-                out = self._result(len(data), label_dtype)
-                if finish(self._score([data], len(data)), out):
-                    return out
+        if type(data) is np.ndarray and self._is_small_block(data):
+            jit.expect(data.size)
+            out = self._result(len(data), label_dtype)
+            if finish(self._score([data], len(data)), out):
+                return out
 
-        batch = as_batch(data)
+        batch = self.plan.read(data)
         parts = self.plan.bind(batch)
         lanes = self._start.shape[1]
         work = (sum(part.cells for part in parts) + 4 * batch.n_rows) * lanes

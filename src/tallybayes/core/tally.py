@@ -16,6 +16,7 @@ from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classe
 from tallybayes.tables.batch import Batch, Sparse
 from tallybayes.tables.labels import Labels, sorted_classes
 from tallybayes.tables.values import listed
+from tallybayes.text.documents import Documents
 
 # Work that is worth a second thread, and the work of one span in a large batch.
 _SPLIT_CELLS = 2**18
@@ -38,8 +39,8 @@ class Tally:
     @classmethod
     def of(cls, plan: Plan, batch: Batch, labels: Labels, n_jobs: int | None) -> "Tally":
         """Count a batch. The spans depend on the data alone, so any number of threads gives the same bits."""
-        jit.expect(batch.cells)
         parts = plan.bind(batch)
+        jit.expect(sum(part.cells for part in parts) + batch.n_rows)
 
         def count(start: int, stop: int) -> Tally:
             span = labels.span(start, stop)
@@ -53,7 +54,7 @@ class Tally:
 
         total = cls()
         for tally in in_order(count, _spans(batch, parts, labels), n_jobs):
-            total = total.plus(tally)
+            total = total.plus(tally, consume=True)
         return total
 
     def over(self, classes: Sequence[Any]) -> "Tally":
@@ -64,11 +65,21 @@ class Tally:
         stats = {group: stats.regrouped(sources) for group, stats in self.stats.items()}
         return Tally(list(classes), take_classes(self.class_weights, sources), stats)
 
+    def without_empty_classes(self) -> "Tally":
+        if self.class_weights.all():
+            return self
+        return self.over(
+            [label for label, weight in zip(self.classes, self.class_weights, strict=True) if weight]
+        )
+
     def unknown(self, labels: Sequence[Any]) -> list[Any]:
         return [label for label in labels if label not in self._numbers]
 
-    def plus(self, other: "Tally") -> "Tally":
-        """The sum. It may be this tally, updated in place; an error leaves it as it was."""
+    def plus(self, other: "Tally", consume: bool = False) -> "Tally":
+        """The sum. It may be this tally, updated in place; an error leaves it as it was.
+
+        With `consume`, it may take over the arrays of the other.
+        """
         new = self.unknown(other.classes)
         for group, stats in other.stats.items():
             _check_size(self.stats.get(group, stats).size_with(stats), len(self.classes) + len(new))
@@ -78,12 +89,15 @@ class Tally:
         for group, stats in other.stats.items():
             if group in total.stats:
                 total.stats[group].add(stats, classes)
+            elif consume and total.classes == other.classes and stats.is_whole:
+                total.stats[group] = stats
             else:
                 total.stats[group] = stats.regrouped(other._sources_of(total.classes))
         return total
 
     def minus(self, other: "Tally") -> "Tally":
         """The difference, as a new tally with the same classes."""
+        other = other.without_empty_classes()
         if unknown := self.unknown(other.classes):
             raise NotLearnedError(f"the model has no class {listed(unknown)}")
         if not other.classes:
@@ -91,6 +105,8 @@ class Tally:
         classes = self._sources_of(other.classes)
         weights = self.class_weights.copy()
         weights[classes] = remainder(weights[classes], other.class_weights)
+        if other.stats.keys() - self.stats.keys():
+            raise NotLearnedError("they have values in a column that has had none")
         stats = {group: stats.without(other.stats[group], classes) for group, stats in self.stats.items()}
         return Tally(self.classes, weights, stats)
 
@@ -113,7 +129,9 @@ def _spans(batch: Batch, parts: list[Batch], labels: Labels) -> list[Span]:
     # Each span builds and merges a tally of its own, which must stay cheap beside its counting.
     tally_cost = len(set(map(str, labels.column.sample(256)))) * len(batch.names)
     tally_cost *= 1 if isinstance(batch, Sparse) else 50
-    wanted = max(2, cells // _SPAN_CELLS, batch.n_rows // _SPAN_ROWS)
+    # Vocabularies are dear to merge.
+    span_cells = _SPAN_CELLS * (4 if any(isinstance(part, Documents) for part in parts) else 1)
+    wanted = max(2, cells // span_cells, batch.n_rows // _SPAN_ROWS)
     affordable = max(cells // (8 * tally_cost + 1), 2 if cells > tally_cost else 1)
     pieces = min(wanted, affordable)
     return split(batch.n_rows, pieces + pieces % 2 if pieces > 1 else 1)

@@ -13,7 +13,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from tallybayes.arrays import Array, Floats
 from tallybayes.core import modelfile
 from tallybayes.core.decision import Decision
-from tallybayes.core.inference import draw_plan
+from tallybayes.core.inference import asks_for_token_lists, draw_plan
 from tallybayes.core.model import Model, without_target
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.settings import Settings
@@ -38,7 +38,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     _template: Model | None = None
 
     @abstractmethod
-    def _families(self, batch: Batch) -> Any:
+    def _families(self) -> Any:
         """The `families` to draw a plan with."""
 
     @abstractmethod
@@ -47,16 +47,15 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch. A weight counts as that many copies of its row."""
-        model = self._first_model(*self._read(X, y, sample_weight), classes=None)
-        if not model.tally.class_weights.any():
-            raise TallyBayesError("Every sample weight is zero, so there is nothing to learn from.")
+        model = self._first_model(*self._read(X, y, sample_weight, self._template), classes=None)
+        model.require_rows()
         model.check_settings()
         self._model = model
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows. New classes may arrive at any time, unless `classes` lists them all."""
-        batch, labels = self._read(X, y, sample_weight)
+        batch, labels = self._read(X, y, sample_weight, self._model)
         declared = None if classes is None else [plain(label) for label in classes]
         with state_lock:
             model = self._model
@@ -66,9 +65,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         settings = self._settings(len(model.plan.columns))
         if declared is not None and model.closed and set(declared) != set(model.tally.classes):
             raise TallyBayesError(
-                f"classes={listed(declared)} is not the same as on the last call: {listed(model.tally.classes)}."
+                f"classes={listed(declared)} is not the same as on the last call: "
+                f"{listed(model.tally.classes)}."
             )
-        model.merge(model.count(batch, labels, self.n_jobs), declared)
+        model.learn(batch, labels, self.n_jobs, declared)
         model.configure(settings)
         return self
 
@@ -84,7 +84,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take back rows that were learned. If that cannot be done exactly, raise and change nothing."""
-        self._fitted().forget(*self._read(X, y, sample_weight), self.n_jobs)
+        model = self._fitted()
+        model.subtract(model.count(*self._read(X, y, sample_weight, model), self.n_jobs))
         return self
 
     def empty_like(self) -> Self:
@@ -196,10 +197,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     def _decision(self, scorer: Scorer, loss: Any = None, reject_cost: float | None = None) -> Decision:
         return scorer.decision(self.loss if loss is None else loss, reject_cost)
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Batch, Labels]:
+    def _read(self, X: Any, y: Any, sample_weight: Any, model: Model | None) -> tuple[Batch, Labels]:
         if not (self.n_jobs is None or (isinstance(self.n_jobs, int | np.integer) and self.n_jobs != 0)):
             raise TallyBayesError(f"n_jobs must be None or a whole number other than 0, not {self.n_jobs!r}.")
-        batch = as_batch(X)
+        batch = model.plan.read(X) if model else as_batch(X, asks_for_token_lists(self._families()))
         labels = Labels(y, sample_weight, batch.n_rows)
         if len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead."
@@ -209,11 +210,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     def _first_model(self, batch: Batch, labels: Labels, classes: list[Any] | None) -> Model:
         if self._template is None:
             features = without_target(batch, labels)
-            model = Model(draw_plan(features, self._families(features)), Settings(), target=labels.name)
+            model = Model(draw_plan(features, self._families()), Settings(), target=labels.name)
         else:
             model = self._template.empty_like()
         model.configure(self._settings(len(model.plan.columns)))
-        model.merge(model.count(batch, labels, self.n_jobs), classes)
+        model.learn(batch, labels, self.n_jobs, classes)
         if model.closed:
             model.check_settings()
         return model

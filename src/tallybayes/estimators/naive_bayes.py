@@ -4,7 +4,6 @@ from typing import Any
 
 from tallybayes.core.settings import Settings
 from tallybayes.estimators.base import BayesClassifier
-from tallybayes.tables.batch import Batch
 
 
 class NaiveBayes(BayesClassifier):
@@ -47,7 +46,7 @@ class NaiveBayes(BayesClassifier):
         self.loss = loss
         self.n_jobs = n_jobs
 
-    def _families(self, batch: Batch) -> Any:
+    def _families(self) -> Any:
         return self.families
 
     def _settings(self, width: int) -> Settings:

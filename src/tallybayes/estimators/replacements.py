@@ -12,7 +12,6 @@ from tallybayes.estimators.base import BayesClassifier
 from tallybayes.families import Bernoulli, Categorical, Complement, Family, Gaussian, Multinomial
 from tallybayes.families.base import Smoothing
 from tallybayes.limits import MAX_CATEGORIES
-from tallybayes.tables.batch import Batch
 from tallybayes.tables.values import quoted
 
 _SMALLEST_UNFORCED_ALPHA = 1e-10
@@ -21,7 +20,7 @@ _SMALLEST_UNFORCED_ALPHA = 1e-10
 class _OneFamily(BayesClassifier):
     _family: Family
 
-    def _families(self, batch: Batch) -> Family:
+    def _families(self) -> Family:
         return self._family
 
     def _estimate(self) -> Any:
@@ -163,7 +162,7 @@ class BernoulliNB(_Summing):
 
     _family = Bernoulli()
 
-    def _families(self, batch: Batch) -> Family:
+    def _families(self) -> Family:
         return Bernoulli(self.binarize)
 
     @property
@@ -198,7 +197,8 @@ class CategoricalNB(_Discrete):
         sizes = np.array(self.min_categories)
         if sizes.dtype.kind not in "iu" or sizes.shape not in ((), (width,)) or sizes.min() < 0:
             raise TallyBayesError(
-                f"'min_categories' must be a whole number, or {width} of them, not {quoted(self.min_categories)}."
+                f"'min_categories' must be a whole number, or {width} of them, "
+                f"not {quoted(self.min_categories)}."
             )
         if np.broadcast_to(sizes, width).sum(dtype=float) > MAX_CATEGORIES:
             raise TallyBayesError(

@@ -1,40 +1,41 @@
 """Each term's part in each row's score."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.decision import Decision
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
-from tallybayes.explain.wording import column_label, value_text
+from tallybayes.explain.terms import Term, item_names, terms_of
+from tallybayes.explain.wording import value_text
 from tallybayes.explain.worked import Line, WorkedExample
 from tallybayes.families.base import fractions
+from tallybayes.kernels.threads import blocks
 from tallybayes.limits import MAX_MODEL_CELLS
-from tallybayes.shapes import Linear
-from tallybayes.tables.batch import SparseBlock
-from tallybayes.tables.convert import as_batch
+from tallybayes.shapes import BagShape
+from tallybayes.tables.batch import BLOCK_CELLS, SparseBlock
 from tallybayes.tables.values import listed, plain, quoted
 
 
 class Detail(NamedTuple):
-    """One column or word of a bag: how often it occurs, and its log likelihood per class."""
+    """One word or column of a bag: how many `times` it occurs, and its log likelihood per class."""
 
-    term: str
     item: str
-    count: float  # type: ignore[assignment]
+    times: float
     contributions: Floats
+    term: str
 
 
-class _Term(NamedTuple):
-    """`column` counts within the group, and is None for a bag."""
+class _Reasons(NamedTuple):
+    """Candidates for `top`. `items` are a bag's; `terms` count from the first after the prior."""
 
-    position: int
-    name: str
-    group: int
-    column: int | None
+    rows: Array
+    strengths: Array
+    terms: Array
+    items: Array
+    counts: Array
 
 
 class Explanation:
@@ -44,9 +45,9 @@ class Explanation:
     """
 
     def __init__(self, scorer: Scorer, data: Any, decision: Decision) -> None:
-        batch = as_batch(data)
+        batch = scorer.plan.read(data)
         self._scorer, self._decision = scorer, decision
-        self._terms = _terms_of(scorer)
+        self._terms = terms_of(scorer)
         self.classes = scorer.labels
         self.terms = ["prior", *(term.name for term in self._terms)]
         size = batch.n_rows, len(self.terms), len(self.classes)
@@ -57,17 +58,15 @@ class Explanation:
             )
         self.posterior = scorer.posterior(batch)
         self._parts = scorer.plan.bind(batch)
-        readers = (
-            estimate.reader(part) for estimate, part in zip(scorer.estimates, self._parts, strict=True)
-        )
-        self._blocks = [read(0, batch.n_rows) for read in readers]
+        self._bags: dict[int, tuple[BagShape, SparseBlock]] = {}
         self.contributions = np.empty(size)
         self.contributions[:, 0] = scorer.log_prior
         groups = np.array([term.group for term in self._terms])
-        for group, estimate in enumerate(scorer.estimates):
-            self.contributions[:, 1 + np.flatnonzero(groups == group)] = estimate.shape.terms(
-                self._blocks[group]
-            )
+        for group, (estimate, part) in enumerate(zip(scorer.estimates, self._parts, strict=True)):
+            block = estimate.reader(part)(0, batch.n_rows)
+            self.contributions[:, 1 + np.flatnonzero(groups == group)] = estimate.shape.terms(block)
+            if isinstance(estimate.shape, BagShape):
+                self._bags[group] = estimate.shape, SparseBlock.of(block).summed()
         self.risks = decision.risks(self.posterior)
         self.decisions = scorer.outcomes(decision)[decision.choose(self.posterior)]
 
@@ -75,7 +74,7 @@ class Explanation:
         return len(self.contributions)
 
     def details(self, row: int = 0) -> list[Detail]:
-        """What the row's bags and texts hold, strongest first."""
+        """What the row's texts and bags hold, strongest first."""
         return [detail for term in self._terms if term.column is None for detail, _ in self._bag(term, row)]
 
     def top(self, n: int = 3, toward: Any = None) -> list[list[str]]:
@@ -86,36 +85,28 @@ class Explanation:
         if n < 0:
             raise TallyBayesError(f"The number of reasons cannot be negative, got {n}.")
         favoured, rival = self._contest(toward)
-        every_row = np.arange(len(self))
-        with np.errstate(invalid="ignore"):
-            margins = self.contributions[every_row, 1:, favoured] - self.contributions[every_row, 1:, rival]
-        # Every candidate reason: its row, strength, term, column within the group, and entry in a bag.
-        found: list[Sequence[Any]] = []
-        plain_terms = np.flatnonzero([term.column is not None for term in self._terms])
-        best = plain_terms[np.argsort(-margins[:, plain_terms], axis=1, kind="stable")[:, :n]].ravel()
-        rows = np.repeat(every_row, len(best) // len(self))
-        columns = np.array([term.column or 0 for term in self._terms])
-        found.append((rows, margins[rows, best], best, columns[best]))
-        for index, term in enumerate(self._terms):
-            if term.column is None:
-                shape, block = self._bag_block(term)
-                rows = block.rows()
-                gaps = shape.slope[block.columns, favoured[rows]] - shape.slope[block.columns, rival[rows]]
-                found.append(
-                    (rows, gaps * shape.counts(block.values), np.full(len(rows), index), block.columns)
-                )
-        rows, strengths, terms, columns = (np.concatenate(parts) for parts in zip(*found, strict=True))
-        order = np.lexsort((-strengths, rows))
-        order = order[strengths[order] > 1e-12]
-        order = order[np.arange(len(order)) - rows[order].searchsorted(rows[order]) < n]
-        reasons: list[list[str]] = [[] for _ in every_row]
-        for row, text in zip(
-            rows[order].tolist(), self._cell_texts(rows[order], terms[order], columns[order]), strict=True
-        ):
-            reasons[row].append(text)
-        return reasons
+        found = [self._column_reasons(favoured, rival, n)]
+        found += [
+            self._bag_reasons(at, favoured, rival)
+            for at, term in enumerate(self._terms)
+            if term.column is None
+        ]
+        candidates = _Reasons(*(np.concatenate(parts) for parts in zip(*found, strict=True)))
+        order = np.flatnonzero(candidates.strengths > 1e-12)
+        order = order[np.lexsort((-candidates.strengths[order], candidates.rows[order]))]
+        rows = candidates.rows[order]
+        best = _Reasons(
+            *(part[order[np.arange(len(rows)) - rows.searchsorted(rows) < n]] for part in candidates)
+        )
+        texts = np.empty(len(best.rows), object)
+        for index in np.unique(best.terms).tolist():
+            here = best.terms == index
+            texts[here] = self._reason_texts(self._terms[index], _Reasons(*(part[here] for part in best)))
+        bounds, flat = best.rows.searchsorted(np.arange(len(self) + 1)).tolist(), texts.tolist()
+        return [flat[bounds[row] : bounds[row + 1]] for row in range(len(self))]
 
     def worked(self, row: int = 0) -> WorkedExample:
+        """One row's arithmetic, as plain data."""
         scorer, settings = self._scorer, self._scorer.settings
         row = range(len(self))[row]
         smoothed = scorer.class_weights + settings.prior_alpha
@@ -162,72 +153,60 @@ class Explanation:
         joint[np.arange(len(joint)), favoured] = -np.inf
         return favoured, joint.argmax(axis=1)
 
-    def _cell_texts(self, rows: Ints, terms: Ints, columns: Ints) -> list[str]:
-        texts = np.empty(len(rows), object)
-        groups = np.array([term.group for term in self._terms])[terms]
-        for group in np.unique(groups).tolist():
-            part, here = self._parts[group], groups == group
-            cells = zip(columns[here].tolist(), part.values(rows[here], columns[here]), strict=True)
-            texts[here] = [f"{self._name(group, column)}={value_text(value)}" for column, value in cells]
-        return list(texts.tolist())
+    def _column_reasons(self, favoured: Ints, rival: Ints, n: int) -> _Reasons:
+        every_row = np.arange(len(self))
+        with np.errstate(invalid="ignore"):
+            margins = self.contributions[every_row, 1:, favoured] - self.contributions[every_row, 1:, rival]
+        singles = np.flatnonzero([term.column is not None for term in self._terms])
+        best = singles[np.argsort(-margins[:, singles], axis=1, kind="stable")[:, :n]].ravel()
+        rows = np.repeat(every_row, len(best) // len(self))
+        return _Reasons(rows, margins[rows, best], best, np.zeros_like(best), np.zeros(len(best)))
 
-    def _name(self, group: int, column: int) -> str:
-        plan = self._scorer.plan
-        return column_label(plan.columns[plan.groups[group].positions[column]], plan.named)
+    def _bag_reasons(self, index: int, favoured: Ints, rival: Ints) -> _Reasons:
+        shape, block = self._bags[self._terms[index].group]
+        rows, gaps = block.rows(), np.empty(len(block.columns))
+        for start, stop in blocks(0, len(rows), max(1, BLOCK_CELLS // len(self.classes))):
+            slopes, lines = shape.slopes(block.columns[start:stop]), np.arange(stop - start)
+            gaps[start:stop] = (
+                slopes[lines, favoured[rows[start:stop]]] - slopes[lines, rival[rows[start:stop]]]
+            )
+        return _Reasons(rows, gaps * block.values, np.full(len(rows), index), block.columns, block.values)
 
-    def _bag_block(self, term: _Term) -> tuple[Linear, SparseBlock]:
-        shape = self._scorer.estimates[term.group].shape
-        assert isinstance(shape, Linear)
-        self._blocks[term.group] = SparseBlock.of(self._blocks[term.group])
-        return shape, self._blocks[term.group]
+    def _reason_texts(self, term: Term, reasons: _Reasons) -> list[str]:
+        if term.column is not None:
+            values = self._parts[term.group].values(reasons.rows, np.full(len(reasons.rows), term.column))
+            return [f"{term.name}={value_text(value)}" for value in values]
+        names = item_names(self._scorer, term.group, reasons.items)
+        if self._scorer.plan.groups[term.group].family.stands_alone:
+            return [f"{term.name}={word}" for word in names]
+        return [
+            f"{name}={value_text(count)}" for name, count in zip(names, reasons.counts.tolist(), strict=True)
+        ]
 
-    def _bag(self, term: _Term, row: int) -> list[tuple[Detail, int]]:
-        """A row's entries in a bag, each with its column."""
+    def _bag(self, term: Term, row: int) -> list[tuple[Detail, int]]:
+        """A row's entries in a bag, each with its item's number."""
         row = range(len(self))[row]
-        shape, block = self._bag_block(term)
+        shape, block = self._bags[term.group]
         entries = slice(block.starts[row], block.starts[row + 1])
-        columns, counts = block.columns[entries], shape.counts(block.values[entries])
-        logs = shape.slope[columns] * counts[:, None]
+        items, counts = block.columns[entries], block.values[entries]
+        logs, names = shape.slopes(items) * counts[:, None], item_names(self._scorer, term.group, items)
         (favoured,), (rival,) = self._contest(None, slice(row, row + 1))
         order = np.argsort(-np.abs(logs[:, favoured] - logs[:, rival]), kind="stable")
-        return [
-            (
-                Detail(term.name, self._name(term.group, columns[at]), float(counts[at]), logs[at]),
-                int(columns[at]),
-            )
-            for at in order[counts[order] > 0]
-        ]
+        return [(Detail(names[at], float(counts[at]), logs[at], term.name), int(items[at])) for at in order]
 
     def _line(self, index: int, row: int) -> Line:
         term = self._terms[index]
         estimate, logs = self._scorer.estimates[term.group], self.contributions[row, index + 1].tolist()
         if term.column is None:
             items = [
-                Line(
-                    detail.item,
-                    detail.count,
-                    list(estimate.working(column, detail.count).steps),
-                    detail.contributions.tolist(),
-                )
-                for detail, column in self._bag(term, row)
+                Line(name, times, list(estimate.working(item, times).steps), contributions.tolist())
+                for (name, times, contributions, _), item in self._bag(term, row)
             ]
-            return Line(term.name, None, [""] * len(logs), logs, "" if items else "empty", items)
+            return Line(
+                term.name, None, [""] * len(logs), logs, "" if items else "nothing known in it", items, True
+            )
         part = self._parts[term.group]
         (value,) = part.values(np.array([row]), np.array([term.column]))
         read = plain(part.numbers(row, row + 1)[0, term.column]) if estimate.shape.domain else value
         working = estimate.working(term.column, read)
         return Line(term.name, value, list(working.steps), logs, working.skipped)
-
-
-def _terms_of(scorer: Scorer) -> list[_Term]:
-    """The terms, in the order of the table's columns."""
-    plan, terms = scorer.plan, []
-    for index, (group, estimate) in enumerate(zip(plan.groups, scorer.estimates, strict=True)):
-        if isinstance(estimate.shape, Linear) and estimate.shape.bag:
-            terms.append(_Term(group.positions[0], group.family.name, index, None))
-        else:
-            names = (column_label(name, plan.named) for name in plan.names(group))
-            terms += [
-                _Term(group.positions[column], name, index, column) for column, name in enumerate(names)
-            ]
-    return sorted(terms, key=lambda term: term.position)

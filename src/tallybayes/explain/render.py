@@ -30,9 +30,7 @@ def worked_sheets(example: WorkedExample, title: str) -> list[Sheet]:
     names = [value_text(example.classes[index]) for index in shown]
     factors = [_cells(example.prior, shown, "")]
     for line in _strongest(example.lines, shown):
-        factors.append(
-            _cells(line, shown, "" if line.items or line.skipped == "empty" else value_text(line.value))
-        )
+        factors.append(_cells(line, shown, "" if line.is_bag else value_text(line.value)))
         factors += [_cells(item, shown, value_text(item.value), "  ") for item in line.items[:_MOST_ITEMS]]
         if len(line.items) > _MOST_ITEMS:
             factors.append([f"  and {len(line.items) - _MOST_ITEMS:,} more", *[""] * (len(shown) + 1)])
@@ -179,8 +177,7 @@ def as_html(explanation: "Explanation") -> str:
     for sheet in _first_sheets(explanation):
         parts.append(f"<p><b>{escaped(sheet.title)}</b></p><table><thead>{row('th', sheet.header)}</thead>")
         for section in sheet.sections:
-            parts.append(
-                f'<tbody style="border-top:1px solid">{"".join(row("td", cells) for cells in section)}</tbody>'
-            )
+            body = "".join(row("td", cells) for cells in section)
+            parts.append(f'<tbody style="border-top:1px solid">{body}</tbody>')
         parts += ["</table>", *(f"<p>{escaped(note)}</p>" for note in sheet.notes)]
     return "".join([*parts, "</div>"])

@@ -4,12 +4,6 @@ import math
 import unicodedata
 from typing import Any
 
-from tallybayes.tables.values import Name
-
-
-def column_label(name: Name, named: bool) -> str:
-    return str(name) if named else f"x{name}"
-
 
 def value_text(value: Any) -> str:
     if value is None:

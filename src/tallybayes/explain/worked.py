@@ -16,6 +16,7 @@ class Line:
     skipped: str = ""
     # The columns or words that make up a bag, strongest first.
     items: list["Line"] = field(default_factory=list)
+    is_bag: bool = False
 
 
 @dataclass

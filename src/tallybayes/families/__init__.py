@@ -7,7 +7,21 @@ from tallybayes.families.complement import Complement
 from tallybayes.families.gaussian import Gaussian
 from tallybayes.families.multinomial import Multinomial
 from tallybayes.families.poisson import Poisson
+from tallybayes.families.text import Text
+
+__all__ = [
+    "FAMILIES",
+    "Bernoulli",
+    "Categorical",
+    "Complement",
+    "Family",
+    "Gaussian",
+    "Multinomial",
+    "Poisson",
+    "Text",
+]
 
 FAMILIES: dict[str, type[Family]] = {
-    family.name: family for family in (Gaussian, Categorical, Bernoulli, Multinomial, Complement, Poisson)
+    family.name: family
+    for family in (Gaussian, Categorical, Bernoulli, Multinomial, Complement, Poisson, Text)
 }

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.shapes import Shape
+from tallybayes.shapes import BagShape, Shape
 from tallybayes.stats.base import Stats
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
@@ -68,6 +68,61 @@ class Estimate(ABC):
     @abstractmethod
     def profile(self, column: int) -> Profile: ...
 
+    @abstractmethod
+    def information(self, prior: Floats, classes: Ints) -> Floats:
+        """For each term, the nats that it alone tells about which of these `classes` a row has."""
+
+    def unseen(self, batch: Batch) -> dict[int, list[Any]]:
+        """The cells, by column, that hold a value never met in training."""
+        return {}
+
+
+class BagEstimate(Estimate):
+    """An estimate whose columns or words, its *items*, make one term. `working` takes an item and a count."""
+
+    shape: BagShape
+
+    def item_names(self, items: Ints) -> list[str] | None:
+        """What the items are called, unless they are the group's columns."""
+        return None
+
+    @abstractmethod
+    def pairs(self) -> tuple[Ints, Ints, Floats]:
+        """The items, classes and counts of the pairs seen in training."""
+
+    @abstractmethod
+    def mean_size(self) -> float:
+        """How many items a row holds."""
+
+    def profile(self, column: int) -> Profile:
+        raise NotImplementedError("a bag is profiled by its most telling items")
+
+    def information(self, prior: Floats, classes: Ints) -> Floats:
+        """That of one item times the items in a row, which may overstate it, up to all there is to know."""
+        _, _, joint, log_lift = telling_items(*self.pairs(), prior, classes)
+        return np.array([min((joint * log_lift).sum() * self.mean_size(), -(prior * np.log(prior)).sum())])
+
+
+def telling_items(
+    items: Ints, labels: Ints, counts: Floats, prior: Floats, classes: Ints
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """Of the pairs within `classes`: the item, the class's position there, their joint probability, and
+    the log of how much likelier the item makes the class."""
+    positions = np.full(max(labels.max(initial=0), classes.max()) + 1, -1)
+    positions[classes] = np.arange(len(classes))
+    kept = positions[labels] >= 0
+    items, labels, counts = items[kept], positions[labels[kept]], counts[kept]
+    joint = prior[labels] * counts / np.bincount(labels, counts)[labels]
+    return items, labels, joint, np.log(joint / prior[labels] / np.bincount(items, joint)[items])
+
+
+def information_at(prior: Floats, chances: Floats, logs: Floats) -> Floats:
+    """Each outcome's part in a term's information. Classes are last: `chances` of the outcome in each,
+    and the `logs` that the model adds for it."""
+    logs = np.maximum(logs - logs.max(axis=-1, keepdims=True), -700)
+    gains = logs - np.log(np.exp(logs) @ prior)[..., None]
+    return np.asarray((chances * gains) @ prior)
+
 
 @dataclass(frozen=True)
 class Family(ABC):
@@ -78,6 +133,23 @@ class Family(ABC):
     # Whether it reads sparse rows as they are, or needs their zeros spelled out.
     reads_sparse: ClassVar[bool] = False
     reads_numbers: ClassVar[bool] = True
+    # Whether each of its columns is a group of its own.
+    stands_alone: ClassVar[bool] = False
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # it cannot change, and a user's tokeniser may not survive copying
+
+    @property
+    def reads_tokens(self) -> bool:
+        return False
+
+    def options(self) -> dict[str, Any]:
+        """The fields as a model file holds them."""
+        return {option.name: getattr(self, option.name) for option in fields(self)}
+
+    def remarks(self, stats: Any, width: int) -> list[str]:
+        """A few words on what each column held, if there is anything to say."""
+        return []
 
     def prepare(self, batch: Batch) -> Batch:
         """The batch as `count` and `Estimate.reader` want it."""
@@ -99,3 +171,8 @@ def fractions(numerators: Floats, denominators: Floats) -> list[str]:
     """Fractions as a textbook prints them, without the vanishing alpha."""
     shown = (np.where(part < 1e-200, 0.0, part).tolist() for part in (numerators, denominators))
     return [f"{count_text(top)}/{count_text(bottom)}" for top, bottom in zip(*shown, strict=True)]
+
+
+def powers_of_fractions(numerators: Floats, denominators: Floats, powers: Floats) -> list[str]:
+    raised = zip(fractions(numerators, denominators), powers.tolist(), strict=True)
+    return [fraction if power == 1 else f"({fraction})^{count_text(power)}" for fraction, power in raised]

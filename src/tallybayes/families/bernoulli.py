@@ -7,8 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
-from tallybayes.families.base import MISSING, Profile, Smoothing, Working, fractions
+from tallybayes.families.base import (
+    MISSING,
+    VANISHING_ALPHA,
+    Profile,
+    Smoothing,
+    Working,
+    fractions,
+    information_at,
+)
 from tallybayes.families.counts import CountEstimate, CountFamily
 from tallybayes.shapes import Linear
 from tallybayes.stats.base import difference
@@ -69,3 +78,8 @@ class BernoulliEstimate(CountEstimate):
     def profile(self, column: int) -> Profile:
         on = np.exp(self.log_probability[:, column])
         return Profile([False, True], np.stack([1 - on, on]))
+
+    def information(self, prior: Floats, classes: Ints) -> Floats:
+        chances = np.stack([self._off[classes].T, self._on[classes].T]) / (self._on + self._off)[classes].T
+        off, on = information_at(prior, chances, np.log(np.maximum(chances, VANISHING_ALPHA)))
+        return np.asarray(off + on)

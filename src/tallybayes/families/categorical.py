@@ -8,9 +8,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tallybayes.arrays import Ints
+from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
-from tallybayes.families.base import MISSING, Estimate, Family, Profile, Smoothing, Working, fractions
+from tallybayes.families.base import (
+    MISSING,
+    Estimate,
+    Family,
+    Profile,
+    Smoothing,
+    Working,
+    fractions,
+    information_at,
+)
 from tallybayes.shapes import Lookup
 from tallybayes.stats.levels import NO_LEVEL, Level, Levels
 from tallybayes.tables.batch import Batch
@@ -48,6 +57,12 @@ class Categorical(Family):
     def count(self, batch: Batch, labels: SpanLabels) -> Levels:
         return Levels.of(batch, labels, self.level_of)
 
+    def remarks(self, stats: Levels, width: int) -> list[str]:
+        return [
+            f"{size:,} value{'s' * (size != 1)}"
+            for size in np.bincount(stats.columns(), minlength=width).tolist()
+        ]
+
     def estimate(self, stats: Levels, width: int, smoothing: Smoothing) -> "CategoricalEstimate":
         return CategoricalEstimate(self, stats, width, smoothing)
 
@@ -82,7 +97,7 @@ class CategoricalEstimate(Estimate):
     def _code_of_other_spelling(self, column: int, value: Any) -> int:
         """The text "1" finds the number 1, and the number finds the text."""
         try:
-            other = float(value) if isinstance(value, str) else str(value)
+            other = (int if value.isdecimal() else float)(value) if isinstance(value, str) else str(value)
         except ValueError:
             return NO_LEVEL
         return self.codes.get((column, other), NO_LEVEL) if value is not None else NO_LEVEL
@@ -119,6 +134,20 @@ class CategoricalEstimate(Estimate):
     def profile(self, column: int) -> Profile:
         values, codes = self.levels(column)
         return Profile(values, np.exp(self.shape.table[codes]))
+
+    def information(self, prior: Floats, classes: Ints) -> Floats:
+        logs = self.shape.table[1:, classes]
+        return np.bincount(
+            self._columns, information_at(prior, np.exp(logs), logs), len(self._denominators)
+        ).astype(float)
+
+    def unseen(self, batch: Batch) -> dict[int, list[Any]]:
+        rows, columns = np.nonzero(self.reader(batch)(0, batch.n_rows) == NO_LEVEL)
+        found: dict[int, list[Any]] = {}
+        for column, value in zip(columns.tolist(), batch.values(rows, columns), strict=True):
+            if value is not None and value != "":
+                found.setdefault(column, []).append(value)
+        return found
 
 
 def _sortable(value: Any) -> Any:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tallybayes.families.base import Profile, Smoothing
+from tallybayes.arrays import Floats
+from tallybayes.families.base import Smoothing
 from tallybayes.families.counts import CountFamily
-from tallybayes.families.multinomial import BagEstimate
+from tallybayes.families.multinomial import MultinomialEstimate
 from tallybayes.stats.sums import Sums
 
 
@@ -18,15 +19,13 @@ class Complement(CountFamily):
         return ComplementEstimate(stats, smoothing)
 
 
-class ComplementEstimate(BagEstimate):
-    def __init__(self, stats: Sums, smoothing: Smoothing) -> None:
-        others = stats.totals.sum(axis=0) - stats.totals + smoothing.positive_alpha
-        if smoothing.normalise_complement:
-            log_sums = (np.log(others) - np.log(others.sum(axis=1, keepdims=True))).sum(axis=1)
-            # A bag of one column has nothing but log(1) to normalise.
-            super().__init__(others, 1 / np.where(log_sums < 0, log_sums, -1.0))
-        else:
-            super().__init__(others, -1.0)
+class ComplementEstimate(MultinomialEstimate):
+    def _drawn(self, counts: Floats) -> Floats:
+        return np.asarray(counts.sum(axis=0) - counts)
 
-    def profile(self, column: int) -> Profile:
-        return super().profile(column)._replace(labels=["share in other classes"])
+    def _powers_for(self, log_shares: Floats, smoothing: Smoothing) -> Floats:
+        if not smoothing.normalise_complement:
+            return -np.ones(len(log_shares))
+        sums = log_shares.sum(axis=1)
+        # A bag of one column has nothing but log(1) to normalise.
+        return 1 / np.where(sums < 0, sums, -1.0)

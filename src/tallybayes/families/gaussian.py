@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Floats
-from tallybayes.families.base import MISSING, Estimate, Family, Profile, Smoothing, Working
+from tallybayes.arrays import Floats, Ints
+from tallybayes.families.base import MISSING, Estimate, Family, Profile, Smoothing, Working, information_at
+from tallybayes.kernels.threads import blocks
 from tallybayes.shapes import Quadratic
 from tallybayes.stats.moments import COUNT, MEAN, SQUARES, Moments, is_constant
-from tallybayes.tables.batch import Batch
+from tallybayes.tables.batch import BLOCK_CELLS, Batch
 from tallybayes.tables.labels import SpanLabels
 
 
@@ -22,12 +23,21 @@ class Gaussian(Family):
     def count(self, batch: Batch, labels: SpanLabels) -> Moments:
         return Moments.of(batch, labels)
 
+    def remarks(self, stats: Moments, width: int) -> list[str]:
+        pooled = stats.pooled()
+        described = zip(pooled[MEAN, 0], np.sqrt(_variance(pooled, 0)[0]), strict=True)
+        return [
+            f"mean {mean:.4g}, deviation {sd:.4g}" if sd else "constant, so skipped" for mean, sd in described
+        ]
+
     def estimate(self, stats: Moments, width: int, smoothing: Smoothing) -> "GaussianEstimate":
         return GaussianEstimate(stats, smoothing)
 
 
 class GaussianEstimate(Estimate):
     """`mean` and `variance` are classes by columns. A column of variance 0 is constant, and skipped."""
+
+    shape: Quadratic
 
     def __init__(self, stats: Moments, smoothing: Smoothing) -> None:
         own, pooled = stats.planes, stats.pooled()
@@ -60,10 +70,22 @@ class GaussianEstimate(Estimate):
             ["mean", "deviation"], np.stack([self.mean[:, column], np.sqrt(self.variance[:, column])])
         )
 
+    def information(self, prior: Floats, classes: Ints) -> Floats:
+        nodes, weights = np.polynomial.hermite_e.hermegauss(9)
+        chances = np.kron(np.eye(len(classes)), weights[:, None] / weights.sum())
+        gains = np.zeros(self.mean.shape[1])
+        for start, stop in blocks(0, len(gains), max(1, BLOCK_CELLS // chances.size)):
+            mean, scale, peak = (part[start:stop, None, classes] for part in self.shape.parts)
+            deviation = np.sqrt(self.variance[classes, start:stop].T)
+            points = (mean[:, 0, :, None] + deviation[..., None] * nodes).reshape(stop - start, -1, 1)
+            logs = peak - np.clip((points - mean) * scale, -1e100, 1e100) ** 2
+            gains[start:stop] = information_at(prior, chances, logs).sum(axis=1)
+        return gains
+
 
 def _variance(planes: Floats, ddof: float) -> Floats:
     count = planes[COUNT]
     # Fractional weights can sum to less than ddof.
     divisor = np.where(count > ddof, count - ddof, count)
     variance = np.divide(planes[SQUARES], divisor, out=np.zeros_like(count), where=~is_constant(planes))
-    return np.minimum(variance, 1e307)
+    return np.asarray(np.minimum(variance, 1e307))

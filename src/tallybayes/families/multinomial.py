@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Floats
-from tallybayes.families.base import MISSING, Profile, Smoothing, Working, count_text, fractions
+from tallybayes.arrays import Floats, Ints
+from tallybayes.families.base import BagEstimate, Smoothing, Working, powers_of_fractions
 from tallybayes.families.counts import COUNTS, CountEstimate, CountFamily
-from tallybayes.shapes import Linear
+from tallybayes.shapes import LinearBag
 from tallybayes.stats.sums import Sums
 
 
@@ -16,28 +16,47 @@ from tallybayes.stats.sums import Sums
 class Multinomial(CountFamily):
     name = "multinomial"
 
-    def estimate(self, stats: Sums, width: int, smoothing: Smoothing) -> "BagEstimate":
-        return BagEstimate(stats.totals + smoothing.positive_alpha)
+    def estimate(self, stats: Sums, width: int, smoothing: Smoothing) -> "MultinomialEstimate":
+        return MultinomialEstimate(stats, smoothing)
 
 
-class BagEstimate(CountEstimate):
-    """Each draw of a column multiplies in its share of the class's smoothed `counts`, to some `power`."""
+class MultinomialEstimate(CountEstimate, BagEstimate):
+    """Each draw of a column multiplies in its share of the class's smoothed counts, to some power."""
 
-    def __init__(self, counts: Floats, power: float | Floats = 1.0) -> None:
-        self._counts, self._totals = counts, counts.sum(axis=1)
-        self._powers = np.broadcast_to(power, len(counts))
-        slope = np.log(counts)
+    shape: LinearBag
+
+    def __init__(self, stats: Sums, smoothing: Smoothing) -> None:
+        self._counts, self._n_rows, self._alpha = (
+            stats.totals.copy(),
+            stats.rows.sum(),
+            smoothing.positive_alpha,
+        )
+        slope = self._numerators(slice(None))
+        self._totals = slope.sum(axis=1)
+        np.log(slope, out=slope)
         slope -= np.log(self._totals)[:, None]
+        self._powers = self._powers_for(slope, smoothing)
         slope *= self._powers[:, None]
-        self.shape = Linear(COUNTS, slope.T, bag=True)
+        self.shape = LinearBag(COUNTS, slope.T)
+
+    def _numerators(self, columns: slice) -> Floats:
+        alpha = np.broadcast_to(self._alpha, self._counts.shape[1])[columns]
+        return np.asarray(self._drawn(self._counts[:, columns]) + alpha)
+
+    def _drawn(self, counts: Floats) -> Floats:
+        """The counts that each class is judged by."""
+        return counts
+
+    def _powers_for(self, log_shares: Floats, smoothing: Smoothing) -> Floats:
+        return np.ones(len(log_shares))
 
     def working(self, column: int, value: Any) -> Working:
-        if value is None:
-            return MISSING
-        shares = zip(
-            fractions(self._counts[:, column], self._totals), (self._powers * value).tolist(), strict=True
-        )
-        return Working([share if power == 1 else f"({share})^{count_text(power)}" for share, power in shares])
+        numerators = self._numerators(slice(column, column + 1))[:, 0]
+        return Working(powers_of_fractions(numerators, self._totals, self._powers * value))
 
-    def profile(self, column: int) -> Profile:
-        return Profile(["share"], (self._counts[:, column] / self._totals)[None])
+    def pairs(self) -> tuple[Ints, Ints, Floats]:
+        items, classes = np.nonzero(self._counts.T)
+        return items, classes, self._counts[classes, items]
+
+    def mean_size(self) -> float:
+        return float(self._counts.sum() / self._n_rows)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.families.base import MISSING, Profile, Smoothing, Working, fractions
+from tallybayes.arrays import Floats, Ints
+from tallybayes.families.base import MISSING, Profile, Smoothing, Working, fractions, information_at
 from tallybayes.families.counts import COUNTS, CountEstimate, CountFamily
 from tallybayes.shapes import Linear
 from tallybayes.stats.sums import Sums
@@ -44,3 +45,15 @@ class PoissonEstimate(CountEstimate):
 
     def profile(self, column: int) -> Profile:
         return Profile(["rate"], self.rate[None, :, column])
+
+    def information(self, prior: Floats, classes: Ints) -> Floats:
+        from scipy.special import gammaln, softmax
+
+        gains = np.zeros(len(self._used))
+        for column in np.flatnonzero(self._used):
+            rates = np.maximum(self.rate[classes, column], 1e-300)
+            low, high = max(0, rates.min() - 8 * rates.min() ** 0.5), rates.max() + 8 * rates.max() ** 0.5 + 8
+            counts = np.unique(np.rint(np.linspace(low, high, 256)))[:, None]
+            logs = counts * np.log(rates) - rates
+            gains[column] = information_at(prior, softmax(logs - gammaln(counts + 1), axis=0), logs).sum()
+        return gains

@@ -35,11 +35,11 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def expect(cells: int) -> None:
-    """Announce a job over this many cells."""
+def expect(cells: int, whole_job: bool = True) -> None:
+    """Announce work on this many cells."""
     global _allowance
     if _allowance > 0:
-        _allowance -= max(cells, _INTERPRETED_CELLS // _INTERPRETED_JOBS)
+        _allowance -= max(cells, whole_job * _INTERPRETED_CELLS // _INTERPRETED_JOBS)
 
 
 def always_compile() -> None:

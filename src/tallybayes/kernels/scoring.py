@@ -4,6 +4,8 @@ The dense kernels carry four rows at a time, so that no sum waits for the one be
 a block the last row stands in for the rest. A bad cell makes its row's scores NaN.
 """
 
+from typing import Any
+
 import numpy as np
 
 from tallybayes.arrays import Floats
@@ -18,6 +20,7 @@ from tallybayes.kernels.primitives import (
     load,
     load_some,
     prefetch,
+    put,
     splat,
     store,
 )
@@ -99,7 +102,11 @@ def add_quadratic(block: Input, curves: Floats, scores: Floats) -> None:
                 a, b, c, d = _load_four(scores, rows, lane)
                 at = 3 * lane * width
                 for column in range(width):
-                    mean, scale, peak = load(curves, at), load(curves, at + LANES), load(curves, at + 2 * LANES)
+                    mean, scale, peak = (
+                        load(curves, at),
+                        load(curves, at + LANES),
+                        load(curves, at + 2 * LANES),
+                    )
                     a = a - _square_or_peak(item(block, cells[0] + column), mean, scale, peak)
                     b = b - _square_or_peak(item(block, cells[1] + column), mean, scale, peak)
                     c = c - _square_or_peak(item(block, cells[2] + column), mean, scale, peak)
@@ -125,7 +132,7 @@ def add_lookup(codes: Input, table: Floats, scores: Floats) -> None:
 
 
 @helper
-def _add_multiple(scores: Floats, row: int, factor: float, table: Floats, line: int) -> None:
+def _add_multiple(scores: Floats, row: int, factor: float, table: Floats, line: Any) -> None:
     stride = scores.shape[1]
     for lane in range(0, stride, LANES):
         at = row * stride + lane
@@ -189,7 +196,7 @@ def add_sparse_linear(
     last = len(columns) - 1
     for row in range(n_rows):
         for entry in range(starts[row], starts[row + 1]):
-            ahead = np.int64(item(columns, min(entry + 12, last))) * stride
+            ahead = np.int64(item(columns, min(entry + 24, last))) * stride
             prefetch(slopes, ahead)
             prefetch(slopes, ahead + stride // 2)
             prefetch(slopes, ahead + stride - 1)
@@ -201,3 +208,37 @@ def add_sparse_linear(
                 _add_multiple(scores, row, count, slopes, column)
             elif len(offsets):
                 _add_multiple(scores, row, -1.0, offsets, column)
+
+
+@kernel
+def add_sparse_bag(
+    starts: Input,
+    items: Input,
+    values: Input,
+    item_starts: Input,
+    classes: Input,
+    extra: Input,
+    by_class: Floats,
+    offset: Floats,
+    scores: Floats,
+) -> None:
+    """See `shapes.SparseBag`."""
+    n_rows, stride = scores.shape
+    last = len(items) - 1
+    for row in range(n_rows):
+        if starts[row] == starts[row + 1]:
+            continue
+        total = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            prefetch(item_starts, item(items, min(entry + 32, last)))
+            ahead = item(item_starts, item(items, min(entry + 16, last)))
+            prefetch(classes, ahead)
+            prefetch(extra, ahead)
+            word, count = item(items, entry), item(values, entry)
+            total += count
+            for pair in range(item(item_starts, word), item(item_starts, word + 1)):
+                at = row * stride + item(classes, pair)
+                put(scores, at, item(scores, at) + count * item(extra, pair))
+        for lane in range(0, stride, LANES):
+            at = row * stride + lane
+            store(scores, at, load(scores, at) + load(by_class, lane) * total + load(offset, lane))

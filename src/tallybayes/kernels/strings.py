@@ -1,5 +1,7 @@
 """Strings as spans of memory: rows of (address, length in bytes)."""
 
+from typing import Any
+
 import numpy as np
 
 from tallybayes.arrays import Array, Ints
@@ -24,7 +26,7 @@ def _short_word(address: int, length: int) -> int:
 
 
 @helper
-def fingerprint(address: int, length: int) -> int:
+def fingerprint(address: int, length: int) -> Any:
     """A 64-bit hash of some bytes."""
     state = _SEED + length * _MULTIPLIER
     while length > 8:
@@ -33,7 +35,7 @@ def fingerprint(address: int, length: int) -> int:
         length -= 8
     if length > 0:
         state = fold_product(state ^ _short_word(address, length), _MULTIPLIER)
-    return int(state)
+    return state
 
 
 @kernel
@@ -43,26 +45,36 @@ def fingerprint_spans(spans: Input, keys: Ints) -> None:
 
 
 @kernel
-def arrow_spans(validity: int, index: int, width: int, buffers: Ints, first: int, spans: Ints) -> None:
-    """Locate the strings of an Arrow array from row `first` on. A null gets the length -1.
+def arrow_spans(chunks: Ints, buffers: Ints, width: int, rows: Input, spans: Ints) -> None:
+    """Locate some rows of an Arrow string column. A null gets the length -1.
 
-    `index` is the address of its offsets (`width` 4 or 8) or of its string views (`width` 16).
+    Each row of `chunks` holds its first row, its Arrow offset, the addresses of its validity bits and of
+    its entries, and where its data `buffers` begin; a last row holds the column's length. Entries are
+    offsets (`width` 4 or 8) or string views (`width` 16).
     """
-    for position in range(len(spans)):
-        row = first + position
-        entry = index + row * width
+    chunk = 0
+    for position in range(len(rows)):
+        row = rows[position]
+        if not item(chunks, 5 * chunk) <= row < item(chunks, 5 * chunk + 5):
+            chunk, beyond = 0, len(chunks) - 1
+            while beyond - chunk > 1:
+                middle = (chunk + beyond) // 2
+                chunk, beyond = (middle, beyond) if chunks[middle, 0] <= row else (chunk, middle)
+        row += item(chunks, 5 * chunk + 1) - item(chunks, 5 * chunk)
+        validity, first_buffer = item(chunks, 5 * chunk + 2), item(chunks, 5 * chunk + 4)
+        entry = item(chunks, 5 * chunk + 3) + row * width
         if validity != 0 and not (peek(validity + (row >> 3), np.uint8) >> (row & 7)) & 1:
             address, length = np.int64(0), np.int64(-1)
         elif width == 16:
             address, length = np.int64(entry + 4), np.int64(peek(entry, np.int32))
             if length > _INLINE_BYTES:
-                address = item(buffers, peek(entry + 8, np.int32)) + peek(entry + 12, np.int32)
+                address = item(buffers, first_buffer + peek(entry + 8, np.int32)) + peek(entry + 12, np.int32)
         elif width == 8:
             offset = peek(entry, np.int64)
-            address, length = item(buffers, 0) + offset, peek(entry + 8, np.int64) - offset
+            address, length = item(buffers, first_buffer) + offset, peek(entry + 8, np.int64) - offset
         else:
             offset = np.int64(peek(entry, np.int32))
-            address, length = item(buffers, 0) + offset, peek(entry + 4, np.int32) - offset
+            address, length = item(buffers, first_buffer) + offset, peek(entry + 4, np.int32) - offset
         put(spans, 2 * position, address)
         put(spans, 2 * position + 1, length)
 

@@ -12,6 +12,11 @@ from tallybayes.errors import TallyBayesError
 class Stats(ABC):
     """In `add` and `without`, `classes[k]` is this object's number for class `k` of the other."""
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether others can be added to it as it is. `regrouped` gives one that is."""
+        return True
+
     @abstractmethod
     def fits(self, n_classes: int, width: int) -> bool:
         """Whether the arrays are the right size for this many classes and columns."""

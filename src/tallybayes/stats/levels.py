@@ -59,7 +59,7 @@ class Levels(Stats):
 
     def _pruned(self) -> Self:
         """Without the levels that hold nothing."""
-        kept = self.used().any(axis=1)
+        kept = np.asarray(self.used().any(axis=1))
         kept[NO_LEVEL] = True
         if kept.all():
             return self

@@ -68,7 +68,7 @@ class Sums(Stats):
             has_gaps |= met == GAPS
         return cls(
             width,
-            labels.class_weights,
+            labels.class_weights.copy(),
             totals[:, :used],
             gaps[:, :used] if has_gaps else None,
             columns,
@@ -79,6 +79,10 @@ class Sums(Stats):
         """The weight of the cells that are not missing, by class and column."""
         rows = self.rows[:, None]
         return np.broadcast_to(rows, self.totals.shape) if self.gaps is None else difference(rows, self.gaps)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.columns is None
 
     def fits(self, n_classes: int, width: int) -> bool:
         return self.totals.shape == (n_classes, width) == (len(self.rows), self.width)

@@ -34,6 +34,13 @@ class SparseBlock(NamedTuple):
         """The row of each entry."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
+    def summed(self) -> "SparseBlock":
+        """With one entry for each cell that holds more than 0, in the order of the columns."""
+        counted, width = self.values > 0, int(self.columns.max(initial=0)) + 1
+        cells, places = np.unique((self.rows() * width + self.columns)[counted], return_inverse=True)
+        starts = cells.searchsorted(np.arange(len(self.starts)) * width)
+        return SparseBlock(starts, cells % width, np.bincount(places, self.values[counted]).astype(float))
+
     def dense(self, width: int) -> Floats:
         block = np.zeros((len(self.starts) - 1, width))
         np.add.at(block, (self.rows(), self.columns), self.values)
@@ -67,6 +74,10 @@ class Batch(ABC):
     def select(self, positions: Sequence[int]) -> "Batch": ...
 
     @abstractmethod
+    def take(self, rows: Ints) -> "Batch":
+        """Some rows, by their numbers from 0."""
+
+    @abstractmethod
     def column(self, position: int) -> Column: ...
 
     @abstractmethod
@@ -84,6 +95,8 @@ class Batch(ABC):
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
         """The plain values of the cells at `(rows[i], columns[i])`."""
         values: list[Any] = [None] * len(rows)
+        if not values:
+            return values
         order = np.argsort(columns, kind="stable")
         for run in np.split(order, np.flatnonzero(np.diff(columns[order])) + 1):
             found = self.column(int(columns[run[0]])).values(rows[run])
@@ -130,6 +143,9 @@ class Matrix(Batch):
             return self
         return Matrix(self.array, self._names_at(positions), self._source(np.asarray(positions)))
 
+    def take(self, rows: Ints) -> Batch:
+        return Matrix(self.array.take(rows, axis=0), self.names, self._picked)
+
     def column(self, position: int) -> Column:
         return NumberColumn(self.array[:, self._source(position)])
 
@@ -174,6 +190,9 @@ class Sparse(Batch):
         if positions == range(len(self.names)):
             return self
         return Sparse(self.matrix[:, np.asarray(positions)], self._names_at(positions))
+
+    def take(self, rows: Ints) -> Batch:
+        return Sparse(self.matrix[rows], self.names)
 
     def summed(self) -> "Sparse":
         """The same cells with one entry each; a matrix may hold a cell as several that add up."""
@@ -221,6 +240,9 @@ class Frame(Batch):
         # Converted here, in the caller's thread: no table library is entered from ours.
         columns = [self.column(position) for position in positions]
         return Frame(self._names_at(positions), self.n_rows, columns.__getitem__)
+
+    def take(self, rows: Ints) -> Batch:
+        return Frame(self.names, len(rows), lambda position: self.column(position).take(rows))
 
     def column(self, position: int) -> Column:
         if position not in self._columns:

@@ -1,5 +1,6 @@
 """One column of a table, however it is stored."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Ints
 from tallybayes.errors import CellError, CellTypeError
+from tallybayes.kernels import jit
 from tallybayes.kernels.gather import NUMBER_DTYPES
 from tallybayes.kernels.strings import SEPARATOR, arrow_spans, fingerprint_spans, join_spans
 from tallybayes.tables.values import Kind, as_number, kind_of, plain, quoted
@@ -18,6 +20,8 @@ class Column(ABC):
     kind: Kind
     # Whether the user's own dtype says that the values are categories, numbers though they may be.
     declared_categorical = False
+    # Whether it was given as a bare list of documents.
+    declared_text = False
     # What `values` would be as a NumPy array.
     dtype: np.dtype[Any] = np.dtype(object)
 
@@ -35,6 +39,17 @@ class Column(ABC):
     def numbers(self, place: str) -> Array:
         """The whole column in one of NUMBER_DTYPES, with NaN where a cell is missing."""
         return parse_numbers(self.values(np.arange(len(self))), place)
+
+    def take(self, rows: Ints) -> "Column":
+        """Some rows, as a column that is otherwise the same."""
+        taken = copy.copy(self)
+        taken.kind = self.kind
+        taken._narrow(rows)
+        return taken
+
+    @abstractmethod
+    def _narrow(self, rows: Ints) -> None:
+        """Keep only these rows, leaving the arrays that were held as they are."""
 
     def sample(self, size: int) -> list[Any]:
         """The values present in about `size` rows, spread evenly."""
@@ -69,16 +84,23 @@ def readable_numbers(array: Array) -> Array:
     return array.astype(np.float64)
 
 
-class NumberColumn(Column):
+class ArrayColumn(Column):
+    array: Array
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def _narrow(self, rows: Ints) -> None:
+        self.array = self.array[rows]
+
+
+class NumberColumn(ArrayColumn):
     """A NumPy array of numbers or booleans."""
 
     def __init__(self, array: Array) -> None:
         self.array = array
         self.dtype = array.dtype
         self.kind = "boolean" if array.dtype.kind == "b" else "number"
-
-    def __len__(self) -> int:
-        return len(self.array)
 
     def keys(self, start: int, stop: int) -> Array:
         part = self.array[start:stop]
@@ -110,6 +132,9 @@ class NullableColumn(NumberColumn):
         super().__init__(array)
         self.missing = missing
 
+    def _narrow(self, rows: Ints) -> None:
+        self.array, self.missing = self.array[rows], self.missing[rows]
+
     def keys(self, start: int, stop: int) -> Array:
         return np.where(
             self.missing[start:stop], np.iinfo(np.int64).min, self.array[start:stop].astype(np.int64)
@@ -125,15 +150,12 @@ class NullableColumn(NumberColumn):
         return np.where(self.missing, np.nan, self.array)
 
 
-class ObjectColumn(Column):
+class ObjectColumn(ArrayColumn):
     """Python objects. Their addresses serve as keys, so a repeated object is looked at once."""
 
     def __init__(self, values: Sequence[Any] | Array) -> None:
         is_array = isinstance(values, np.ndarray)
         self.array = np.asarray(values, object) if is_array else np.fromiter(values, object, len(values))
-
-    def __len__(self) -> int:
-        return len(self.array)
 
     @cached_property
     def kind(self) -> Kind:  # type: ignore[override]
@@ -155,25 +177,22 @@ class ObjectColumn(Column):
             return parse_numbers(self.array, place)
 
 
-class CodedColumn(Column):
+class CodedColumn(ArrayColumn):
     """Codes into a column of distinct values; -1 is missing."""
 
     declared_categorical = True
 
     def __init__(self, codes: Ints, dictionary: Column) -> None:
-        self.codes = codes
+        self.array = codes
         self.dictionary = dictionary
         self.kind = dictionary.kind
         self.dtype = dictionary.dtype
 
-    def __len__(self) -> int:
-        return len(self.codes)
-
     def keys(self, start: int, stop: int) -> Array:
-        return self.codes[start:stop]
+        return self.array[start:stop]
 
     def values(self, rows: Ints) -> list[Any]:
-        codes = self.codes[rows]
+        codes = self.array[rows]
         present = iter(self.dictionary.values(codes[codes >= 0]))
         return [next(present) if code >= 0 else None for code in codes.tolist()]
 
@@ -184,28 +203,25 @@ class SpanColumn(Column):
     kind: Kind = "text"
 
     @abstractmethod
-    def spans(self, start: int, stop: int) -> Ints:
+    def spans(self, rows: Ints) -> Ints:
         """Each row's address and length in bytes; the length is -1 where it is missing."""
 
     def keys(self, start: int, stop: int) -> Array:
         keys = np.empty(stop - start, np.int64)
-        fingerprint_spans(self.spans(start, stop), keys)
+        fingerprint_spans(self.spans(np.arange(start, stop)), keys)
         return keys
 
 
-class FixedWidthColumn(SpanColumn):
+class FixedWidthColumn(ArrayColumn, SpanColumn):
     """A NumPy array of dtype U or S."""
 
     def __init__(self, array: Array) -> None:
         self.array = array
         self.dtype = np.dtype(array.dtype.kind)
 
-    def __len__(self) -> int:
-        return len(self.array)
-
-    def spans(self, start: int, stop: int) -> Ints:
-        spans = np.full((stop - start, 2), self.array.itemsize, np.int64)
-        spans[:, 0] = address_of(self.array) + np.arange(start, stop) * self.array.strides[0]
+    def spans(self, rows: Ints) -> Ints:
+        spans = np.full((len(rows), 2), self.array.itemsize, np.int64)
+        spans[:, 0] = address_of(self.array) + rows * self.array.strides[0]
         return spans
 
     def values(self, rows: Ints) -> list[Any]:
@@ -220,35 +236,39 @@ class ArrowStringColumn(SpanColumn):
 
         stream = nanoarrow.c_array_stream(source)
         self._entry_bytes = {"u": 4, "U": 8, "vu": 16}[stream.get_schema().format]
-        self._chunks = list(stream)  # they own the memory
-        self._length = sum(chunk.length for chunk in self._chunks)
-        self._starts = np.cumsum([0] + [chunk.length for chunk in self._chunks])
+        self._rows: Ints | None = None
+        self._owners = list(stream)
+        self._length, chunks, buffers = 0, [], list[int]()
+        for chunk in self._owners:
+            validity, entries, *data = chunk.buffers
+            chunks.append((self._length, chunk.offset, validity, entries, len(buffers)))
+            self._length += chunk.length
+            buffers += data
+        self._chunks = np.array([*chunks, (self._length, 0, 0, 0, 0)], np.int64)
+        self._buffers = np.array(buffers, np.int64)
 
     def __len__(self) -> int:
-        return self._length
+        return self._length if self._rows is None else len(self._rows)
 
-    def spans(self, start: int, stop: int) -> Ints:
-        spans = np.empty((stop - start, 2), np.int64)
-        row, index = start, int(self._starts.searchsorted(start, side="right")) - 1
-        while row < stop:
-            chunk, first = self._chunks[index], int(self._starts[index])
-            end = min(stop, first + chunk.length)
-            validity, entries, *buffers = chunk.buffers
-            skip, part = chunk.offset + row - first, spans[row - start : end - start]
-            arrow_spans(validity, entries, self._entry_bytes, np.array(buffers, np.int64), skip, part)
-            row, index = end, index + 1
+    def _narrow(self, rows: Ints) -> None:
+        self._rows = rows if self._rows is None else self._rows[rows]
+
+    def spans(self, rows: Ints) -> Ints:
+        rows = rows if self._rows is None else self._rows[rows]
+        spans = np.empty((len(rows), 2), np.int64)
+        arrow_spans(
+            self._chunks, self._buffers, self._entry_bytes, np.ascontiguousarray(rows, np.int64), spans
+        )
         return spans
 
     def values(self, rows: Ints) -> list[Any]:
-        if not len(rows):
-            return []
-        first = int(rows.min())
-        return decode_spans(self.spans(first, int(rows.max()) + 1)[rows - first])
+        return decode_spans(self.spans(rows))
 
 
 def decode_spans(spans: Ints) -> list[Any]:
     """UTF-8 spans as Python strings; None for a negative length."""
     joined = np.empty(int(np.maximum(spans[:, 1], 0).sum()) + len(spans), np.uint8)
+    jit.expect(len(joined) // 2, whole_job=False)
     join_spans(spans, joined)
     strings: list[Any] = str(joined.data, "utf-8", "surrogateescape").split(chr(0xDC00 + SEPARATOR))[:-1]
     for row in np.flatnonzero(spans[:, 1] < 0).tolist():

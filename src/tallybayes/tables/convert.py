@@ -12,7 +12,7 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.tables.batch import Batch, Frame, Matrix, Sparse
 from tallybayes.tables.columns import ObjectColumn
 from tallybayes.tables.series import as_column, library_of, refuse_complex
-from tallybayes.tables.values import Name, listed, plain
+from tallybayes.tables.values import Name, kind_of, listed, plain
 
 DOCUMENT_COLUMN = "text"
 
@@ -20,13 +20,14 @@ DOCUMENT_COLUMN = "text"
 _SHORT_TABLE = 10_000
 
 
-def as_batch(data: Any) -> Batch:
+def as_batch(data: Any, token_lists: bool | None = False) -> Batch:
+    """`token_lists` says if a list of lists of strings is documents; None, if their lengths vary."""
     if type(data) is np.ndarray:
         batch = _from_array(data)
     elif isinstance(data, Batch):
         return data
     else:
-        batch = _from_other(data)
+        batch = _from_other(data, token_lists)
     if batch.n_rows == 0:
         raise TallyBayesError("X has no rows; at least one is needed.")
     if not batch.names:
@@ -35,10 +36,10 @@ def as_batch(data: Any) -> Batch:
     return batch
 
 
-def as_single_row(row: Any) -> Batch:
+def as_single_row(row: Any, token_lists: bool = False) -> Batch:
     """One case: a dict, a sequence of values, one document, or a table of one row."""
     if isinstance(row, Mapping | str | list | tuple):
-        return as_batch([row])
+        return as_batch([row], token_lists)
     if library_of(row) == "pandas" and row.ndim == 1:
         return as_batch(row.to_frame().T)
     batch = as_batch(row.reshape(1, -1) if len(getattr(row, "shape", ())) == 1 else row)
@@ -49,7 +50,7 @@ def as_single_row(row: Any) -> Batch:
     return batch
 
 
-def _from_other(data: Any) -> Batch:
+def _from_other(data: Any, token_lists: bool | None) -> Batch:
     sparse = sys.modules.get("scipy.sparse")
     if sparse and sparse.issparse(data):
         if data.ndim != 2:
@@ -59,7 +60,9 @@ def _from_other(data: Any) -> Batch:
     if library := library_of(data):
         return _from_library(data, library)
     if isinstance(data, np.ndarray) and hasattr(data, "filled"):
-        return _from_array(data.astype(np.float64 if data.dtype.kind in "biuf" else object).filled(np.nan))
+        return _from_array(
+            np.ma.filled(data.astype(np.float64 if data.dtype.kind in "biuf" else object), np.nan)
+        )
     if hasattr(data, "__array__"):
         return _from_array(np.asarray(data))
     if isinstance(data, Mapping) and all(np.ndim(values) == 1 for values in data.values()):
@@ -69,7 +72,13 @@ def _from_other(data: Any) -> Batch:
             f"X must be a table, an array or a list of rows, not {type(data).__name__}. "
             "For a single case, put it in a list or call predict_one."
         )
-    return _from_rows(data if isinstance(data, list) else list(data))
+    rows = data if isinstance(data, list) else list(data)
+    if token_lists is not False and rows and all(kind_of(row) in ("tokens", "empty") for row in rows[:100]):
+        # A few rows of the wrong length are a mistake in a table.
+        lengths = Counter(len(row or ()) for row in rows[:1000] if not isinstance(row, np.ndarray))
+        if token_lists or max(lengths.values(), default=1) < 0.7 * lengths.total():
+            return _from_documents(rows)
+    return _from_rows(rows)
 
 
 def _not_a_table(n_dimensions: int) -> TallyBayesError:
@@ -93,8 +102,9 @@ def _from_array(array: Any) -> Batch:
 
 def _from_documents(series: Any) -> Batch:
     column = as_column(series)
-    if len(column) and column.kind not in ("text", "empty"):
+    if len(column) and column.kind not in ("text", "tokens", "empty"):
         raise _not_a_table(1)
+    column.declared_text = True
     return Frame([DOCUMENT_COLUMN], len(column), lambda _: column)
 
 
@@ -144,7 +154,7 @@ def _from_library(table: Any, library: str) -> Batch:
 
 def _from_rows(rows: Sequence[Any]) -> Batch:
     first = rows[0] if rows else None
-    is_row = (lambda row: isinstance(row, Mapping)) if isinstance(first, Mapping) else _is_sequence
+    is_row = _is_mapping if isinstance(first, Mapping) else _is_sequence
     if not is_row(first):
         return _from_documents(rows)
     if not all(map(is_row, {type(row): row for row in rows}.values())):
@@ -165,6 +175,10 @@ def _from_rows(rows: Sequence[Any]) -> Batch:
         return _from_array(np.array(rows))
     cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
     return _from_array(cells.reshape(len(rows), width))
+
+
+def _is_mapping(row: Any) -> bool:
+    return isinstance(row, Mapping)
 
 
 def _is_sequence(row: Any) -> bool:

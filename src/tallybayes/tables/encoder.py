@@ -18,7 +18,7 @@ _LARGE = 2**14
 
 
 class Encoder:
-    """Reads blocks of codes from a batch. `code_of(column, value)` may raise TallyBayesError about a value."""
+    """Reads blocks of codes from a batch. `code_of(column, value)` may raise a TallyBayesError."""
 
     def __init__(self, batch: Batch, code_of: Callable[[int, Any], int]) -> None:
         self._batch = batch

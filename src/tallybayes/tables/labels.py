@@ -1,5 +1,6 @@
 """The labels and weights that go with a batch."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -41,7 +42,8 @@ def checked_label(value: Any) -> Any:
     if isinstance(value, float) and not value.is_integer():
         raise TallyBayesError(
             f"{value!r} looks continuous, and naive Bayes predicts classes (Unknown label type: continuous). "
-            "Choose another target or cut this one into ranges; if the values are classes, write them as text."
+            "Choose another target or cut this one into ranges; "
+            "if the values are classes, write them as text."
         )
     return value
 
@@ -79,8 +81,7 @@ class Labels:
             )
         # A plain list has no dtype of its own; its classes get the one that NumPy would pick.
         self.dtype = None if isinstance(labels, list | tuple) else _dtype_name(self.column.dtype)
-        self._weights = None if weights is None else _checked_weights(weights, n_rows)
-        self._batch = _LabelFrame(["" if self.name is None else self.name], n_rows, lambda _: self.column)
+        self.weights = None if weights is None else _checked_weights(weights, n_rows)
 
     def position_in(self, batch: Batch) -> int | None:
         """Where the batch holds these same labels under the same name, if it does."""
@@ -90,14 +91,30 @@ class Labels:
         column = batch.column(position)
         return position if column.sample(500) == self.column.sample(500) else None
 
+    def take(self, rows: Ints) -> "Labels":
+        taken = copy.copy(self)
+        taken.column = self.column.take(rows)
+        taken.weights = None if self.weights is None else self.weights[rows]
+        return taken
+
+    @property
+    def _batch(self) -> Batch:
+        return _LabelFrame(["" if self.name is None else self.name], len(self.column), lambda _: self.column)
+
+    def numbered(self, classes: list[Any]) -> Ints:
+        """Each row's position among `classes`, or -1."""
+        numbers = {label: number for number, label in enumerate(classes)}
+        encoder = Encoder(self._batch, lambda _, value: numbers.get(checked_label(value), -1))
+        return encoder.read(0, len(self.column)).reshape(-1)
+
     def span(self, start: int, stop: int) -> SpanLabels:
         seen: dict[Any, int] = {}
         encoder = Encoder(self._batch, lambda _, value: seen.setdefault(checked_label(value), len(seen)))
         codes = encoder.read(start, stop).reshape(-1)
-        if self._weights is None:
+        if self.weights is None:
             weights, counted = np.ones(stop - start), list(seen)
         else:
-            weights = np.ascontiguousarray(self._weights[start:stop], np.float64)
+            weights = np.ascontiguousarray(self.weights[start:stop], np.float64)
             has_weight = np.bincount(codes, weights, len(seen)) > 0
             counted = [label for label, code in seen.items() if has_weight[code]]
         classes = sorted_classes(counted)

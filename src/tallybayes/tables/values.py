@@ -10,8 +10,8 @@ import numpy as np
 
 Name = str | int
 
-# "other" is anything that no family reads, such as a list.
-Kind = Literal["number", "boolean", "text", "date", "empty", "other"]
+# "other" is anything that no family reads, such as a dict.
+Kind = Literal["number", "boolean", "text", "tokens", "date", "empty", "other"]
 
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 
@@ -38,6 +38,8 @@ def kind_of(value: Any) -> Kind:
         return "text"
     if isinstance(value, numbers.Real):
         return "number"
+    if isinstance(value, list | tuple | np.ndarray) and all(isinstance(token, str) for token in value):
+        return "tokens"
     return "date" if isinstance(value, datetime.date | datetime.time | datetime.timedelta) else "other"
 
 

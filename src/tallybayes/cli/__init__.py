@@ -1,0 +1,72 @@
+"""The command line. Each command is a module with `add_arguments` and `run`, imported only when called."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from tallybayes import __version__
+from tallybayes.errors import TallyBayesError
+from tallybayes.explain.wording import printable
+
+COMMANDS = {
+    "fit": "learn a model from labelled rows",
+    "predict": "give each row a class and probabilities",
+    "explain": "show the arithmetic behind one prediction",
+    "inspect": "show what a model has learned",
+    "update": "learn more rows, or forget some",
+    "merge": "add up models that share a plan",
+}
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def parser_for(command: str) -> argparse.ArgumentParser:
+    module = importlib.import_module(f"tallybayes.cli.{command}")
+    parser = argparse.ArgumentParser(f"tallybayes {command}", description=module.__doc__, allow_abbrev=False)
+    module.add_arguments(parser)
+    parser.set_defaults(run=module.run)
+    return parser
+
+
+def _top_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "tallybayes", description="Naive Bayes that is instant and explains itself."
+    )
+    parser.add_argument("--version", action="version", version=f"tallybayes {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command, purpose in COMMANDS.items():
+        commands.add_parser(command, help=purpose)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or arguments[0] not in COMMANDS:
+        _top_parser().parse_args(arguments or ["--help"])
+    try:
+        options = parser_for(arguments[0]).parse_intermixed_args(arguments[1:])
+        options.run(options)
+        sys.stdout.flush()
+    except TallyBayesError as error:
+        return _fail(str(error))
+    except UnicodeEncodeError as error:
+        return _fail(f"The terminal's encoding, {error.encoding}, cannot show this output. Set PYTHONUTF8=1.")
+    except MemoryError:
+        return _fail("The machine ran out of memory.")
+    except OSError as error:
+        if error.filename is None:
+            # Python flushes standard output once more on exit, and would report the same error again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        return _fail(f"{error.filename or 'Cannot write'}: {error.strerror or error}.")
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"tallybayes: error: {printable(message)}", file=sys.stderr)
+    return 1

@@ -1,0 +1,64 @@
+"""Results go to standard output; summaries, notices and progress to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from tallybayes.explain.render import Sheet, renderables
+from tallybayes.explain.wording import printable
+
+_UNBOUNDED_WIDTH = 1000
+
+
+def notice(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+def counted(number: float, noun: str) -> str:
+    plural = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,.10g} {noun}{plural}"
+
+
+def show(sheets: Sequence[Sheet], summary: bool = False) -> None:
+    from rich.console import Console
+
+    stream = sys.stderr if summary else sys.stdout
+    console = Console(file=stream, width=None if stream.isatty() else _UNBOUNDED_WIDTH)
+    # Captured and written here, as Rich would end the process on a closed pipe.
+    with console.capture() as captured:
+        for renderable in renderables(sheets):
+            console.print(renderable)
+    stream.write(captured.get())
+
+
+def show_json(data: Any) -> None:
+    text = json.dumps(data, ensure_ascii=False, indent=2, default=str, allow_nan=False)
+    # JSON leaves these control characters as they are, and a terminal would obey them.
+    text = text.translate({code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)})
+    sys.stdout.buffer.write(text.encode() + b"\n")
+
+
+@contextmanager
+def _bar(action: str) -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task(action, total=1)
+        yield lambda done: progress.update(task, completed=done)
+
+
+def with_progress(batches: Iterable[Any], done: Callable[[], float], action: str) -> Iterator[Any]:
+    """The batches, with a bar on a terminal if there is more than one."""
+    batches = iter(batches)
+    for batch in batches:
+        yield batch
+        if done() < 1 and sys.stderr.isatty() and action:
+            with _bar(action) as advance:
+                advance(done())
+                for later in batches:
+                    yield later
+                    advance(done())

@@ -1,0 +1,50 @@
+"""Show one row's prior, likelihoods, joint, posterior, risks and decision."""
+
+import argparse
+
+import polars as pl
+
+from tallybayes.cli.console import counted, show, show_json
+from tallybayes.cli.options import add_cases, add_loss, add_reject_cost, count, given_loss
+from tallybayes.cli.rows import as_model_batch, rows_for
+from tallybayes.core import modelfile
+from tallybayes.errors import CellError, TallyBayesError
+from tallybayes.explain.explanation import Explanation
+from tallybayes.explain.render import worked_sheets
+from tallybayes.explain.worked import WorkedExample
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--row", type=count, default=1, metavar="N", help="the data row, from 1 (default: 1)")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_loss(parser)
+    add_reject_cost(parser)
+    add_cases(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    model = modelfile.load(options.model).model
+    loss = given_loss(options.loss, [*model.tally.classes, *model.absent_classes]) or model.settings.loss
+    decision = model.scorer.decision(loss, options.reject_cost)
+    n_rows = 0
+
+    def explain(frame: pl.DataFrame, first_row: int) -> WorkedExample | None:
+        nonlocal n_rows
+        n_rows, row = first_row + frame.height, options.row - 1 - first_row
+        if row >= frame.height:
+            return None
+        try:
+            return Explanation(
+                model.scorer, as_model_batch(frame.slice(row, 1), model.plan), decision
+            ).worked()
+        except CellError as error:
+            raise CellError(error.place, row, error.problem) from None
+
+    with rows_for(model.plan, options) as rows:
+        example = next(filter(None, rows.each(explain)), None)
+    if example is None:
+        raise TallyBayesError(f"--row {options.row} is past the end: the data has {counted(n_rows, 'row')}.")
+    if options.json:
+        show_json({"row": options.row, **example.to_dict()})
+    else:
+        show(worked_sheets(example, f"Row {options.row}"))

@@ -1,0 +1,79 @@
+"""Show a model's classes, priors, columns and what it has learned about each."""
+
+import argparse
+from typing import Any
+
+import numpy as np
+
+from tallybayes.cli.console import show, show_json
+from tallybayes.cli.rows import file_names
+from tallybayes.cli.summary import column_sheet, headline, loss_sheets
+from tallybayes.core import modelfile
+from tallybayes.explain.overview import TermView, overview
+from tallybayes.explain.render import Sheet
+from tallybayes.explain.wording import printable, value_text
+
+_MOST_CLASSES, _MOST_TERMS, _MOST_LINES, _MOST_LINES_IN_JSON = 8, 40, 12, 1000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(options: argparse.Namespace) -> None:
+    saved = modelfile.load(options.model)
+    model, scorer = saved.model, saved.model.scorer
+    smoothing = model.settings.smoothing
+    if options.json:
+        rows, loss = float(model.tally.class_weights.sum()), scorer.decision(model.settings.loss).loss
+        show_json(
+            {
+                "estimator": saved.estimator,
+                "rows": int(rows) if rows.is_integer() else rows,
+                "target": model.target,
+                "classes": model.tally.classes,
+                "class_counts": model.tally.class_weights.tolist(),
+                "priors": scorer.prior.tolist(),
+                "families": dict(
+                    zip(file_names(model.plan), model.plan.family_names().values(), strict=True)
+                ),
+                "alpha": np.asarray(smoothing.alpha).tolist(),
+                "ddof": smoothing.ddof,
+                "loss": None if loss is None else loss.tolist(),
+                "terms": [_term_json(term) for term in overview(scorer, None, _MOST_LINES_IN_JSON)],
+            }
+        )
+        return
+    shown = np.sort(np.argsort(-scorer.prior, kind="stable")[:_MOST_CLASSES])
+    terms = overview(scorer, _MOST_TERMS, _MOST_LINES)
+    sections = [[["prior", "", "", *(f"{prior:.4g}" for prior in scorer.prior[shown])]]]
+    sections += [_term_rows(term, shown) for term in terms]
+    header = ["term", "importance", "", *(printable(value_text(model.tally.classes[at]), 20) for at in shown)]
+    notes = ["Importance is the information, in bits, that a term alone carries about the class."]
+    if len(shown) < len(scorer.prior) or len(terms) == _MOST_TERMS:
+        notes.append("The commonest classes and most important terms are shown; --json has them all.")
+    title = f"{saved.estimator} for {model.target or 'unnamed labels'}: {headline(model)}"
+    show([column_sheet(model)._replace(title=title), Sheet("", header, sections, notes), *loss_sheets(model)])
+
+
+def _term_rows(term: TermView, shown: Any) -> list[list[str]]:
+    rows = [
+        ["", "", printable(value_text(label), 60), *(f"{number:.4g}" for number in numbers[shown])]
+        for label, numbers in zip(term.profile.labels, term.profile.numbers, strict=True)
+    ] or [["", "", "no values", *[""] * len(shown)]]
+    rows[0][:2] = printable(term.name, 40), f"{term.importance:.3g}"
+    if term.omitted:
+        rows.append(["", "", f"and {term.omitted:,} more", *[""] * len(shown)])
+    return rows
+
+
+def _term_json(term: TermView) -> dict[str, Any]:
+    return {
+        "name": term.name,
+        "family": term.family,
+        "importance": term.importance,
+        "labels": list(term.profile.labels),
+        "numbers": term.profile.numbers.tolist(),
+        "omitted": term.omitted,
+    }

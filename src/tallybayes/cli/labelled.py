@@ -1,0 +1,127 @@
+"""Labelled rows as batches for learning, and the count of those that had no label."""
+
+import argparse
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tallybayes.cli.console import counted
+from tallybayes.cli.rows import Result, Rows, as_model_batch, file_names, label_kind, rows_for
+from tallybayes.core.model import Model
+from tallybayes.errors import CellError, TallyBayesError
+from tallybayes.files import Kind
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.convert import as_batch
+from tallybayes.tables.labels import Labels
+from tallybayes.tables.values import listed
+
+
+@dataclass
+class LabelledRows:
+    rows: Rows
+    target: str
+    weight: str | None = None
+    # The model whose columns and classes the rows were read for.
+    like: Model | None = None
+    times: int = 1
+    n_labelled: int = 0
+    n_unlabelled: int = 0
+
+    def __post_init__(self) -> None:
+        for option, name in (("--target", self.target), ("--weight", self.weight)):
+            if name is not None and name not in self.rows.columns:
+                raise TallyBayesError(
+                    f"The data has no column {name!r} to be the {option[2:]}. "
+                    f"Its columns are {listed(self.rows.columns, 30)}; name one with {option}."
+                )
+        if self.target == self.weight:
+            raise TallyBayesError(f"The column {self.target!r} cannot be both the target and the weight.")
+
+    @property
+    def notes(self) -> list[str]:
+        skipped = [f"Skipped {counted(self.n_unlabelled, 'row')} with no label."] if self.n_unlabelled else []
+        return [*self.rows.notes, *skipped]
+
+    def each(self, work: Callable[[Batch, Labels], Result], action: str = "") -> Iterator[Result]:
+        """`work` on the labelled rows of every batch."""
+        self.n_labelled = self.n_unlabelled = 0
+
+        def on_labelled(frame: pl.DataFrame, _first_row: int) -> list[Result]:
+            has_label = frame[self.target].is_not_null()
+            labelled = frame.filter(has_label) if frame[self.target].has_nulls() else frame
+            self.n_labelled += labelled.height
+            self.n_unlabelled += frame.height - labelled.height
+            try:
+                return [work(self._features(labelled), self._labels(labelled))] if labelled.height else []
+            except CellError as error:
+                raise CellError(error.place, has_label.arg_true()[error.row], error.problem) from None
+
+        for results in self.rows.each(on_labelled, action):
+            yield from results
+        if not self.n_labelled:
+            problem = (
+                f"no row has a label in the column {self.target!r}" if self.n_unlabelled else "it has no rows"
+            )
+            raise TallyBayesError(f"There is nothing to learn from the data: {problem}.")
+
+    def _features(self, frame: pl.DataFrame) -> Batch:
+        if self.like:
+            return as_model_batch(frame, self.like.plan)
+        names = [name for name in frame.columns if name not in (self.target, self.weight)]
+        if not names:
+            raise TallyBayesError(
+                f"The data has only the column {self.target!r}, and none to learn from. Check --separator."
+            )
+        return as_batch(frame[names])
+
+    def _labels(self, frame: pl.DataFrame) -> Labels:
+        labels = frame[self.target]
+        # 1.0 in one file is the class 1 of another.
+        if labels.dtype.is_float() and ((labels.round() == labels) & (labels.abs() < 2**53)).all():
+            labels = labels.cast(pl.Int64)
+        weights: Any = None if self.times == 1 else self.times
+        if self.weight is not None:
+            weights = frame[self.weight].to_numpy().astype(np.float64) * self.times
+        return Labels(labels, weights, frame.height)
+
+
+@contextmanager
+def labelled_rows_for(
+    model: Model, options: argparse.Namespace, learning: bool = True
+) -> Iterator[LabelledRows]:
+    """Labelled rows for an existing model, whose target and weight columns are the defaults."""
+    target = options.target or (None if model.target in (None, "") else str(model.target))
+    if target is None and model.plan.named:
+        raise TallyBayesError("The model's labels had no column name. Name the column with --target.")
+    target = target or f"column_{len(model.plan.columns) + 1}"
+    if target in file_names(model.plan):
+        raise TallyBayesError(
+            f"The column {target!r} is one of the model's inputs, so it cannot be the target."
+        )
+    weight = options.weight or (None if getattr(options, "value", None) else model.weight_column)
+    kinds: dict[str, Kind] = {target: label_kind(model)} | ({weight: "number"} if weight else {})
+    with rows_for(model.plan, options, learning=learning, extra_kinds=kinds) as rows:
+        if weight and weight not in rows.columns and not options.weight:
+            weight = None
+        yield LabelledRows(rows, target, weight, model, getattr(options, "times", 1))
+
+
+def add_labels(parser: argparse.ArgumentParser, default_target: str) -> None:
+    parser.add_argument(
+        "--target", metavar="COLUMN", help=f"the column of labels (default: {default_target})"
+    )
+    parser.add_argument(
+        "--weight", metavar="COLUMN", help="a column that says how many times each row counts"
+    )
+
+
+def count_rows(labelled: LabelledRows, like: Model) -> Model:
+    """A model of all the rows, under the plan of `like`."""
+    model = like.empty_like()
+    for _ in labelled.each(model.learn, "Counting"):
+        pass
+    return model

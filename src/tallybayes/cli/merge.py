@@ -1,0 +1,27 @@
+"""Add up models that share a plan, as if one had seen all their rows. The first one's settings are kept."""
+
+import argparse
+
+from tallybayes.cli.console import counted, notice
+from tallybayes.cli.saving import locked
+from tallybayes.cli.summary import headline
+from tallybayes.core import modelfile
+from tallybayes.errors import TallyBayesError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("models", nargs="+", metavar="MODEL")
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+
+
+def run(options: argparse.Namespace) -> None:
+    with locked(options.output):
+        saved = modelfile.load(options.models[0])
+        for path in options.models[1:]:
+            other = modelfile.load(path).model
+            try:
+                saved.model.merge(other)
+            except TallyBayesError as error:
+                raise TallyBayesError(f"{path} cannot be merged into {options.models[0]}. {error}") from None
+        modelfile.save(saved, options.output)
+    notice(f"Merged {counted(len(options.models), 'model')}. Saved {options.output}: {headline(saved.model)}")

@@ -1,0 +1,125 @@
+"""The options that say what to learn, and learning from files by them."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from tallybayes.cli.labelled import LabelledRows, add_labels, count_rows, labelled_rows_for
+from tallybayes.cli.options import add_loss, add_reading, given_loss, read_options
+from tallybayes.cli.rows import Rows, until_typed
+from tallybayes.core import modelfile
+from tallybayes.core.inference import draw_plan
+from tallybayes.core.model import Model
+from tallybayes.core.modelfile import Saved
+from tallybayes.core.plan import IGNORE
+from tallybayes.core.settings import Settings
+from tallybayes.errors import TallyBayesError
+from tallybayes.families import FAMILIES
+from tallybayes.files import Kind, open_table
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.labels import Labels
+from tallybayes.tables.values import listed
+
+
+def add_training(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", nargs="+", metavar="DATA", help="files read as one table; - is standard input"
+    )
+    add_labels(parser, "the last")
+    parser.add_argument(
+        "--family",
+        action="append",
+        default=[],
+        metavar="COLUMN=NAME",
+        help=f"how to read a column: {', '.join(FAMILIES)} or {IGNORE}",
+    )
+    parser.add_argument("--alpha", type=float, metavar="A", help="the Laplace correction (default: 1)")
+    parser.add_argument("--ddof", type=float, metavar="D", help="a variance is divided by n - D (default: 0)")
+    add_loss(parser)
+    parser.add_argument(
+        "--like", metavar="MODEL", help="take this model's plan and settings, to merge with it later"
+    )
+    add_reading(parser)
+
+
+class Training:
+    """What the options ask to be learned."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.families = dict(map(_column_and_family, options.family))
+        self.like = modelfile.load(options.like) if options.like else None
+        self.smoothing = {
+            name: value for name in ("alpha", "ddof") if (value := getattr(options, name)) is not None
+        }
+        if self.like and (self.families or self.smoothing):
+            raise TallyBayesError(
+                "--like takes the families, --alpha and --ddof from its model; leave them out."
+            )
+        self.settings = self.like.model.settings if self.like else Settings.textbook(**self.smoothing)
+
+    @contextmanager
+    def rows(self) -> Iterator[LabelledRows]:
+        options = self.options
+        if self.like:
+            with labelled_rows_for(self.like.model, options) as labelled:
+                yield labelled
+            return
+        kinds = {column: _kind_for(family) for column, family in self.families.items()}
+        kinds |= {options.weight: "number"} if options.weight else {}
+        with open_table(options.data, read_options(options), kinds=kinds, target=options.target) as table:
+            target = options.target or next(
+                (name for name in table.columns[::-1] if name != options.weight), ""
+            )
+            labelled = LabelledRows(Rows.of(table), target, options.weight)
+            if unknown := [name for name in self.families if name not in table.columns or name == target]:
+                raise TallyBayesError(
+                    f"--family names {listed(unknown)}, which is not a column to learn from. "
+                    f"The columns are {listed(table.columns, 30)}, and the target is {target!r}."
+                )
+            table.select(kinds=kinds, target=target)
+            yield labelled
+
+    def learn(self, labelled: LabelledRows) -> Saved:
+        like = self.like
+        model = until_typed(
+            lambda: count_rows(labelled, like.model) if like else self._learn_afresh(labelled)
+        )
+        model.require_rows()
+        model.target, model.weight_column = labelled.target, labelled.weight
+        saved = like or Saved(model, "NaiveBayes", {"families": self.families or None, **self.smoothing})
+        if loss := given_loss(self.options.loss, [*model.tally.classes, *model.absent_classes]):
+            model.configure(replace(model.settings, loss=loss))
+            saved = saved._replace(parameters={**saved.parameters, "loss": loss})
+        model.check_settings()
+        return saved._replace(model=model)
+
+    def _learn_afresh(self, labelled: LabelledRows) -> Model:
+        model: Any = None
+
+        def learn(batch: Batch, labels: Labels) -> None:
+            nonlocal model
+            model = model or Model(draw_plan(batch, self.families), self.settings)
+            model.learn(batch, labels)
+
+        for _ in labelled.each(learn, "Learning"):
+            pass
+        assert isinstance(model, Model)
+        return model
+
+
+def _column_and_family(text: str) -> tuple[str, str]:
+    column, equals, family = text.rpartition("=")
+    if not equals or family.lower() not in (*FAMILIES, IGNORE):
+        raise TallyBayesError(
+            f"--family takes COLUMN=NAME, not {text!r}. NAME is {', '.join(FAMILIES)} or {IGNORE}."
+        )
+    return column, family.lower()
+
+
+def _kind_for(family: str) -> Kind:
+    if family in ("categorical", "bernoulli"):
+        return "category"
+    return "number" if family != IGNORE and FAMILIES[family].reads_numbers else "text"

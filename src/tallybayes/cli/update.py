@@ -1,0 +1,61 @@
+"""Add labelled rows to a model, or take them out of it."""
+
+import argparse
+
+import numpy as np
+
+from tallybayes.cli.console import counted, notice
+from tallybayes.cli.labelled import LabelledRows, add_labels, count_rows, labelled_rows_for
+from tallybayes.cli.options import add_cases, count
+from tallybayes.cli.rows import until_typed
+from tallybayes.cli.saving import locked
+from tallybayes.cli.summary import headline
+from tallybayes.core import modelfile
+from tallybayes.core.model import Model
+from tallybayes.files import check_not_input
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.labels import Labels
+from tallybayes.tables.values import listed
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="MODEL", help="write here, and leave the model as it is")
+    parser.add_argument("--forget", action="store_true", help="take back rows that were learned")
+    parser.add_argument("--times", type=count, default=1, metavar="N", help="count each row N times")
+    add_labels(parser, "the model's")
+    add_cases(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    output = options.output or options.model
+    check_not_input(output, options.data)
+    with locked(output):
+        saved = modelfile.load(options.model)
+        model, known = saved.model, set(saved.model.tally.classes)
+        with labelled_rows_for(model, options) as labelled:
+            change = until_typed(lambda: count_rows(labelled, model))
+            rows = counted(labelled.n_labelled, "row") + f", {options.times} times each" * (options.times > 1)
+            if options.forget:
+                model.subtract(change)
+                lines = [f"Forgot {rows}."]
+            else:
+                model.merge(change)
+                lines = [
+                    f"Learned {rows}; {_still_wrong(model, labelled):,} of them still predicted otherwise."
+                ]
+            modelfile.save(saved, output)
+            if new := [label for label in model.tally.classes if label not in known]:
+                lines.append(f"New to the model: the class {listed(new)}.")
+            notice(*labelled.notes, *lines, f"Saved {output}: {headline(model)}")
+
+
+def _still_wrong(model: Model, labelled: LabelledRows) -> int:
+    scorer = model.scorer
+    decision = scorer.decision(model.settings.loss)
+
+    def count_wrong(batch: Batch, labels: Labels) -> int:
+        return int(
+            np.sum(decision.choose(scorer.posterior(batch)) != labels.numbered(scorer.classes.present))
+        )
+
+    return sum(labelled.each(count_wrong, "Checking"))

@@ -1,0 +1,84 @@
+"""What a model has learned, term by term, most important first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.core.scorer import Scorer
+from tallybayes.explain.terms import Term, item_names, terms_of
+from tallybayes.families.base import BagEstimate, Profile, telling_items
+
+# Importance is worked out among the commonest classes.
+_MOST_CLASSES = 64
+
+
+class TermView(NamedTuple):
+    """`importance` is in bits. `omitted` counts the values or words that the profile leaves out.
+
+    A bag's profile holds its `telling` items, and how often each occurs in a row of each class.
+    """
+
+    name: str
+    family: str
+    importance: float
+    profile: Profile
+    omitted: int = 0
+    # For a bag, each class's most telling items, by its position among the classes.
+    telling: dict[int, list[str]] | None = None
+
+
+def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[TermView]:
+    classes = np.sort(np.argsort(-scorer.prior, kind="stable")[:_MOST_CLASSES])
+    classes = classes[scorer.prior[classes] > 0]
+    prior = scorer.prior[classes] / scorer.prior[classes].sum()
+    bits = [np.maximum(estimate.information(prior, classes), 0) / np.log(2) for estimate in scorer.estimates]
+    ranked = [(float(bits[term.group][term.column or 0]), term) for term in terms_of(scorer)]
+    ranked.sort(key=lambda entry: -entry[0])
+    views = []
+    for importance, term in ranked[:most_terms]:
+        estimate, family = scorer.estimates[term.group], scorer.plan.groups[term.group].family.name
+        if isinstance(estimate, BagEstimate):
+            views.append(
+                TermView(term.name, family, importance, *_bag(scorer, term, prior, classes, most_lines))
+            )
+        else:
+            views.append(
+                TermView(
+                    term.name, family, importance, *_commonest(estimate.profile(term.column or 0), most_lines)
+                )
+            )
+    return views
+
+
+def _commonest(profile: Profile, most: int) -> tuple[Profile, int]:
+    kept = np.sort(np.argsort(-profile.numbers.sum(axis=1), kind="stable")[:most])
+    return Profile([profile.labels[at] for at in kept], profile.numbers[kept]), len(profile.labels) - len(
+        kept
+    )
+
+
+def _bag(
+    scorer: Scorer, term: Term, prior: Floats, classes: Ints, most: int
+) -> tuple[Profile, int, dict[int, list[str]]]:
+    estimate = scorer.estimates[term.group]
+    assert isinstance(estimate, BagEstimate)
+    all_items, all_classes, counts = estimate.pairs()
+    items, positions, joint, log_lift = telling_items(all_items, all_classes, counts, prior, classes)
+    # The lift counts twice: common words that lean a little carry information, but tell a reader nothing.
+    gains = joint * log_lift * np.abs(log_lift)
+    per_class = min(most, 20)
+    chosen: dict[int, Ints] = {}
+    for position, label in enumerate(classes.tolist()):
+        own = np.flatnonzero((positions == position) & (gains > 0))
+        own = own[np.argpartition(-gains[own], per_class)[:per_class]] if len(own) > per_class else own
+        chosen[label] = items[own[np.argsort(-gains[own], kind="stable")]]
+    turns = [found[rank] for rank in range(per_class) for found in chosen.values() if rank < len(found)]
+    shown = np.array(list(dict.fromkeys(turns))[:most], np.int64)
+    rates = np.zeros((len(shown), len(scorer.labels)))
+    for line, item in enumerate(shown.tolist()):
+        pairs = slice(*all_items.searchsorted(np.array([item, item + 1], all_items.dtype)))
+        rates[line, all_classes[pairs]] = counts[pairs] / scorer.class_weights[all_classes[pairs]]
+    telling = {label: item_names(scorer, term.group, found) for label, found in chosen.items()}
+    n_items = int(np.count_nonzero(np.diff(all_items, prepend=-1)))
+    return Profile(item_names(scorer, term.group, shown), rates), n_items - len(shown), telling

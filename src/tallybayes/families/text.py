@@ -1,0 +1,196 @@
+"""Free text, as a bag of the n-grams that it holds."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Final, Literal
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.errors import TallyBayesError
+from tallybayes.families.base import BagEstimate, Family, Smoothing, Working, fractions, powers_of_fractions
+from tallybayes.kernels import jit
+from tallybayes.shapes import SparseBag
+from tallybayes.stats.base import difference
+from tallybayes.stats.words import Words
+from tallybayes.tables.batch import Batch, SparseBlock
+from tallybayes.tables.labels import SpanLabels
+from tallybayes.text.documents import Documents, Tokeniser, spans_of
+from tallybayes.text.letters import fold
+from tallybayes.text.ngrams import Cutter, Ngrams
+
+GIVEN: Final = "given"
+_MODELS = "multinomial", "complement", "bernoulli"
+_LONGEST_NGRAM = 8
+
+
+@dataclass(frozen=True)
+class Text(Family):
+    """Text in any script.
+
+    ngrams : the fewest and most tokens in an n-gram.
+    binary : count an n-gram once per document, however often it occurs.
+    model : "multinomial", "complement" or "bernoulli". By default, multinomial for two classes, where the
+        first two give the same probabilities, and complement for more, where it is the more accurate.
+    min_count : pass over n-grams with a lower count in all.
+    stop_words : tokens that are dropped before n-grams are formed.
+    tokenizer : a function from a document to its tokens, or "given" if documents are lists of tokens.
+    max_words : past this many n-grams, the rarest quarter is dropped.
+    """
+
+    name = "text"
+    stats_type = Words
+    reads_numbers = False
+    stands_alone = True
+
+    ngrams: tuple[int, int] = (1, 2)
+    binary: bool = True
+    model: Literal["multinomial", "complement", "bernoulli"] | None = None
+    min_count: float = 0
+    stop_words: Collection[str] = ()
+    tokenizer: Tokeniser | Literal["given"] | None = None
+    max_words: int = 10_000_000
+
+    def __post_init__(self) -> None:
+        sizes = tuple(self.ngrams) if isinstance(self.ngrams, Sequence) else ()
+        are_whole = len(sizes) == 2 and all(isinstance(size, Integral) for size in sizes)
+        rules = {
+            f"ngrams must be a pair such as (1, 2), at most {_LONGEST_NGRAM}": are_whole
+            and 1 <= sizes[0] <= sizes[1] <= _LONGEST_NGRAM,
+            f"model must be one of {', '.join(_MODELS)}": self.model in (None, *_MODELS),
+            "the bernoulli model needs binary=True": self.binary or self.model != "bernoulli",
+            "stop_words must be a list of words": not isinstance(self.stop_words, str),
+            "tokenizer must be a function or 'given'": callable(self.tokenizer)
+            or self.tokenizer in (None, GIVEN),
+            "min_count must be at least 0": self.min_count >= 0,
+            "max_words must lie from 1 to 1,000,000,000": 1 <= self.max_words <= 10**9,
+        }
+        if broken := [rule for rule, holds in rules.items() if not holds]:
+            raise TallyBayesError(f"Text: {broken[0]}.")
+        object.__setattr__(self, "ngrams", tuple(map(int, sizes)))
+        object.__setattr__(self, "stop_words", tuple(sorted(set(self.stop_words or ()))))
+
+    @property
+    def reads_tokens(self) -> bool:
+        return self.tokenizer is not None
+
+    def options(self) -> dict[str, Any]:
+        # A file holds no code, so the model that is loaded from it takes lists of tokens.
+        return {**super().options(), "tokenizer": GIVEN if self.reads_tokens else None}
+
+    def remarks(self, stats: Words, width: int) -> list[str]:
+        return [f"{len(stats.vocabulary):,} words and phrases" + " (the rarest were dropped)" * stats.capped]
+
+    def prepare(self, batch: Batch) -> Documents:
+        return Documents(batch)
+
+    def cutter(self) -> Cutter:
+        stop_words = [word if self.reads_tokens else fold(word) for word in self.stop_words]
+        return Cutter(self.ngrams, bool(self.binary), stop_words)
+
+    def ngram_reader(self, documents: Batch) -> Callable[[Ints], Ngrams]:
+        """A function, for one thread, from row numbers to their n-grams."""
+        assert isinstance(documents, Documents)
+        cutter, tokeniser = self.cutter(), self.tokenizer if callable(self.tokenizer) else None
+
+        def read(rows: Ints) -> Ngrams:
+            if self.reads_tokens:
+                return cutter.join(documents.token_lists(rows, tokeniser))
+            spans, _alive = documents.utf8(rows)
+            return cutter.cut(spans)
+
+        return read
+
+    def count(self, batch: Batch, labels: SpanLabels) -> Words:
+        return Words.of(labels, self.ngram_reader(batch), batch.block_rows(), self.max_words)
+
+    def estimate(self, stats: Words, width: int, smoothing: Smoothing) -> "TextEstimate":
+        return TextEstimate(self, stats, smoothing)
+
+
+class TextEstimate(BagEstimate):
+    def __init__(self, family: Text, stats: Words, smoothing: Smoothing) -> None:
+        jit.expect(len(stats.vocabulary), whole_job=False)
+        totals = stats.totals()
+        kept = totals >= family.min_count
+        stats = stats.restricted(kept)
+        self.family, self.vocabulary, self._pairs = family, stats.vocabulary, stats.pairs()
+        self._documents, self._word_totals = stats.documents.copy(), totals[kept]
+        self.model = family.model or ("complement" if len(self._documents) > 2 else "multinomial")
+        self._alpha = float(smoothing.positive_alpha)
+        self._class_totals = np.bincount(self._pairs.classes, self._pairs.counts, len(self._documents))
+        self._starts = np.zeros(len(self.vocabulary) + 1, np.int64)
+        np.cumsum(np.bincount(self._pairs.words, minlength=len(self.vocabulary)), out=self._starts[1:])
+        self.shape = self._shape()
+        self.vocabulary.index()
+        self._local = threading.local()
+
+    def _denominators(self) -> Floats:
+        if self.model == "bernoulli":
+            return self._documents + 2 * self._alpha
+        totals = self._class_totals
+        own = totals if self.model == "multinomial" else totals.sum() - totals
+        return np.asarray(own + self._alpha * max(1, len(self.vocabulary)))
+
+    def _shape(self) -> SparseBag:
+        """Each model's slope for a pair that was never seen, and what a count adds to that."""
+        (words, classes, counts), alpha, log_totals = self._pairs, self._alpha, np.log(self._denominators())
+        offset, by_word = np.zeros_like(log_totals), None
+        if self.model == "complement":
+            by_class, by_word = log_totals, -np.log(self._word_totals + alpha)
+            extra = -np.log(self._word_totals[words] - counts + alpha) - by_word[words]
+        else:
+            by_class, extra = np.log(alpha) - log_totals, np.log(counts + alpha) - np.log(alpha)
+        if self.model == "bernoulli":
+            log_off_unseen = np.log(self._documents + alpha)
+            off_change = np.log(np.maximum(difference(self._documents[classes], counts), 0) + alpha)
+            off_change -= log_off_unseen[classes]
+            by_class, extra = np.log(alpha) - log_off_unseen, extra - off_change
+            offset = len(self.vocabulary) * (log_off_unseen - log_totals) + np.bincount(
+                classes, off_change, len(offset)
+            )
+        return SparseBag(self._starts, classes, extra, by_class, offset, by_word)
+
+    def _block(self, ngrams: Ngrams) -> SparseBlock:
+        numbers = self.vocabulary.find(ngrams.keys, ngrams.bounds)
+        return SparseBlock(ngrams.bounds, numbers, np.ones(len(numbers)))
+
+    def reader(self, batch: Batch) -> Callable[[int, int], SparseBlock]:
+        read = self.family.ngram_reader(batch)
+        return lambda start, stop: self._block(read(np.arange(start, stop)))
+
+    def read_row(self, values: Sequence[Any]) -> SparseBlock:
+        (document,) = values
+        if self.family.reads_tokens or type(document) is not str or len(document) > 2**16:
+            raise TypeError("not a plain message")
+        if not hasattr(self._local, "cutter"):
+            self._local.cutter = self.family.cutter()
+        jit.expect(len(document), whole_job=False)
+        spans, _alive = spans_of([document.encode("utf-8", "replace")])
+        return self._block(self._local.cutter.cut(spans))
+
+    def item_names(self, items: Ints) -> list[str]:
+        return self.vocabulary.words(items)
+
+    def working(self, column: int, value: Any) -> Working:
+        pairs, counts = (
+            self._pairs.where(slice(*self._starts[column : column + 2])),
+            np.zeros(len(self._documents)),
+        )
+        counts[pairs.classes] = pairs.counts
+        if self.model == "bernoulli":
+            odds = fractions(counts + self._alpha, np.maximum(self._documents - counts, 0) + self._alpha)
+            return Working([f"odds {fraction}" for fraction in odds])
+        if self.model == "complement":
+            counts, value = counts.sum() - counts, -value
+        return Working(
+            powers_of_fractions(counts + self._alpha, self._denominators(), np.full_like(counts, value))
+        )
+
+    def pairs(self) -> tuple[Ints, Ints, Floats]:
+        return self._pairs
+
+    def mean_size(self) -> float:
+        return float(self._class_totals.sum() / max(self._documents.sum(), 1e-300))

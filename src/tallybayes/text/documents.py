@@ -1,0 +1,83 @@
+"""A column of documents, as UTF-8 spans or as lists of tokens."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Ints
+from tallybayes.errors import CellError
+from tallybayes.tables.batch import Batch, Frame
+from tallybayes.tables.columns import ArrowStringColumn, address_of
+from tallybayes.tables.values import kind_of, quoted
+
+Tokeniser = Callable[[str], Iterable[str]]
+
+_BLOCK_BYTES = 2**18
+
+
+def spans_of(encoded: Sequence[bytes]) -> tuple[Ints, object]:
+    """Spans of the byte strings, and what must be kept alive to read them."""
+    joined = np.frombuffer(b"".join(encoded), np.uint8)
+    spans = np.empty((len(encoded), 2), np.int64)
+    spans[:, 1] = lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+    spans[:, 0] = lengths.cumsum() - lengths + address_of(joined)
+    return spans, joined
+
+
+class Documents(Frame):
+    """A batch of one column whose size is measured in text."""
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(batch.names, batch.n_rows, batch.column)
+        self._column = self.column(0)
+
+    @cached_property
+    def _mean_size(self) -> float:
+        rows = np.arange(0, self.n_rows, max(1, self.n_rows // 128))
+        if isinstance(self._column, ArrowStringColumn):
+            return float(self._column.spans(rows)[:, 1].mean()) + 4
+        return (
+            sum(len(value) for value in self._column.values(rows) if hasattr(value, "__len__")) / len(rows)
+            + 4
+        )
+
+    @property
+    def cells(self) -> int:
+        return int(self.n_rows * self._mean_size)
+
+    def block_rows(self, dense: bool = True) -> int:
+        return max(1, int(_BLOCK_BYTES / self._mean_size))
+
+    def utf8(self, rows: Ints) -> tuple[Ints, object]:
+        """Like `spans_of`; a missing document has no bytes."""
+        if isinstance(self._column, ArrowStringColumn):
+            return self._column.spans(rows), self._column
+        values = self._column.values(rows)
+        try:
+            return spans_of([value.encode("utf-8", "replace") for value in values])
+        except AttributeError:
+            texts = (self._as_text(value, row) for value, row in zip(values, rows.tolist(), strict=True))
+            return spans_of([text.encode("utf-8", "replace") for text in texts])
+
+    def token_lists(self, rows: Ints, tokeniser: Tokeniser | None) -> list[Iterable[str]]:
+        documents: list[Iterable[str]] = []
+        for value, row in zip(self._column.values(rows), rows.tolist(), strict=True):
+            if value is None or kind_of(value) == "tokens":
+                documents.append(() if value is None else value)
+            elif tokeniser:
+                documents.append(tokeniser(self._as_text(value, row)))
+            else:
+                remedy = "This model reads lists of tokens: split the text as it was split for training."
+                raise CellError(self.place(0), row, f"{quoted(value)} is not a list of strings. {remedy}")
+        return documents
+
+    def _as_text(self, value: Any, row: int) -> str:
+        if isinstance(value, bytes):
+            raise CellError(self.place(0), row, f"{quoted(value)} is bytes. Decode it to text first.")
+        if kind_of(value) in ("tokens", "other"):
+            raise CellError(
+                self.place(0), row, f"{quoted(value)} is not text. This model splits strings itself."
+            )
+        return "" if value is None else str(value)
