@@ -10,10 +10,10 @@ from tallybayes.cli.labelled import LabelledRows, add_labels, count_rows, labell
 from tallybayes.cli.options import add_loss, add_reading, given_loss, read_options
 from tallybayes.cli.rows import Rows, until_typed
 from tallybayes.core import modelfile
-from tallybayes.core.inference import draw_plan
 from tallybayes.core.model import Model
 from tallybayes.core.modelfile import Saved
 from tallybayes.core.plan import IGNORE
+from tallybayes.core.recipe import Recipe
 from tallybayes.core.settings import Settings
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import FAMILIES
@@ -58,7 +58,10 @@ class Training:
             raise TallyBayesError(
                 "--like takes the families, --alpha and --ddof from its model; leave them out."
             )
-        self.settings = self.like.model.settings if self.like else Settings.textbook(**self.smoothing)
+        settings = self.like.model.settings if self.like else Settings.textbook(**self.smoothing)
+        self.recipe = Recipe(
+            self.families, lambda _: settings, template=self.like.model if self.like else None
+        )
 
     @contextmanager
     def rows(self) -> Iterator[LabelledRows]:
@@ -101,7 +104,7 @@ class Training:
 
         def learn(batch: Batch, labels: Labels) -> None:
             nonlocal model
-            model = model or Model(draw_plan(batch, self.families), self.settings)
+            model = model or self.recipe.start(batch, labels)
             model.learn(batch, labels)
 
         for _ in labelled.each(learn, "Learning"):

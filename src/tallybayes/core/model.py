@@ -20,16 +20,6 @@ from tallybayes.tables.labels import Labels, checked_label, sorted_classes
 from tallybayes.tables.values import Name, listed
 
 
-def without_target(batch: Batch, labels: Labels) -> Batch:
-    """The batch, less a column that is the labels themselves."""
-    target = labels.position_in(batch)
-    if target is None:
-        return batch
-    if len(batch.names) == 1:
-        raise TallyBayesError(f"The data holds only the target {labels.name!r}, and no column to learn from.")
-    return batch.select([position for position in range(len(batch.names)) if position != target])
-
-
 @dataclass(eq=False)
 class Model:
     """Every method either completes or leaves the model as it was."""

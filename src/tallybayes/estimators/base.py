@@ -13,8 +13,9 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from tallybayes.arrays import Array, Floats
 from tallybayes.core import modelfile
 from tallybayes.core.decision import Decision
-from tallybayes.core.inference import asks_for_token_lists, draw_plan
-from tallybayes.core.model import Model, without_target
+from tallybayes.core.inference import asks_for_token_lists
+from tallybayes.core.model import Model
+from tallybayes.core.recipe import Recipe
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.settings import Settings
 from tallybayes.errors import TallyBayesError
@@ -47,7 +48,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch. A weight counts as that many copies of its row."""
-        model = self._first_model(*self._read(X, y, sample_weight, self._template), classes=None)
+        model = self._recipe().fit(*self._read(X, y, sample_weight, self._template), self.n_jobs)
         model.require_rows()
         model.check_settings()
         self._model = model
@@ -57,11 +58,16 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         """Learn more rows. New classes may arrive at any time, unless `classes` lists them all."""
         batch, labels = self._read(X, y, sample_weight, self._model)
         declared = None if classes is None else [plain(label) for label in classes]
-        with state_lock:
-            model = self._model
-            if model is None or not model.tally.stats:
-                self._model = self._first_model(batch, labels, declared)
-                return self
+        model = self._model
+        if model is None or not model.tally.stats:
+            first = self._recipe().fit(batch, labels, self.n_jobs, declared)
+            if first.closed:
+                first.check_settings()
+            with state_lock:
+                if self._model is model:  # no other thread got there first
+                    self._model = first
+                    return self
+            model = self._fitted()
         settings = self._settings(len(model.plan.columns))
         if declared is not None and model.closed and set(declared) != set(model.tally.classes):
             raise TallyBayesError(
@@ -207,14 +213,5 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         return batch, labels
 
-    def _first_model(self, batch: Batch, labels: Labels, classes: list[Any] | None) -> Model:
-        if self._template is None:
-            features = without_target(batch, labels)
-            model = Model(draw_plan(features, self._families()), Settings(), target=labels.name)
-        else:
-            model = self._template.empty_like()
-        model.configure(self._settings(len(model.plan.columns)))
-        model.learn(batch, labels, self.n_jobs, classes)
-        if model.closed:
-            model.check_settings()
-        return model
+    def _recipe(self) -> Recipe:
+        return Recipe(self._families(), self._settings, template=self._template)

@@ -1,10 +1,10 @@
 """Reading the files that people have, and writing the ones that they asked for."""
 
-from .kept import kept_name
-from .options import Kind, ReadOptions
-from .output import Writer, check_not_input, open_output
-from .table import Retyped, Table, open_table, read_table
-from .typed_in import frame_from_values, read_lines
+from tallybayes.files.kept import kept_name
+from tallybayes.files.options import Kind, ReadOptions
+from tallybayes.files.output import Writer, check_not_input, open_output
+from tallybayes.files.table import Retyped, Table, open_table, read_table
+from tallybayes.files.typed_in import frame_from_values, read_lines
 
 __all__ = [
     "Kind",

@@ -6,10 +6,10 @@ from itertools import islice
 
 import polars as pl
 
-from ..errors import TallyBayesError
-from .layout import check_width
-from .source import Chunk, NumberTypes, Source, trimmed
-from .text import TextFile
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.layout import check_width
+from tallybayes.files.source import Chunk, NumberTypes, Source, trimmed
+from tallybayes.files.text import TextFile
 
 _CHUNK_CELLS = 500_000
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

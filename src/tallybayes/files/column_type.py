@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from . import spelling
-from .dates import date_readings, date_type, parse_dates
-from .options import Kind
-from .source import WARNING
-from .spelling import NUMBER_LOOKS, Look
+from tallybayes.files import spelling
+from tallybayes.files.dates import date_readings, date_type, parse_dates
+from tallybayes.files.options import Kind
+from tallybayes.files.source import WARNING
+from tallybayes.files.spelling import NUMBER_LOOKS, Look
 
 _REMEMBERED = 200  # distinct values of each look
 _MANY_NUMBERS = 20  # more distinct numbers than a scale of grades would have

@@ -6,11 +6,11 @@ from typing import TypeVar
 
 import polars as pl
 
-from ..errors import TallyBayesError
-from . import spelling
-from .column_type import EMPTY, TEXT, ColumnType, DoubtfulCellError, Evidence
-from .options import Kind, ReadOptions
-from .source import Chunk
+from tallybayes.errors import TallyBayesError
+from tallybayes.files import spelling
+from tallybayes.files.column_type import EMPTY, TEXT, ColumnType, DoubtfulCellError, Evidence
+from tallybayes.files.options import Kind, ReadOptions
+from tallybayes.files.source import Chunk
 
 _SAMPLE_CELLS = 10_000  # looked at one by one for a first guess, which Polars then tests on the rest
 _COMBINING = r"[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from ..errors import TallyBayesError
-from ..limits import MAX_CELL_BYTES
-from . import text
-from .ahead import one_ahead
-from .dialect import NAMES, ONE_COLUMN, find_dialect
-from .layout import check_width, find_layout, without_totals
-from .quoting import Requoter
-from .source import WARNING, Chunk, NumberTypes, Request, Source, Tallies, first_line, trimmed
+from tallybayes.errors import TallyBayesError
+from tallybayes.files import text
+from tallybayes.files.ahead import one_ahead
+from tallybayes.files.dialect import NAMES, ONE_COLUMN, find_dialect
+from tallybayes.files.layout import check_width, find_layout, without_totals
+from tallybayes.files.quoting import Requoter
+from tallybayes.files.source import WARNING, Chunk, NumberTypes, Request, Source, Tallies, first_line, trimmed
+from tallybayes.limits import MAX_CELL_BYTES
 
 _SAMPLE_BYTES = 2**16
 _SAMPLE_LINES = 20

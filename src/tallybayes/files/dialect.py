@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from .layout import USUAL_NAMES, folded
-from .source import Request
-from .spelling import is_plain_number
+from tallybayes.files.layout import USUAL_NAMES, folded
+from tallybayes.files.source import Request
+from tallybayes.files.spelling import is_plain_number
 
 ONE_COLUMN = "\x1f"  # a separator that no line holds
 NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces", ONE_COLUMN: "one column"}

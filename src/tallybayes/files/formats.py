@@ -2,11 +2,11 @@
 
 import re
 
-from ..errors import TallyBayesError
-from .delimited import DelimitedSource, read_sample
-from .inputs import Input
-from .source import Request, Source
-from .text import TextFile
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.delimited import DelimitedSource, read_sample
+from tallybayes.files.inputs import Input
+from tallybayes.files.source import Request, Source
+from tallybayes.files.text import TextFile
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
@@ -22,11 +22,11 @@ def open_source(file: Input, request: Request) -> Source:
     """Each format's module is imported only when a file needs it."""
     magic = file.head(4)
     if magic == b"PAR1" and (file.path.suffix.lower() == ".parquet" or b"\0" in file.head(200)):
-        from .parquet import ParquetSource
+        from tallybayes.files.parquet import ParquetSource
 
         return ParquetSource(file)
     if magic in _WORKBOOKS:
-        from .workbook import WorkbookSource
+        from tallybayes.files.workbook import WorkbookSource
 
         return WorkbookSource(file, request)
     text = TextFile(file, request.options.encoding)
@@ -34,12 +34,12 @@ def open_source(file: Input, request: Request) -> Source:
     if not sample.strip(" \n\t,;|"):
         raise TallyBayesError(f"{file.name} is empty.")
     if _ARFF.match(sample):
-        from .arff import ArffSource
+        from tallybayes.files.arff import ArffSource
 
         return ArffSource(text)
     if request.options.separator is None:
         if _JSON_LINES.match(sample):
-            from .jsonl import JsonLinesSource
+            from tallybayes.files.jsonl import JsonLinesSource
 
             return JsonLinesSource(text)
         for pattern, what in _OTHER_FORMATS.items():

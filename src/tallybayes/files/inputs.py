@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from ..errors import TallyBayesError
+from tallybayes.errors import TallyBayesError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from ..errors import TallyBayesError
-from .layout import check_width
-from .source import Chunk, NumberTypes, Source, first_line, trimmed
-from .text import TextFile
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.layout import check_width
+from tallybayes.files.source import Chunk, NumberTypes, Source, first_line, trimmed
+from tallybayes.files.text import TextFile
 
 
 class JsonLinesSource(Source):

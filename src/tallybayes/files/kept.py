@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from .spelling import as_text
+from tallybayes.files.spelling import as_text
 
 _NARROWEST_FIRST = (pl.Int64(), pl.Float64(), pl.String())
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..errors import TallyBayesError
-from ..limits import MAX_COLUMNS
-from .source import WARNING, Request, Source
-from .spelling import NUMBER_LOOKS, Look, look_of
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.source import WARNING, Request, Source
+from tallybayes.files.spelling import NUMBER_LOOKS, Look, look_of
+from tallybayes.limits import MAX_COLUMNS
 
 Row = Sequence[str]
 

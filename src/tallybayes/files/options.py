@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..errors import TallyBayesError
+from tallybayes.errors import TallyBayesError
 
 Kind = Literal["number", "boolean", "text", "level"]
 """A type forced on a column. None of them ever restarts a read.

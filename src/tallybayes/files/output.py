@@ -13,10 +13,10 @@ from typing import BinaryIO
 
 import polars as pl
 
-from ..atomic import atomic_write
-from ..errors import TallyBayesError
-from .inputs import PathLike, Paths, as_list
-from .spelling import as_text
+from tallybayes.atomic import atomic_write
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.inputs import PathLike, Paths, as_list
+from tallybayes.files.spelling import as_text
 
 # What a spreadsheet would run. A number or a lone sign is harmless, and is often a class.
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -148,7 +148,7 @@ def open_output(path: PathLike | None, inputs: Paths = ()) -> Iterator[Writer]:
     with atomic_write(path) as stream, ExitStack() as cleanup:
         writer: Writer
         if ending == ".xlsx":
-            from .workbook_output import WorkbookWriter
+            from tallybayes.files.workbook_output import WorkbookWriter
 
             writer = WorkbookWriter(stream, cleanup)
         elif ending in (".parquet", ".pq"):

@@ -6,10 +6,10 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from ..errors import TallyBayesError
-from .inputs import Input
-from .layout import check_width
-from .source import Chunk, NumberTypes, Source, first_line
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.inputs import Input
+from tallybayes.files.layout import check_width
+from tallybayes.files.source import Chunk, NumberTypes, Source, first_line
 
 _CHUNK_CELLS = 4_000_000
 _CHUNK_BYTES = 32 * 2**20  # on disk, which bounds a chunk of long texts

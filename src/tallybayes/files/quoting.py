@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..limits import MAX_CELL_BYTES
-from .dialect import Dialect
-from .source import Tallies
+from tallybayes.files.dialect import Dialect
+from tallybayes.files.source import Tallies
+from tallybayes.limits import MAX_CELL_BYTES
 
 _NEIGHBOURHOOD = 4096  # bytes on either side, for what rows look like
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ..errors import TallyBayesError
-from ..limits import MAX_CELL_BYTES
-from .inputs import Input
-from .options import ReadOptions
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.inputs import Input
+from tallybayes.files.options import ReadOptions
+from tallybayes.limits import MAX_CELL_BYTES
 
 NumberTypes = Mapping[str, pl.DataType]
 

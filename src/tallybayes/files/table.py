@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from ..errors import TallyBayesError
-from .ahead import one_ahead
-from .column_type import ColumnType
-from .converter import Converter
-from .formats import open_source
-from .inputs import Input, Paths, find_inputs
-from .kept import Keeper
-from .layout import match_names
-from .options import Kind, ReadOptions
-from .source import WARNING, Chunk, Request, Source
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.ahead import one_ahead
+from tallybayes.files.column_type import ColumnType
+from tallybayes.files.converter import Converter
+from tallybayes.files.formats import open_source
+from tallybayes.files.inputs import Input, Paths, find_inputs
+from tallybayes.files.kept import Keeper
+from tallybayes.files.layout import match_names
+from tallybayes.files.options import Kind, ReadOptions
+from tallybayes.files.source import WARNING, Chunk, Request, Source
 
 
 class Retyped(Exception):

@@ -4,9 +4,9 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from ..errors import TallyBayesError
-from ..limits import MAX_ROW_BYTES
-from .inputs import Input
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.inputs import Input
+from tallybayes.limits import MAX_ROW_BYTES
 
 BLOCK_BYTES = 8 * 2**20
 

@@ -5,13 +5,13 @@ from contextlib import ExitStack
 
 import polars as pl
 
-from ..errors import TallyBayesError
-from .converter import Converter
-from .inputs import Paths, find_inputs
-from .layout import match_names
-from .options import Kind, ReadOptions
-from .source import Chunk, trimmed
-from .text import TextFile
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.converter import Converter
+from tallybayes.files.inputs import Paths, find_inputs
+from tallybayes.files.layout import match_names
+from tallybayes.files.options import Kind, ReadOptions
+from tallybayes.files.source import Chunk, trimmed
+from tallybayes.files.text import TextFile
 
 
 def frame_from_values(

@@ -18,10 +18,10 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from ..errors import TallyBayesError
-from .inputs import Input
-from .layout import find_layout, without_totals
-from .source import Chunk, NumberTypes, Request, Source, Tallies, first_line
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.inputs import Input
+from tallybayes.files.layout import find_layout, without_totals
+from tallybayes.files.source import Chunk, NumberTypes, Request, Source, Tallies, first_line
 
 _CHUNK_CELLS = 500_000
 _SAMPLE_ROWS = 200

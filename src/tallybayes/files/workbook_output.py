@@ -10,9 +10,9 @@ import polars as pl
 import xlsxwriter
 from rich.cells import cell_len
 
-from ..errors import TallyBayesError
-from .output import Writer
-from .spelling import as_text
+from tallybayes.errors import TallyBayesError
+from tallybayes.files.output import Writer
+from tallybayes.files.spelling import as_text
 
 # Excel's own limits.
 MAX_ROWS = 1_048_575  # below the header
