@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -17,7 +16,7 @@ from tallybayes.core.decision import REJECTED
 from tallybayes.core.model import Model
 from tallybayes.errors import TallyBayesError
 from tallybayes.explain.wording import value_text
-from tallybayes.files import kept_name, open_output
+from tallybayes.files import is_typed_output, kept_name, open_output
 from tallybayes.tables.values import listed
 
 # Bounds the memory that explaining a batch takes.
@@ -46,8 +45,7 @@ def run(options: argparse.Namespace) -> None:
         raise TallyBayesError("--top needs --rank CLASS, to say which rows come first.")
     model = modelfile.load(options.model).model
     keep = list(dict.fromkeys([*identifiers(model.plan), *options.keep]))
-    is_typed = Path(options.output or "").suffix.lower() in (".xlsx", ".parquet", ".pq", ".jsonl", ".ndjson")
-    with rows_for(model.plan, options, keep=keep, typed_keep=is_typed) as rows:
+    with rows_for(model.plan, options, keep=keep, typed_keep=is_typed_output(options.output)) as rows:
         if absent := [name for name in options.keep if name not in rows.columns]:
             raise TallyBayesError(
                 f"--keep names {listed(absent)}, but the columns are {listed(rows.columns, 30)}."
@@ -75,9 +73,9 @@ class Predictions:
         loss = given_loss(options.loss, [*classes, *model.absent_classes]) or model.settings.loss
         self._decision = self._scorer.decision(loss, options.reject_cost)
         self._toward = None if options.rank is None else class_named(options.rank, classes, "--rank")
-        self._labels = pl.Series([*classes, None])
-        if self._labels.dtype == pl.String:
-            self._labels = self._labels.cast(pl.Enum(classes)) if options.output is None else self._labels
+        # Polars would spell booleans true and false.
+        as_words = isinstance(classes[0], bool) and not is_typed_output(options.output)
+        self._labels = pl.Series([*(map(str, classes) if as_words else classes), None])
         self._label_name = str(model.target) if options.labels_only and model.target else "prediction"
         self._probability_names = (
             [] if options.labels_only else [f"p_{value_text(label)}" for label in classes]

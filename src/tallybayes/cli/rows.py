@@ -13,6 +13,7 @@ from tallybayes.cli.options import read_options
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError, TallyBayesError
+from tallybayes.families import Text
 from tallybayes.files import Kind, Retyped, Table, frame_from_values, kept_name, open_table, read_lines
 from tallybayes.tables.batch import Batch, Frame
 from tallybayes.tables.series import as_column
@@ -133,7 +134,7 @@ def rows_for(
         )
         yield Rows(frame.columns, lambda: [frame], lambda _: "--value")
     elif getattr(options, "lines", False):
-        yield _documents(needed, options)
+        yield _documents(plan, options)
     else:
         undecided = [file_names(plan)[position] for position in plan.undecided] if learning else []
         with open_table(
@@ -155,10 +156,12 @@ def rows_for(
             yield Rows.of(table)
 
 
-def _documents(kinds: dict[str, Kind], options: argparse.Namespace) -> Rows:
-    if list(kinds.values()) != ["text"]:
-        raise TallyBayesError(f"--lines needs a model of one text column; this one reads {listed(kinds)}.")
-    (name,) = kinds
+def _documents(plan: Plan, options: argparse.Namespace) -> Rows:
+    """Lines fill the model's one text column; its other columns are missing."""
+    names = [file_names(plan)[positions[0]] for family, positions in plan.groups if isinstance(family, Text)]
+    if len(names) != 1:
+        raise TallyBayesError(f"--lines needs a model with one text column, and this one has {len(names)}.")
+    (name,) = names
 
     def batches() -> Iterator[pl.DataFrame]:
         for frame in read_lines(options.data, options.encoding, column=name):

@@ -17,6 +17,7 @@ _WHY_LEFT_OUT = {
     "nearly unique": "nearly every value is unique",
     "date": "dates",
     "no values": "no values so far",
+    "spill": "no name, and nearly empty",
     "unreadable type": "a type that no family reads",
 }
 

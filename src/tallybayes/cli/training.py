@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from tallybayes.cli.labelled import LabelledRows, add_labels, count_rows, labelled_rows_for
+from tallybayes.cli.labelled import LabelledRows, add_labels, labelled_rows_for
 from tallybayes.cli.options import add_loss, add_reading, given_loss, read_options
 from tallybayes.cli.rows import Rows, until_typed
 from tallybayes.core import modelfile
@@ -87,9 +87,7 @@ class Training:
 
     def learn(self, labelled: LabelledRows) -> Saved:
         like = self.like
-        model = until_typed(
-            lambda: count_rows(labelled, like.model) if like else self._learn_afresh(labelled)
-        )
+        model = until_typed(lambda: self._model_of(labelled))
         model.require_rows()
         model.target, model.weight_column = labelled.target, labelled.weight
         saved = like or Saved(model, "NaiveBayes", {"families": self.families or None, **self.smoothing})
@@ -99,7 +97,7 @@ class Training:
         model.check_settings()
         return saved._replace(model=model)
 
-    def _learn_afresh(self, labelled: LabelledRows) -> Model:
+    def _model_of(self, labelled: LabelledRows) -> Model:
         model: Any = None
 
         def learn(batch: Batch, labels: Labels) -> None:

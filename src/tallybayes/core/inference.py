@@ -25,6 +25,7 @@ _KEY_NAME = re.compile(
     r".*([a-z]I[Dd]|(?i:[^a-z](id|uuid|guid))|编号|編號|序号|序號|学号|工号|单号|卡号|账号|证号|手机号)"
     r"|(?i:id[ _.].+|(user|customer|client|passenger|patient|student|employee|member|order|record|item)id)"
 )
+_MADE_UP_NAME = re.compile(r"column_\d+|Unnamed: \d+")
 _DATE = re.compile(r"(\d{4}[-/年]\d\d?[-/月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?")
 
 _SAMPLE = 500
@@ -84,6 +85,8 @@ def guess_family(batch: Batch, position: int) -> Family | Reason:
     column = batch.column(position)
     if column.kind == "empty":
         return "no values"
+    if _is_spill(batch, position):
+        return "spill"
     if column.kind == "tokens":
         return Text(tokenizer=GIVEN)
     if column.declared_text:
@@ -97,6 +100,16 @@ def guess_family(batch: Batch, position: int) -> Family | Reason:
     if column.kind == "text":
         return _for_strings(name, column)
     return _for_numbers(batch, column.kind)
+
+
+def _is_spill(batch: Batch, position: int) -> bool:
+    """Whether a column with no name in the header only catches a few rows that ran over."""
+    if not _MADE_UP_NAME.fullmatch(str(batch.names[position])) or _MADE_UP_NAME.fullmatch(
+        str(batch.names[0])
+    ):
+        return False
+    column = batch.column(position)
+    return len(column.sample(_LARGE_SAMPLE)) < 0.05 * min(len(column), _LARGE_SAMPLE)
 
 
 def _for_numbers(batch: Batch, kind: Kind) -> Family:

@@ -107,10 +107,10 @@ class Model:
                 tally = tally.over(classes)
             if declared is not None or self.closed:
                 _refuse_undeclared(tally, added)
-            dtype = _wider(self.label_dtype, other.label_dtype) if tally.stats else other.label_dtype
+            dtype = _wider(self.label_dtype, other.label_dtype) if tally.has_counted else other.label_dtype
             self.tally = tally.plus(added.over(added.classes) if other is self else added, consume)
             self.plan, self.closed, self._scorer = plan, self.closed or declared is not None, None
-            if added.stats:
+            if added.has_counted:
                 self.label_dtype = dtype
 
     def subtract(self, removed: "Model") -> None:

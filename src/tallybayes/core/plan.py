@@ -14,7 +14,7 @@ from tallybayes.tables.values import Kind, Name, listed
 IGNORE = "ignore"
 
 # Why a column is left out. One with "no values" joins the plan when it gets some.
-Reason = Literal["as asked", "identifier", "nearly unique", "date", "no values", "unreadable type"]
+Reason = Literal["as asked", "identifier", "nearly unique", "date", "no values", "spill", "unreadable type"]
 
 
 class Group(NamedTuple):

@@ -57,6 +57,11 @@ class Tally:
             total = total.plus(tally, consume=True)
         return total
 
+    @property
+    def has_counted(self) -> bool:
+        """Whether any row was ever added."""
+        return bool(self.stats) or bool(self.class_weights.any())
+
     def over(self, classes: Sequence[Any]) -> "Tally":
         """A copy with exactly these classes."""
         if not (self.classes and classes):

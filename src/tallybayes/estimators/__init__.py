@@ -39,6 +39,6 @@ def load(path: str | os.PathLike[str]) -> BayesClassifier:
         )
     estimator = _ESTIMATORS[saved.estimator](**saved.parameters)
     estimator._model = saved.model
-    if not saved.model.tally.stats:
+    if not saved.model.tally.has_counted:
         estimator._template = saved.model.empty_like()
     return estimator

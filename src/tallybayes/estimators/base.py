@@ -59,7 +59,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         batch, labels = self._read(X, y, sample_weight, self._model)
         declared = None if classes is None else [plain(label) for label in classes]
         model = self._model
-        if model is None or not model.tally.stats:
+        if model is None or not model.tally.has_counted:
             first = self._recipe().fit(batch, labels, self.n_jobs, declared)
             if first.closed:
                 first.check_settings()
@@ -185,7 +185,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         return np.array(columns, object)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._model is not None and bool(self._model.tally.stats)
+        return self._model is not None and self._model.tally.has_counted
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

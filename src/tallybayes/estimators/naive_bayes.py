@@ -26,8 +26,8 @@ class NaiveBayes(BayesClassifier):
     >>> model = NaiveBayes().fit(rows, ["ripe", "ripe", "raw", "raw"])
     >>> model.families_
     {'colour': 'categorical', 'size': 'gaussian'}
-    >>> model.predict_proba_one({"colour": "green", "size": None})
-    {'raw': 0.4, 'ripe': 0.6}
+    >>> model.predict_proba([{"colour": "green", "size": None}])
+    array([[0.4, 0.6]])
     """
 
     def __init__(

@@ -2,7 +2,7 @@
 
 from tallybayes.files.kept import kept_name
 from tallybayes.files.options import Kind, ReadOptions
-from tallybayes.files.output import Writer, check_not_input, open_output
+from tallybayes.files.output import Writer, check_not_input, is_typed_output, open_output
 from tallybayes.files.table import Retyped, Table, open_table, read_table
 from tallybayes.files.typed_in import frame_from_values, read_lines
 
@@ -14,6 +14,7 @@ __all__ = [
     "Writer",
     "check_not_input",
     "frame_from_values",
+    "is_typed_output",
     "kept_name",
     "open_output",
     "open_table",

@@ -82,6 +82,11 @@ class Evidence:
     dtypes: list[pl.DataType] = field(default_factory=list)  # of files that type the column themselves
     dressed: bool = False
     remark: str | None = None
+    is_category: bool = False
+
+    @classmethod
+    def none_yet(cls, name: str, kind: Kind | None, is_label: bool) -> "Evidence":
+        return cls(name, None if kind == "category" else kind, is_label, is_category=kind == "category")
 
     def see(self, cells: Iterable[str]) -> None:
         for cell, count in Counter(cells).items():
@@ -89,13 +94,16 @@ class Evidence:
             if look in NUMBER_LOOKS and not spelling.is_plain_number(cell.replace(",", ".", 1)):
                 look = Look.WORD if self.is_label else look
                 self.dressed = True
-            elif self.is_label and self.kind is None and look in (Look.MARKER, Look.DATE):
+            elif self.kind is None and look in self._looks_taken_as_written():
                 look = Look.WORD
             self.counts[look] += count
             known = self.examples.setdefault(look, {})
             # A day that is no month may come after any number of others, so every date counts.
             if len(known) < _REMEMBERED or look is Look.DATE:
                 known[cell] = None
+
+    def _looks_taken_as_written(self) -> tuple[Look, ...]:
+        return (Look.MARKER, Look.DATE) if self.is_label else (Look.DATE,) if self.is_category else ()
 
     def proven_mark(self) -> str | None:
         """The decimal mark of most of the numbers that leave no doubt."""
@@ -194,7 +202,7 @@ class Evidence:
 
     def _are_strays(self, stray_looks: set[Look]) -> bool:
         """Whether the words are slips in a column of measurements, rather than codes or grades."""
-        if self.is_label:
+        if self.is_label or self.is_category:
             return False
         words = sum(self.counts[look] for look in stray_looks)
         numbers = self.filled - words - self.counts[Look.MARKER]

@@ -39,7 +39,8 @@ class Converter:
     ) -> None:
         self._options = options
         self._evidence = {
-            str(index): Evidence(name, kinds.get(name), name == target) for index, name in enumerate(names)
+            str(index): Evidence.none_yet(name, kinds.get(name), name == target)
+            for index, name in enumerate(names)
         }
         self._names = list(names)
         self.types: dict[str, ColumnType] = {}
@@ -174,7 +175,9 @@ class Converter:
                 self.types[key] = seen.decide(self._options.decimal, likely_mark)
             except DoubtfulCellError:
                 # Only all of the column can tell: under the empty type, every cell gets looked at.
-                self._evidence[key] = Evidence(seen.name, seen.kind, seen.is_label, seen.filled)
+                self._evidence[key] = Evidence(
+                    seen.name, seen.kind, seen.is_label, seen.filled, is_category=seen.is_category
+                )
                 self.types[key] = EMPTY
 
     def _likely_mark(self) -> str | None:

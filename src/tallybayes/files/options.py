@@ -6,11 +6,12 @@ from typing import Literal
 
 from tallybayes.errors import TallyBayesError
 
-Kind = Literal["number", "boolean", "text", "level"]
-"""A type forced on a column. None of them ever restarts a read.
+Kind = Literal["number", "boolean", "text", "level", "category"]
+"""A type forced on a column. None but "category" ever restarts a read.
 
 "number" is Float64, "boolean" Boolean and "text" String. "level" is for numbers that stand for
 categories: String, with one spelling for each number (1, 1.0 and "01" are "1") and words as they are.
+"category" is read as an unforced column is, but words among its numbers make it text, not an error.
 """
 
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}

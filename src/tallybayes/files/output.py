@@ -22,13 +22,12 @@ from tallybayes.files.spelling import as_text
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _HARMLESS = r"^(?:[=+\-@＝＋－＠]|[+-]+|[+-](?:[0-9]+(?:[.,][0-9]+)*\.?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+_PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
 _NOT_WRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".gz", ".zip", ".arff")
 
 
 class Writer(ABC):
     """Takes frames that all have the same columns."""
-
-    is_typed = True  # whether the format tells numbers from text
 
     @abstractmethod
     def write(self, frame: pl.DataFrame) -> None: ...
@@ -38,8 +37,6 @@ class Writer(ABC):
 
 
 class _CsvWriter(Writer):
-    is_typed = False
-
     def __init__(self, stream: BinaryIO, separator: str = ",", *, marked: bool = False) -> None:
         self._stream = stream
         self._separator = separator
@@ -112,6 +109,11 @@ class _ParquetWriter(Writer):
             raise OSError(int(found[1]), os.strerror(int(found[1]))) from None
 
 
+def is_typed_output(path: PathLike | None) -> bool:
+    """Whether the format that `path` ends in tells numbers from text."""
+    return Path(path or "").suffix.lower() in (".xlsx", *_PARQUET, *_JSON_LINES)
+
+
 def check_not_input(path: PathLike | None, inputs: Paths) -> None:
     """Refuse an output that is one of the inputs under any name, or would join a folder of them."""
     if path is None or os.fspath(path) == "-":
@@ -151,9 +153,9 @@ def open_output(path: PathLike | None, inputs: Paths = ()) -> Iterator[Writer]:
             from tallybayes.files.workbook_output import WorkbookWriter
 
             writer = WorkbookWriter(stream, cleanup)
-        elif ending in (".parquet", ".pq"):
+        elif ending in _PARQUET:
             writer = _ParquetWriter(stream, cleanup)
-        elif ending in (".jsonl", ".ndjson"):
+        elif ending in _JSON_LINES:
             writer = _JsonLinesWriter(stream)
         else:
             writer = _CsvWriter(

@@ -1,0 +1,168 @@
+import datetime
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse
+
+import tallybayes as tb
+
+ROWS = [
+    {"size": 1.5, "count": 3, "colour": "青绿", "ripe": True},
+    {"size": None, "count": 1, "colour": "a colour with a long name", "ripe": False},
+    {"size": 2.5, "count": None, "colour": None, "ripe": True},
+    {"size": 4.0, "count": 7, "colour": "青绿", "ripe": None},
+    {"size": 6.5, "count": 2, "colour": "乌黑", "ripe": False},
+    {"size": 3.0, "count": 4, "colour": "乌黑", "ripe": False},
+]
+Y = ["a", "a", "a", "b", "b", "b"]
+POLARS, ARROW = pl.DataFrame(ROWS), pa.Table.from_pylist(ROWS)
+
+TABLES = {
+    "polars": POLARS,
+    "polars chunks": pl.concat([POLARS[:1], POLARS[1:4], POLARS[4:]], rechunk=False),
+    "polars categorical": POLARS.cast({"colour": pl.Categorical, "size": pl.Float32, "count": pl.UInt8}),
+    "polars lazy": POLARS.lazy(),
+    "pandas": pd.DataFrame(ROWS),
+    "pandas object": pd.DataFrame(ROWS).astype(object),
+    "pandas nullable": pd.DataFrame(ROWS).convert_dtypes(),
+    "pandas python strings": pd.DataFrame(ROWS).astype({"colour": "string[python]"}),
+    "pandas arrow": pd.DataFrame(ROWS).convert_dtypes(dtype_backend="pyarrow"),
+    "pandas category": pd.DataFrame(ROWS).astype({"colour": "category"}),
+    "arrow": ARROW,
+    "arrow slices": pa.concat_tables([ARROW.slice(0, 0), ARROW.slice(0, 3), ARROW.slice(3)]),
+    "arrow dictionary": ARROW.set_column(2, "colour", ARROW["colour"].dictionary_encode()),
+    "arrow batch": ARROW.to_batches()[0],
+    "dict of columns": POLARS.to_dict(as_series=False),
+    "rows": [list(row.values()) for row in ROWS],
+    "object array": np.array([list(row.values()) for row in ROWS], object),
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_every_kind_of_table(form):
+    reference, model = tb.NaiveBayes().fit(ROWS, Y), tb.NaiveBayes().fit(TABLES[form], Y)
+    assert list(model.families_.values()) == ["gaussian", "gaussian", "categorical", "bernoulli"]
+    assert model.predict_proba(ROWS) == pytest.approx(reference.predict_proba(ROWS))
+    assert reference.predict_proba(TABLES[form]) == pytest.approx(reference.predict_proba(ROWS))
+
+
+LAYOUTS = [
+    np.asfortranarray,
+    lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    lambda X: X[::-1].copy()[::-1],
+    lambda X: np.broadcast_to(X, X.shape),
+    scipy.sparse.csr_array,
+    scipy.sparse.coo_matrix,
+    pd.DataFrame,
+]
+
+
+@pytest.mark.parametrize("family", ["gaussian", "categorical", "bernoulli", "poisson"])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1"])
+def test_every_dtype_and_layout(dtype, family):
+    random = np.random.default_rng(0)
+    lowest, highest = (0, 200) if dtype[0] == "u" else (0 if family == "poisson" else -100, 100)
+    X, y = random.integers(lowest, highest, (150, 5)), random.integers(0, 3, 150)
+    families = {0: family, 2: family, 3: family, 1: "ignore", 4: "gaussian"}
+    expected = tb.NaiveBayes(families).fit(X.astype(float), y).predict_proba(X.astype(float))
+    for layout in LAYOUTS:
+        data = layout(X.astype(dtype))
+        np.testing.assert_allclose(
+            tb.NaiveBayes(families).fit(data, y).predict_proba(data), expected, atol=1e-12
+        )
+
+
+def test_many_distinct_categories():
+    values = np.arange(60_000) % 30_000
+    for column in (values, values.astype(str), values.astype(str).astype(object)):
+        model = tb.CategoricalNB().fit(column[:, None], values % 2)
+        assert model.n_categories_.tolist() == [30_000]
+        assert (model.predict(column[:, None]) == values % 2).all()
+
+
+def test_numbers_and_their_spellings_are_one_category():
+    model = tb.CategoricalNB().fit([[1], [1.0], [2]], [0, 0, 1])
+    assert model.predict_proba([[1], [1.0], ["1"], ["1.0"]])[:, 0] == pytest.approx([9 / 11] * 4)
+
+
+def test_columns_are_matched_by_name():
+    model = tb.NaiveBayes().fit(POLARS, Y)
+    shuffled = POLARS.select("ripe", pl.lit(0).alias("extra"), "colour", "count", "size")
+    assert (model.predict_proba(shuffled) == model.predict_proba(POLARS)).all()
+    assert model.predict_one(pd.DataFrame(ROWS).iloc[0]) == model.predict_one(POLARS[0]) == "a"
+
+
+def test_target_is_left_out_only_if_it_is_the_same_column():
+    table = pd.DataFrame([[1.0, 0], [2.0, 0], [5.0, 1], [7.0, 1]])
+    model = tb.NaiveBayes().fit(table, table[1])
+    assert model.families_ == {0: "gaussian"}
+    assert model.predict(table).tolist() == [0, 0, 1, 1]
+    assert len(tb.NaiveBayes().fit(table, table[0] > 3).families_) == 2
+
+
+@pytest.mark.parametrize(
+    ("y", "dtype"),
+    [
+        (np.int8([0, 0, 0, 1, 1, 1]), np.int8),
+        (np.float32([0, 0, 0, 1, 1, 1]), np.float32),
+        ([False] * 3 + [True] * 3, bool),
+        (Y, "U1"),
+        (pd.Series(Y, dtype="category"), object),
+        (pl.Series([7, 7, 7, 9, 9, 9]), np.int64),
+        (pa.array(Y), object),
+        ([datetime.date(2020, 1, 1)] * 3 + [datetime.date(2021, 1, 1)] * 3, object),
+    ],
+)
+def test_labels_come_back_in_their_type(y, dtype, tmp_path):
+    tb.NaiveBayes().fit(ROWS, y).save(tmp_path / "model")
+    predicted = tb.load(tmp_path / "model").predict(ROWS)
+    assert predicted.dtype == dtype
+    assert predicted[0] == np.asarray(y)[0]
+
+
+def test_identifiers_dates_and_text_are_recognised():
+    numbers = np.arange(60)
+    table = {
+        "编号": numbers % 17,
+        "PassengerId": numbers,
+        "customerID": [f"C-{number}" for number in numbers],
+        "Unnamed: 0": numbers,
+        "name": [f"Smith{number}, Mr. John Paul" for number in numbers],
+        "姓名": [f"王{chr(0x4E00 + number)}明" for number in numbers],
+        "born": [datetime.date(2000, 1, 1 + number % 9) for number in numbers],
+        "seen": [f"2021-03-{1 + number % 9:02}" for number in numbers],
+        "Unnamed: 8": ["ran over", *[None] * 59],
+        "salary": numbers * 1000,
+        "paid": numbers,
+        "store_id": numbers % 3,
+        "payment": ["Bank transfer (automatic)", "Mailed check"] * 30,
+        "remark": [f"the parcel came {number} days late" for number in numbers],
+        "意见": [f"送餐太慢了，等了{number}分钟" for number in numbers],
+    }
+    used = {
+        name: family
+        for name, family in tb.NaiveBayes().fit(table, numbers % 2).families_.items()
+        if family != "ignore"
+    }
+    assert used == {
+        **dict.fromkeys(["salary", "paid"], "gaussian"),
+        **dict.fromkeys(["store_id", "payment"], "categorical"),
+        **dict.fromkeys(["remark", "意见"], "text"),
+    }
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_large_arrays_are_not_copied(order, dtype):
+    X = np.random.default_rng(0).random((600_000, 50), dtype=dtype)
+    X, y, model = np.asarray(X, order=order), np.arange(len(X)) % 3, tb.NaiveBayes(n_jobs=2)
+    model.fit(X, y).predict_proba(X[:1000])
+    tracemalloc.start()
+    posterior = model.fit(X, y).predict_proba(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak - posterior.nbytes < X.nbytes / 10

@@ -1,0 +1,87 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tallybayes as tb
+from tallybayes.core.modelfile import VERSION
+
+MODELS = Path(__file__).parents[1] / "models"
+
+
+@pytest.fixture
+def saved(melons, tmp_path):
+    tb.NaiveBayes().fit(melons, melons["好瓜"]).save(tmp_path / "melon.tally")
+    return tmp_path / "melon.tally"
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("name", ["plain"])
+def test_files_of_every_version_open_and_go_on_learning(version, name):
+    record = json.loads((MODELS / f"v{version}-{name}.json").read_text(encoding="utf-8"))
+    model = tb.load(MODELS / f"v{version}-{name}.tally")
+    np.testing.assert_allclose(model.predict_proba(record["rows"]), record["probabilities"], atol=1e-9)
+    assert model.predict(record["rows"]).tolist() == record["decisions"]
+    model.partial_fit(record["rows"], record["decisions"])
+    np.testing.assert_allclose(model.predict_proba(record["rows"]), record["after_learning"], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        tb.GaussianNB(var_smoothing=0.1),
+        tb.MultinomialNB(alpha=[1, 2], class_prior=(0.3, 0.7)),
+        tb.BernoulliNB(binarize=1.5),
+        tb.CategoricalNB(min_categories=4),
+        tb.ComplementNB(norm=True),
+        tb.NaiveBayes({0: "poisson"}, priors={1: 0.4, 2: 0.6}, loss={1: {2: 3}}),
+    ],
+)
+def test_load_returns_the_class_that_was_saved(model, tmp_path):
+    X = [[0, 1], [2, 1], [3, 0], [1, 3]]
+    model.fit(X, [1, 1, 2, 2]).save(tmp_path / "model")
+    loaded = tb.load(tmp_path / "model")
+    assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+    assert (loaded.predict_proba(X) == model.predict_proba(X)).all()
+
+
+def test_any_damage_is_noticed(saved):
+    content = saved.read_bytes()
+    for at in [*range(60), *range(60, len(content), 97)]:
+        for damaged in (content[:at], content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]):
+            saved.write_bytes(damaged)
+            with pytest.raises(tb.ModelFileError):
+                tb.load(saved)
+
+
+def test_foreign_and_newer_files(saved):
+    content = saved.read_bytes()
+    saved.write_bytes(content[:8] + bytes([VERSION + 1]) + content[9:])
+    with pytest.raises(tb.ModelFileError, match="Upgrade"):
+        tb.load(saved)
+    saved.write_bytes(pickle.dumps({"a": 1}))
+    with pytest.raises(tb.ModelFileError, match="not a tallybayes model"):
+        tb.load(saved)
+
+
+def test_failed_save_keeps_the_old_file(saved, monkeypatch):
+    before, model = saved.read_bytes(), tb.GaussianNB().fit([[1], [2]], [0, 1])
+
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        model.save(saved)
+    assert [path.read_bytes() for path in saved.parent.iterdir()] == [before]
+
+
+def test_forgotten_values_leave_the_file(tmp_path):
+    rows = [{"city": "Paris", "text": "good day"}, {"city": "Secretville", "text": "my password"}]
+    model = tb.NaiveBayes({"text": "text"}).fit(rows, ["a", "hidden"]).forget(rows[1:], ["hidden"])
+    model.save(tmp_path / "model")
+    content = (tmp_path / "model").read_bytes()
+    assert b"Paris" in content
+    assert not any(secret in content for secret in (b"Secretville", b"password", b"hidden"))

@@ -1,0 +1,85 @@
+import os
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+
+import tallybayes as tb
+from tallybayes.kernels.threads import thread_count
+
+RANDOM = np.random.default_rng(0)
+X, Y = RANDOM.normal(size=(60_000, 20)), RANDOM.integers(0, 3, 60_000)
+
+
+def run_python(code):
+    result = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)], capture_output=True, text=True, timeout=200
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+def test_predicting_from_several_threads():
+    expected, model = tb.NaiveBayes().fit(X, Y).predict_proba(X), tb.NaiveBayes().fit(X, Y)
+    with ThreadPoolExecutor(6) as pool:
+        assert all((result == expected).all() for result in pool.map(model.predict_proba, [X] * 12))
+
+
+def test_learning_from_several_threads_loses_nothing():
+    model = tb.NaiveBayes()
+
+    def learn(start):
+        return model.partial_fit(X[start : start + 500], Y[start : start + 500]).predict_proba(X[:5])
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(learn, range(0, len(X), 500)))
+    assert model.predict_proba(X[:50]) == pytest.approx(tb.NaiveBayes().fit(X, Y).predict_proba(X[:50]))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
+def test_after_a_fork():
+    code = """
+        import os, signal, numpy as np, polars as pl, tallybayes as tb
+        n = np.arange(200_000)
+        table = pl.DataFrame(dict(x=n % 97 * 0.5, word=(n % 7).astype(str), gappy=n % 5, flag=n % 3 == 0))
+        gaps = pl.when(pl.col("x") > 9).then(pl.col("gappy", "flag"))
+        table = table.with_columns(gaps, kind=pl.col("word").cast(pl.Categorical))
+        table = pl.concat([table[:1000], table[1000:]], rechunk=False)
+        model = tb.NaiveBayes().fit(table, n % 2)
+        expected = model.predict_proba(table)
+        if os.fork() == 0:
+            signal.alarm(60)
+            os._exit(int((model.fit(table, n % 2).predict_proba(table) != expected).any()))
+        print(os.wait()[1])
+    """
+    assert run_python(code) == "0"
+
+
+def test_small_job_needs_no_compiler_and_gives_the_same_bits(examples, tmp_path):
+    code = f"""
+        import sys, tallybayes as tb
+        from tallybayes.cli import main
+        from tallybayes.kernels import jit
+        main(["fit", r"{examples / "watermelon.csv"}", "-o", r"{tmp_path / "model"}"])
+        assert not {{"numba", "sklearn", "scipy", "pandas"}} & set(sys.modules)
+        table = tb.read_table(r"{examples / "watermelon.csv"}")
+        table = table.with_columns(note=table["色泽"])
+        model = tb.NaiveBayes({{"note": "text", "编号": "poisson"}})
+        interpreted = model.fit(table, table["好瓜"]).predict_proba(table)
+        assert "numba" not in sys.modules
+        jit.always_compile()
+        compiled = model.fit(table, table["好瓜"]).predict_proba(table)
+        print((compiled == interpreted).all(), "numba" in sys.modules)
+    """
+    assert run_python(code) == "True True"
+
+
+def test_workers_do_not_oversubscribe(monkeypatch):
+    with joblib.parallel_config("threading"):
+        assert joblib.Parallel(2)(joblib.delayed(thread_count)(None) for _ in range(2)) == [1, 1]
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert (thread_count(None), thread_count(3)) == (1, 3)

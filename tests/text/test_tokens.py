@@ -1,0 +1,76 @@
+import re
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tallybayes.kernels.tokens import IGNORED, MARK, SINGLE, SPACE, WORD
+from tallybayes.tables.columns import decode_spans
+from tallybayes.text.documents import spans_of
+from tallybayes.text.letters import role_of
+from tallybayes.text.ngrams import Cutter
+
+CODES = {SPACE: " ", WORD: "w", SINGLE: "s", MARK: "m"}
+
+
+def reference_tokens(text):
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    letters = "".join(letter for letter in folded if role_of(letter) != IGNORED)
+    roles = "".join(CODES[role_of(letter)] for letter in letters)
+    return [letters[match.start() : match.end()] for match in re.finditer("sm*|[wm]+", roles)]
+
+
+def cut(documents, ngrams=(1, 1), once_each=False, stop_words=()):
+    spans, _alive = spans_of([document.encode() for document in documents])
+    cutter = Cutter(ngrams, once_each, stop_words)
+    found = cutter.cut(spans)
+    words = [word.replace("\x1f", " ") for word in decode_spans(found.spans(np.arange(len(found.keys))))]
+    assert (
+        len(set(found.keys.tolist()))
+        == len(set(words))
+        == len(set(zip(found.keys.tolist(), words, strict=True)))
+    )
+    return [words[found.bounds[row] : found.bounds[row + 1]] for row in range(len(documents))]
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("Don't STOP, 2day!", "don ' t stop , 2day !"),
+        ("iPhone很好用，５星", "iphone 很 好 用 , 5 星"),
+        ("Cafe\u0301 café Straße ﬁn", "café café strasse fin"),
+        ("ｶﾞムすき 한국어 단어", "ガ ム す き 한국어 단어"),
+        ("ที่นี่ हिन्दी", "ที่ นี่ हिन्दी"),
+        ("ok👍❤\ufe0f soft\u00adware", "ok 👍 ❤ software"),
+    ],
+)
+def test_tokens(text, tokens):
+    assert cut([text]) == [tokens.split()]
+
+
+TRICKY = st.sampled_from("aAb ,\n好e\u0301\u0323\u0345ᄀ\u1161\u11a8가ẞİΣ…\u200d\ufe0fｶﾞ\u09c7\u09be\x1f")
+TEXTS = st.lists(st.text(st.characters(exclude_categories=["Cs"]) | TRICKY), min_size=1, max_size=5)
+
+
+@settings(max_examples=300)
+@given(TEXTS, st.integers(1, 2), st.integers(0, 2), st.booleans(), st.sampled_from([(), ("a", "好", ",")]))
+def test_agrees_with_plain_python(documents, shortest, extra, once_each, stop_words):
+    found = cut(documents, (shortest, shortest + extra), once_each, stop_words)
+    for document, ngrams in zip(documents, found, strict=True):
+        tokens = [token for token in reference_tokens(document) if token not in stop_words]
+        sizes = range(shortest, shortest + extra + 1)
+        expected = [
+            " ".join(tokens[at : at + size]) for size in sizes for at in range(len(tokens) - size + 1)
+        ]
+        assert Counter(ngrams) == Counter(set(expected) if once_each else expected)
+
+
+def test_every_assigned_character():
+    letters = (chr(point) for point in range(0x110000))
+    documents = [
+        f"a{letter}b" for letter in letters if unicodedata.category(letter) not in ("Cs", "Cn", "Co")
+    ]
+    assert cut(documents) == [reference_tokens(document) for document in documents]
