@@ -201,3 +201,17 @@ def test_values():
     ]:
         with pytest.raises(TallyBayesError, match=message):
             frame_from_values(pairs, kinds)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "values"),
+    [
+        (("12%", "¥30"), None, (0.12, 30.0)),
+        (("2024-01-05", "2024-02-06"), None, (date(2024, 1, 5), date(2024, 2, 6))),
+        (("1.0", "x"), "level", ("1", "x")),
+    ],
+)
+def test_columns_of_one_form_stay_apart(tmp_path, cells, kind, values):
+    (tmp_path / "data.csv").write_text("n,a,b\n1,{0},\n2,,{1}\n3,{1},{0}\n".format(*cells), encoding="utf-8")
+    table = read_table(tmp_path / "data.csv", kinds=dict.fromkeys("ab", kind) if kind else None)
+    assert table.drop("n").rows() == [(values[0], None), (None, values[1]), values[::-1]]

@@ -69,6 +69,10 @@ def add_reject_cost(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="OUT.html", help="also write a page that works offline")
+
+
 def given_loss(
     entries: Sequence[Sequence[str]], classes: Sequence[Any]
 ) -> dict[Any, dict[Any, float]] | None:

@@ -16,7 +16,7 @@ from tallybayes.core.tally import Tally
 from tallybayes.errors import TallyBayesError
 from tallybayes.kernels.jit import state_lock
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.labels import Labels, checked_label, sorted_classes
+from tallybayes.tables.labels import Labels, checked_label, sorted_classes, typed_classes
 from tallybayes.tables.values import Name, listed
 
 
@@ -63,12 +63,7 @@ class Model:
 
     def labels(self) -> Array:
         """The classes, in the type that they were given in."""
-        classes = self.tally.classes
-        if self.label_dtype == "object":
-            return np.fromiter(classes, object, len(classes))
-        labels = np.array(classes, self.label_dtype)
-        # Declared classes need not fit the type of the labels met so far.
-        return labels if labels.tolist() == classes else np.array(classes)
+        return typed_classes(self.tally.classes, self.label_dtype)
 
     def require_rows(self) -> None:
         if not self.tally.class_weights.any():

@@ -155,16 +155,24 @@ def _first_sheets(explanation: "Explanation") -> list[Sheet]:
 
 
 def as_text(explanation: "Explanation") -> str:
+    return sheets_as_text(_first_sheets(explanation))
+
+
+def as_html(explanation: "Explanation") -> str:
+    return sheets_as_html(_first_sheets(explanation))
+
+
+def sheets_as_text(sheets: Sequence[Sheet]) -> str:
     from rich.console import Console
 
     text = io.StringIO()
     console = Console(file=text, width=200, color_system=None, force_jupyter=False, legacy_windows=False)
-    for renderable in renderables(_first_sheets(explanation)):
+    for renderable in renderables(sheets):
         console.print(renderable)
     return text.getvalue().rstrip()
 
 
-def as_html(explanation: "Explanation") -> str:
+def sheets_as_html(sheets: Sequence[Sheet]) -> str:
     def escaped(text: str) -> str:
         return html.escape(printable(text))
 
@@ -174,7 +182,7 @@ def as_html(explanation: "Explanation") -> str:
 
     # The classes keep a notebook's MathJax from reading dollar signs as TeX.
     parts = ['<div class="tex2jax_ignore mathjax_ignore">']
-    for sheet in _first_sheets(explanation):
+    for sheet in sheets:
         parts.append(f"<p><b>{escaped(sheet.title)}</b></p><table><thead>{row('th', sheet.header)}</thead>")
         for section in sheet.sections:
             body = "".join(row("td", cells) for cells in section)

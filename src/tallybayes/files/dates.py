@@ -5,6 +5,8 @@ from collections.abc import Collection
 
 import polars as pl
 
+from tallybayes.files.spelling import first_present
+
 # Where two formats fit the same shape, the first that parses every value wins.
 _DAYS = {
     r"\d{4}-\d": ("%Y-%m-%d",),
@@ -51,8 +53,8 @@ def date_type(formats: tuple[str, ...]) -> pl.DataType:
 def parse_dates(cells: pl.Expr, formats: tuple[str, ...]) -> pl.Expr:
     """Times with an offset come out in UTC."""
     if date_type(formats) == pl.Date:
-        return pl.coalesce(cells.str.to_date(form, strict=False) for form in formats)
-    return pl.coalesce(
+        return first_present(cells.str.to_date(form, strict=False) for form in formats)
+    return first_present(
         cells.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
         for form in formats
     )

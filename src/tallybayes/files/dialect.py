@@ -52,7 +52,8 @@ def find_dialect(sample: str, request: Request) -> Dialect:
 def _has_raw_quotes(sample: str) -> bool:
     """Whether a tab-separated sample was written with no quoting at all, as many corpora are."""
     lines = sample.split("\n")
-    widths = Counter(line.count("\t") for line in lines[1:] if line.strip())
+    # A first line with no tab is a title.
+    widths = {line.count("\t") for line in lines["\t" not in lines[0] :] if line.strip()}
     if '"' not in sample or len(widths) != 1:
         return False
     cells = (cell.strip() for line in lines if '"' in line for cell in line.split("\t") if '"' in cell)

@@ -114,7 +114,7 @@ def is_typed_output(path: PathLike | None) -> bool:
     return Path(path or "").suffix.lower() in (".xlsx", *_PARQUET, *_JSON_LINES)
 
 
-def check_not_input(path: PathLike | None, inputs: Paths) -> None:
+def check_not_input(path: PathLike | None, inputs: Paths, option: str = "-o") -> None:
     """Refuse an output that is one of the inputs under any name, or would join a folder of them."""
     if path is None or os.fspath(path) == "-":
         return
@@ -131,7 +131,7 @@ def check_not_input(path: PathLike | None, inputs: Paths) -> None:
     else:
         return
     name = "on standard input" if given == "-" else given
-    raise TallyBayesError(f"Writing {output} would change the input {name}. Choose another name for -o.")
+    raise TallyBayesError(f"Writing {output} would change the input {name}. Choose another name for {option}.")
 
 
 @contextmanager

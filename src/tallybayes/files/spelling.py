@@ -1,7 +1,9 @@
 """How values are spelled in cells: what one cell looks like, and how a column of them is parsed."""
 
+import functools
 import re
 import unicodedata
+from collections.abc import Iterable
 from enum import Enum, auto
 
 import polars as pl
@@ -92,13 +94,18 @@ def look_of(cell: str) -> Look:
     return Look.DATE if _DATE.fullmatch(cell) else Look.WORD
 
 
+def first_present(choices: Iterable[pl.Expr]) -> pl.Expr:
+    """Column by column; `pl.coalesce` would pour all the columns that its arguments select into one."""
+    return functools.reduce(pl.Expr.fill_null, choices)
+
+
 def dressed_number(cells: pl.Expr, mark: str) -> pl.Expr:
     """Numbers with grouped digits, a decimal comma, a currency or percent sign, or full-width digits."""
     bare = cells.str.normalize("NFKC").str.replace(_MINUS, "-", literal=True).str.replace(_CURRENCY, "${1}")
     swaps = {" ": "", "'": "", "%": "e-2"} | ({",": ""} if mark == "." else {".": "", ",": "."})
     digits = bare.str.extract(_number_pattern(mark), 0).str.replace_many(swaps)
     infinite = pl.when(cells.str.ends_with("f") | cells.str.ends_with("y")).then(cells)
-    return pl.coalesce(digits, infinite).cast(pl.Float64, strict=False)
+    return digits.fill_null(infinite).cast(pl.Float64, strict=False)
 
 
 def comma_number(cells: pl.Expr) -> pl.Expr:
@@ -125,6 +132,6 @@ def _printed(values: pl.Series) -> pl.Series:
 def as_level(cells: pl.Expr, number: pl.Expr) -> pl.Expr:
     """One spelling for each number, exact for long integers. Words stay; markers are missing."""
     word = pl.when(~cells.is_in(MARKERS)).then(cells)
-    return pl.coalesce(
-        cells.cast(pl.Int64, strict=False).cast(pl.String), as_text(number, pl.Float64()), word
+    return first_present(
+        [cells.cast(pl.Int64, strict=False).cast(pl.String), as_text(number, pl.Float64()), word]
     )

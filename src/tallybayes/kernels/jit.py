@@ -7,7 +7,9 @@ asked for enough work. They use no fast-math, so both ways give the same bits.
 import functools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Annotated, Any, TypeVar, cast
 
 import numpy as np
@@ -24,6 +26,7 @@ _INTERPRETED_CELLS = 40_000
 _INTERPRETED_JOBS = 12
 
 _allowance = _INTERPRETED_CELLS
+_in_job = ContextVar("in_job", default=False)
 _helpers: list[Callable[..., Any]] = []
 
 # Held while compiling and while a model changes. A fork waits for it, so that a child inherits
@@ -39,7 +42,18 @@ def expect(cells: int, whole_job: bool = True) -> None:
     """Announce work on this many cells."""
     global _allowance
     if _allowance > 0:
-        _allowance -= max(cells, whole_job * _INTERPRETED_CELLS // _INTERPRETED_JOBS)
+        is_new_job = whole_job and not _in_job.get()
+        _allowance -= max(cells, is_new_job * _INTERPRETED_CELLS // _INTERPRETED_JOBS)
+
+
+@contextmanager
+def one_job() -> Iterator[None]:
+    """Count the small jobs inside, such as one per fold, by their cells alone."""
+    token = _in_job.set(True)
+    try:
+        yield
+    finally:
+        _in_job.reset(token)
 
 
 def always_compile() -> None:

@@ -144,7 +144,9 @@ class Matrix(Batch):
         return Matrix(self.array, self._names_at(positions), self._source(np.asarray(positions)))
 
     def take(self, rows: Ints) -> Batch:
-        return Matrix(self.array.take(rows, axis=0), self.names, self._picked)
+        # `take` is the faster, but first copies the whole of an array that is not in C order.
+        taken = self.array.take(rows, axis=0) if self.array.flags.c_contiguous else self.array[rows]
+        return Matrix(taken, self.names, self._picked)
 
     def column(self, position: int) -> Column:
         return NumberColumn(self.array[:, self._source(position)])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.kernels.counting import renumber_labels
 from tallybayes.kernels.threads import blocks
@@ -62,6 +62,15 @@ def sorted_classes(labels: Iterable[Any]) -> list[Any]:
         raise TallyBayesError(
             f"The labels mix types, such as {listed(examples)}. Give them one type."
         ) from None
+
+
+def typed_classes(classes: list[Any], dtype: str | None) -> Array:
+    """The classes as an array of the type that `Labels.dtype` names."""
+    if dtype == "object":
+        return np.fromiter(classes, object, len(classes))
+    labels = np.array(classes, dtype)
+    # Declared classes need not fit the type of the labels met so far.
+    return labels if labels.tolist() == classes else np.array(classes)
 
 
 class _LabelFrame(Frame):
