@@ -131,7 +131,9 @@ def check_not_input(path: PathLike | None, inputs: Paths, option: str = "-o") ->
     else:
         return
     name = "on standard input" if given == "-" else given
-    raise TallyBayesError(f"Writing {output} would change the input {name}. Choose another name for {option}.")
+    raise TallyBayesError(
+        f"Writing {output} would change the input {name}. Choose another name for {option}."
+    )
 
 
 @contextmanager
