@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         NaiveBayes,
         load,
     )
+    from tallybayes.evaluation import Evaluation, cross_validate, evaluate
     from tallybayes.explain.explanation import Explanation
     from tallybayes.families import Bernoulli, Categorical, Text
     from tallybayes.files import read_table
@@ -29,6 +30,7 @@ __all__ = [
     "Categorical",
     "CategoricalNB",
     "ComplementNB",
+    "Evaluation",
     "Explanation",
     "GaussianNB",
     "ModelFileError",
@@ -36,6 +38,8 @@ __all__ = [
     "NaiveBayes",
     "TallyBayesError",
     "Text",
+    "cross_validate",
+    "evaluate",
     "load",
     "read_table",
 ]
@@ -44,10 +48,13 @@ __all__ = [
 _HOMES = {
     "Bernoulli": "families",
     "Categorical": "families",
+    "Evaluation": "evaluation",
     "Explanation": "explain.explanation",
     "ModelFileError": "errors",
     "TallyBayesError": "errors",
     "Text": "families",
+    "cross_validate": "evaluation",
+    "evaluate": "evaluation",
     "read_table": "files",
 }
 

@@ -15,6 +15,7 @@ COMMANDS = {
     "predict": "give each row a class and probabilities",
     "explain": "show the arithmetic behind one prediction",
     "inspect": "show what a model has learned",
+    "evaluate": "measure accuracy and calibration, by cross-validation or on a test file",
     "update": "learn more rows, or forget some",
     "merge": "add up models that share a plan",
 }

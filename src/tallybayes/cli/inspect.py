@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.cli.console import show, show_json
+from tallybayes.cli.console import notice, show, show_json
+from tallybayes.cli.options import add_report
 from tallybayes.cli.rows import file_names
 from tallybayes.cli.summary import column_sheet, headline, loss_sheets
 from tallybayes.core import modelfile
 from tallybayes.explain.overview import TermView, overview
 from tallybayes.explain.render import Sheet
 from tallybayes.explain.wording import printable, value_text
+from tallybayes.report import check_report_path, report_of
 
 _MOST_CLASSES, _MOST_TERMS, _MOST_LINES, _MOST_LINES_IN_JSON = 8, 40, 12, 1000
 
@@ -19,14 +21,19 @@ _MOST_CLASSES, _MOST_TERMS, _MOST_LINES, _MOST_LINES_IN_JSON = 8, 40, 12, 1000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    add_report(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     saved = modelfile.load(options.model)
     model, scorer = saved.model, saved.model.scorer
-    smoothing = model.settings.smoothing
+    smoothing, loss = model.settings.smoothing, scorer.decision(model.settings.loss).loss
+    if options.report is not None:
+        check_report_path(options.report, [options.model])
+        report_of(model, loss, path=options.report)
+        notice(f"Wrote {options.report}")
     if options.json:
-        rows, loss = float(model.tally.class_weights.sum()), scorer.decision(model.settings.loss).loss
+        rows = float(model.tally.class_weights.sum())
         show_json(
             {
                 "estimator": saved.estimator,

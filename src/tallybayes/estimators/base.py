@@ -27,6 +27,7 @@ from tallybayes.tables.values import Name, listed, plain
 
 if TYPE_CHECKING:
     from tallybayes.explain.explanation import Explanation
+    from tallybayes.report import Report
 
 
 class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -141,6 +142,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
         scorer = self._scorer()
         return Explanation(scorer, X, self._decision(scorer, loss, reject_cost))
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> "Report":
+        """What the model has learned, as one HTML page, which a notebook shows. It is saved to `path`."""
+        from tallybayes.report import report_of
+
+        return report_of(self._fitted(), self._decision(self._scorer()).loss, path=path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tallybayes.load` and the command line open."""

@@ -1,0 +1,101 @@
+"""The evaluation of rows that were each predicted by a model of the other folds."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.core.decision import REJECTED, Classes, Decision
+from tallybayes.core.model import Model
+from tallybayes.evaluation.figures import Evaluation
+from tallybayes.evaluation.mistakes import Mistake, by_index, explained, unexplained, worst_rows
+from tallybayes.evaluation.ranking import Curves, Ranking
+from tallybayes.evaluation.refits import Refits
+from tallybayes.evaluation.totals import Scored, Totals
+from tallybayes.kernels import jit
+from tallybayes.tables.labels import typed_classes
+
+
+class CrossValidation(Evaluation):
+    """`probabilities[row, class]` are out of fold, and `folds` has each row's fold, counted from 0."""
+
+    def __init__(
+        self, refits: Refits, loss: Any, reject_cost: float | None, locate: Callable[[int], str] = by_index
+    ) -> None:
+        study, template = refits.study, refits.study.recipe.template
+        self._refits, self._locate = refits, locate
+        self._truth, self._weights, self._known, self._n_jobs = (
+            study.truth,
+            study.weights,
+            refits.known,
+            study.n_jobs,
+        )
+        self.probabilities: Floats = refits.probabilities
+        self.folds: Ints = study.folds.numbers
+        self.classes, self.target = typed_classes(study.classes, study.labels.dtype), study.labels.name
+        self.is_tuned, self.unseen_labels = study.recipe.tuning is not None, {}
+        absent = [*template.tally.classes, *template.absent_classes] if template else []
+        self.decision = Decision(Classes(study.classes, absent).loss(loss), reject_cost)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds what the rows and the folds' models would be needed for, in place of them."""
+        kept = {name: value for name, value in vars(self).items() if name not in ("_refits", "_locate")}
+        return {**kept, "mistakes": self.mistakes, "_model": self._model}
+
+    @property
+    def method(self) -> str:
+        return f"{len(self._known):,}-fold cross-validation"
+
+    @property
+    def predictions(self) -> Array:
+        """Each row's decision; with a reject cost, None where it is rejected."""
+        scored, reject_cost = self._scored, self.decision.reject_cost
+        if reject_cost is None:
+            return self.classes[scored.choices]
+        outcomes = np.array([*self.classes.tolist(), None], object)
+        return outcomes[np.where(scored.risks > reject_cost, REJECTED, scored.choices)]
+
+    @cached_property
+    def fold_accuracies(self) -> Floats:
+        right = np.bincount(self.folds, self._weights * (self._scored.choices == self._truth))
+        sizes = np.bincount(self.folds, self._weights)
+        return right[sizes > 0] / sizes[sizes > 0]
+
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        study = self._refits.study
+        # A model that never met the true class holds no evidence about it.
+        rows = worst_rows(self._scored, self._known[self.folds, self._truth])
+        found = []
+        with jit.one_job():
+            for fold in set(self.folds[rows].tolist()):
+                scorer = self._refits.model_without(fold).scorer
+                for row in rows[self.folds[rows] == fold].tolist():
+                    mistake = unexplained(self._scored, row, study.classes, row, self._locate(row))
+                    found.append(explained(mistake, scorer, study.batch.take(np.array([row]))))
+        return sorted(found, key=lambda mistake: mistake.rank)
+
+    @cached_property
+    def _model(self) -> Model:
+        return replace(self._refits.model_without(None), target=self.target)
+
+    @cached_property
+    def _scored(self) -> Scored:
+        known = None if self._known.all() else self._known[self.folds]
+        return Scored.of(self.probabilities, self._truth, self._weights, self.decision.loss, known)
+
+    @cached_property
+    def _totals(self) -> Totals:
+        totals = Totals(len(self.classes), self.decision.reject_cost)
+        totals.add(self._scored)
+        return totals
+
+    @cached_property
+    def _curves(self) -> Curves:
+        ranking = Ranking(len(self.classes), math.inf, self._n_jobs)
+        ranking.add(self._scored)
+        return ranking.curves()

@@ -1,0 +1,96 @@
+"""The worst mistakes, and the evidence that led to each."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tallybayes.arrays import Flags, Ints
+from tallybayes.core.decision import Decision
+from tallybayes.core.scorer import Scorer
+from tallybayes.evaluation.totals import Scored
+from tallybayes.explain.explanation import Explanation
+from tallybayes.explain.wording import value_text
+from tallybayes.explain.worked import Line
+from tallybayes.tables.batch import Batch
+
+MOST_MISTAKES = 6
+_MOST_STEPS = 8
+# Stands in for the infinite evidence of a prior of 0.
+_STRONGEST = 1e300
+
+
+class Step(NamedTuple):
+    """`evidence` is the log of how much likelier a term makes the predicted class than the true one."""
+
+    name: str
+    evidence: float
+
+
+class Mistake(NamedTuple):
+    """`steps` are the prior, the strongest columns or words, and the rest; they sum to the log odds."""
+
+    row: int
+    # The row as its user would look for it.
+    place: str
+    true: Any
+    predicted: Any
+    true_probability: float
+    predicted_probability: float
+    loss: float
+    steps: list[Step]
+    # What the row's text columns hold.
+    texts: list[str]
+
+    @property
+    def rank(self) -> tuple[float, float, int]:
+        return -self.loss, self.true_probability, self.row
+
+
+def worst_rows(scored: Scored, explainable: Flags) -> Ints:
+    """The wrong rows that cost most, and of those the ones whose true class got the least probability."""
+    rows = np.flatnonzero(explainable & (scored.choices != scored.truth) & (scored.weights > 0))
+    order = np.lexsort((scored.probabilities[rows, scored.truth[rows]], -scored.losses[rows]))
+    return rows[order[:MOST_MISTAKES]]
+
+
+def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
+    """The mistake with its steps and texts. `case` is its row, and `scorer` the model that made it."""
+    example = Explanation(scorer, case, Decision()).worked()
+    true, predicted = example.classes.index(mistake.true), example.classes.index(mistake.predicted)
+
+    def step(name: str, line: Line) -> Step:
+        logs = np.clip(line.log_likelihoods, -_STRONGEST, _STRONGEST)
+        return Step(name, float(logs[predicted] - logs[true]))
+
+    steps, total = [], 0.0
+    for line in example.lines:
+        total += step("", line).evidence
+        steps += [step(item.term + f" ×{item.value:g}" * (item.value != 1), item) for item in line.items]
+        if not (line.is_bag or line.skipped):
+            steps.append(step(f"{line.term} = {value_text(line.value)}", line))
+    shown = sorted(steps, key=lambda step: -abs(step.evidence))[:_MOST_STEPS]
+    rest = total - sum(step.evidence for step in shown)
+    if len(shown) < len(steps) or abs(rest) > 1e-9 * (1 + abs(total)):
+        shown.append(Step("all the rest", rest))
+    parts = zip(scorer.plan.groups, scorer.plan.bind(case), strict=True)
+    texts = [part.column(0).sample(1) for group, part in parts if group.family.name == "text"]
+    return mistake._replace(
+        steps=[step("prior", example.prior), *shown],
+        texts=list(dict.fromkeys(_as_written(text) for found in texts for text in found)),
+    )
+
+
+def unexplained(scored: Scored, at: int, classes: list[Any], row: int, place: str) -> Mistake:
+    """The mistake in row `at` of `scored`, which is `row` of all."""
+    true, predicted = scored.truth[at], scored.choices[at]
+    chances = scored.probabilities[at, [true, predicted]].tolist()
+    loss = float(scored.losses[at])
+    return Mistake(row, place, classes[true], classes[predicted], chances[0], chances[1], loss, [], [])
+
+
+def by_index(row: int) -> str:
+    return f"row index {row}"
+
+
+def _as_written(document: Any) -> str:
+    return " ".join(document) if isinstance(document, list | tuple | np.ndarray) else str(document)

@@ -1,0 +1,187 @@
+"""For each fold, the model that never met its rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Flags, Floats, Ints
+from tallybayes.core.inference import draw_plan
+from tallybayes.core.model import Model
+from tallybayes.core.recipe import Recipe, without_target
+from tallybayes.core.scorer import Scorer
+from tallybayes.core.tally import Tally
+from tallybayes.errors import TallyBayesError
+from tallybayes.evaluation.folds import Folds
+from tallybayes.evaluation.subset import Subset, restating
+from tallybayes.kernels import jit
+from tallybayes.kernels.threads import in_order, split, thread_count
+from tallybayes.limits import MAX_MODEL_CELLS
+from tallybayes.tables.batch import Batch, Matrix
+from tallybayes.tables.labels import Labels, sorted_classes
+
+# Cells that are worth a second thread.
+_THREADED_CELLS = 2**17
+
+
+class Study:
+    """Labelled rows in folds, and the way to make a model of some of them."""
+
+    def __init__(
+        self, recipe: Recipe, batch: Batch, labels: Labels, folds: Any, seed: int, n_jobs: int | None
+    ) -> None:
+        self.recipe, self.labels, self.n_jobs = recipe, labels, n_jobs
+        self.batch = batch if recipe.template else without_target(batch, labels)
+        span = labels.span(0, batch.n_rows)
+        if not span.classes:
+            raise TallyBayesError("Every weight is zero, so there is nothing to learn from.")
+        declared = recipe.template.tally.classes if recipe.template and recipe.template.closed else []
+        self.classes = sorted_classes([*span.classes, *declared])
+        if max(batch.n_rows, len(self.classes)) * len(self.classes) > MAX_MODEL_CELLS:
+            raise TallyBayesError(
+                f"The probabilities of {len(self.classes):,} classes for {batch.n_rows:,} rows are more than "
+                f"{MAX_MODEL_CELLS:,} numbers, which is the limit. Cross-validate on a sample of the rows."
+            )
+        self.truth = labels.numbered(self.classes) if declared else span.codes
+        self.weights = span.weights
+        self.folds = Folds(folds, span.codes, seed)
+
+    def held_out(self, fold: int) -> Batch:
+        rows = self.folds.rows[fold]
+        return Subset(self.batch, rows) if isinstance(self.batch, Matrix) else self.batch.take(rows)
+
+    def knowing_all_classes(self, model: Model) -> Model:
+        """The priors and the loss may name a class whose rows are all held out."""
+        return replace(model, absent_classes=sorted_classes([*model.absent_classes, *self.classes]))
+
+
+class Refits(ABC):
+    """`probabilities[row, class]` come from the model of the other folds, whose classes are `known[fold]`."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.probabilities: Floats = np.empty((study.batch.n_rows, len(study.classes)))
+        self.known: Flags = np.zeros((len(study.folds), len(study.classes)), bool)
+        self._numbers = {label: number for number, label in enumerate(study.classes)}
+
+    @abstractmethod
+    def model_without(self, fold: int | None) -> Model:
+        """With None, the model of all the rows."""
+
+    def _predict(self, fold: int, scorer: Scorer, n_jobs: int | None) -> None:
+        rows = self.study.folds.rows[fold]
+        with restating(rows):
+            posterior = scorer.posterior(self.study.held_out(fold), n_jobs)
+        known = [self._numbers[label] for label in scorer.classes.present]
+        self.known[fold, known] = True
+        if len(known) < len(self._numbers):
+            self.probabilities[rows] = 0
+            self.probabilities[rows[:, None], known] = posterior
+        else:
+            # Moving a row as one item is several times faster than number by number.
+            row = np.dtype((np.void, posterior.strides[0]))
+            self.probabilities.view(row)[:, 0].put(rows, posterior.view(row)[:, 0])
+
+
+class Refitted(Refits):
+    """Fits once per fold, as a plan that depends on the values demands."""
+
+    def __init__(self, study: Study) -> None:
+        super().__init__(study)
+        self._models = [self._fit(study.folds.others(fold)) for fold in range(len(study.folds))]
+        for fold in range(len(study.folds)):
+            self._predict(fold, self.model_without(fold).scorer, study.n_jobs)
+
+    def _fit(self, rows: Ints) -> Model:
+        study = self.study
+        with restating(rows):
+            return study.recipe.fit(study.batch.take(rows), study.labels.take(rows), study.n_jobs)
+
+    def model_without(self, fold: int | None) -> Model:
+        model = self._fit(np.arange(self.study.batch.n_rows)) if fold is None else self._models[fold]
+        return self.study.knowing_all_classes(model)
+
+
+class Merged(Refits):
+    """Tallies each fold once and adds up the others. Subtracting one from the total would leak rounding."""
+
+    def __init__(self, study: Study, empty: Model) -> None:
+        super().__init__(study)
+        self._empty = study.knowing_all_classes(empty)
+        # Binding converts the columns, which must happen in the caller's thread.
+        cells = sum(part.cells for part in empty.plan.bind(study.batch))
+        jit.expect(2 * cells)
+        threads = thread_count(study.n_jobs) if cells > _THREADED_CELLS else 1
+        n_folds = len(study.folds)
+
+        def count(fold: int, _stop: int) -> Tally:
+            rows = study.folds.rows[fold]
+            with restating(rows):
+                return Tally.of(
+                    empty.plan, study.held_out(fold), study.labels.take(rows), max(1, threads // n_folds)
+                )
+
+        def predict_half(start: int, stop: int) -> None:
+            outside = self._sum(self._empty.tally, [*range(start), *range(stop, n_folds)])
+            for fold, tally in self._complements(outside, start, stop):
+                model = replace(self._empty, tally=tally)
+                # Not `model.scorer`, whose lock would keep the other half waiting.
+                scorer = Scorer(model.plan, tally, model.settings, model.classes(), model.labels())
+                self._predict(fold, scorer, max(1, threads // 2))
+
+        self._tallies = list(in_order(count, split(n_folds, n_folds), threads))
+        if empty.closed:
+            self.model_without(None)  # refuses a label that was not declared
+        # Always two halves, so that any number of threads gives the same bits.
+        list(in_order(predict_half, split(n_folds, 2), threads))
+
+    def _sum(self, start: Tally, folds: Iterable[int], in_place: bool = False) -> Tally:
+        total = start if in_place else start.over(start.classes)
+        for fold in folds:
+            total = total.plus(self._tallies[fold])
+        return total
+
+    def _complements(self, outside: Tally, start: int, stop: int) -> Iterator[tuple[int, Tally]]:
+        """Each of these folds with the sum of all the others, given that of the folds `outside` them.
+
+        Halving takes k log k additions for k folds, where adding up each anew would take k squared.
+        """
+        if stop - start == 1:
+            yield start, outside
+            return
+        middle = (start + stop) // 2
+        yield from self._complements(self._sum(outside, range(middle, stop)), start, middle)
+        yield from self._complements(self._sum(outside, range(start, middle), in_place=True), middle, stop)
+
+    def model_without(self, fold: int | None) -> Model:
+        model = replace(self._empty, tally=self._sum(self._empty.tally, []))
+        others = self._sum(Tally(), (other for other in range(len(self._tallies)) if other != fold))
+        model.merge(replace(model, tally=others, label_dtype=self.study.labels.dtype), consume=True)
+        return model
+
+
+def refits_for(
+    recipe: Recipe, batch: Batch, labels: Labels, folds: Any, seed: int, n_jobs: int | None = None
+) -> Refits:
+    with jit.one_job():
+        study = Study(recipe, batch, labels, folds, seed, n_jobs)
+        if not recipe.learns_from_values:
+            empty = recipe.start(study.batch, labels, n_jobs)
+            if _suits_every_fold(empty, study):
+                return Merged(study, empty)
+        return Refitted(study)
+
+
+def _suits_every_fold(empty: Model, study: Study) -> bool:
+    """Whether each fold's training rows lead to this plan: families are guessed from a sample of values."""
+    if study.recipe.template:
+        return not empty.plan.undecided
+    batch, folds = study.batch, study.folds
+    if batch.uniform_kind and not empty.plan.named:
+        return True
+    return all(
+        draw_plan(Subset(batch, folds.others(fold)), study.recipe.families) == empty.plan
+        for fold in range(len(folds))
+    )

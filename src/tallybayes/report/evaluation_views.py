@@ -1,0 +1,153 @@
+"""What the page shows of an evaluation: figures, the confusion matrix, curves and the worst mistakes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from tallybayes.evaluation.figures import Evaluation
+from tallybayes.evaluation.mistakes import Mistake
+from tallybayes.evaluation.summary import (
+    UNSEEN,
+    Figure,
+    amount,
+    cautions,
+    class_sheet,
+    headline,
+    main_figures,
+    percent,
+    short,
+)
+from tallybayes.explain.render import Sheet
+from tallybayes.explain.wording import printable
+from tallybayes.report.charts import Line, reliability_chart, risk_coverage_chart, roc_chart
+from tallybayes.report.parts import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    ORANGE,
+    VERMILION,
+    Bars,
+    Cell,
+    Grid,
+    Key,
+    Palette,
+)
+
+_MOST_ROCS, _WEAKEST_NAMED, _LONGEST_TEXT = 30, 3, 240
+
+
+class Waterfall(NamedTuple):
+    place: str
+    # The predicted class and the true one, each with its probability.
+    predicted: Key
+    true: Key
+    texts: list[str]
+    steps: Bars
+
+
+class EvaluationViews(NamedTuple):
+    headline: str
+    figures: list[Figure]
+    cautions: list[str]
+    classes: Sheet
+    confusion: Grid
+    roc: Markup | None
+    roc_keys: list[Key]
+    reliability: Markup
+    risk_coverage: Markup
+    abstaining: str
+    waterfalls: list[Waterfall]
+
+
+def evaluation_views(evaluation: Evaluation, palette: Palette) -> EvaluationViews:
+    lines, roc_keys = _rocs(evaluation, palette)
+    curve, decision = evaluation.risk_coverage, evaluation.decision
+    chosen = None
+    if decision.reject_cost is not None and evaluation.coverage:
+        chosen = evaluation.coverage, float(np.interp(evaluation.coverage, curve.coverage, curve.mean_loss))
+    return EvaluationViews(
+        headline=headline(evaluation),
+        figures=main_figures(evaluation),
+        cautions=[printable(caution) for caution in cautions(evaluation)],
+        classes=class_sheet(evaluation),
+        confusion=_confusion(evaluation, palette),
+        roc=roc_chart(lines) if lines else None,
+        roc_keys=roc_keys,
+        reliability=reliability_chart(evaluation.reliability),
+        risk_coverage=risk_coverage_chart(curve, decision.loss is not None, chosen),
+        abstaining=f"The diamond is the reject cost of {decision.reject_cost:g}."
+        if chosen
+        else _advice(evaluation),
+        waterfalls=[_waterfall(mistake, palette) for mistake in evaluation.mistakes],
+    )
+
+
+def _confusion(evaluation: Evaluation, palette: Palette) -> Grid:
+    names, numbers = list(palette.names), palette.shown.tolist()
+    counts = evaluation.confusion[numbers]
+    if evaluation.unseen_labels:
+        names, numbers, counts = (
+            [*names, UNSEEN],
+            [*numbers, -1],
+            np.vstack([counts, evaluation.unseen_confusion]),
+        )
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+
+    def cell(row: int, predicted: int) -> Cell:
+        count, share = counts[row, predicted], shares[row, predicted]
+        text = amount(count) if count or palette.is_distinct else ""
+        # The root keeps small confusions visible.
+        return Cell(text, share**0.5, BLUE if predicted == numbers[row] else VERMILION)
+
+    rows = [(name, [cell(row, predicted) for predicted in palette.shown]) for row, name in enumerate(names)]
+    return Grid(palette.names, rows)
+
+
+def _rocs(evaluation: Evaluation, palette: Palette) -> tuple[list[Line], list[Key]]:
+    """Among many classes, the weakest few are named and the rest are grey."""
+    rocs = evaluation.roc
+    if palette.is_distinct:
+        colours, rest = {label: palette.colour(label) for label in rocs}, []
+    else:
+        weakest = sorted(rocs, key=lambda label: rocs[label].area)
+        colours, rest = dict(zip(weakest[:_WEAKEST_NAMED], COLOURS, strict=False)), weakest[_WEAKEST_NAMED:]
+        rest = rest[:: 1 + len(rest) // _MOST_ROCS]
+    lines = [Line(*rocs[label][:2], colours.get(label, GREY)) for label in [*rest, *colours]]
+    keys = [Key(f"{short(label)}: AUC {rocs[label].area:.3f}", colour) for label, colour in colours.items()]
+    return lines, keys + [Key("classes of higher AUC", GREY)] * bool(rest)
+
+
+def _advice(evaluation: Evaluation) -> str:
+    """The widest coverage that halves the loss, if there is one worth having."""
+    costs, coverage, losses = evaluation.risk_coverage
+    halving = np.flatnonzero((losses <= losses[-1] / 2) & (coverage >= 0.1) & (coverage < 1) & (costs > 0))
+    if losses[-1] <= 0 or not len(halving):
+        return ""
+    at = halving[-1]
+    outcome = "mean loss" if evaluation.decision.loss is not None else "error rate"
+    return (
+        f"A reject cost of {costs[at]:.3g} decides {percent(coverage[at])} of the rows "
+        f"and halves the {outcome}."
+    )
+
+
+def _waterfall(mistake: Mistake, palette: Palette) -> Waterfall:
+    wrong, right = palette.colour(mistake.predicted, ORANGE), palette.colour(mistake.true, BLUE)
+    evidence = np.array([step.evidence for step in mistake.steps])
+    reached = np.concatenate([[0], evidence.cumsum()])
+    steps = Bars.between(
+        [*(short(step.name, 100) for step in mistake.steps), "log odds"],
+        [f"{number:+.2f}" if abs(number) < 1000 else f"{number:+.2g}" for number in (*evidence, reached[-1])],
+        [*(wrong if number > 0 else right for number in evidence), INK],
+        np.append(reached[:-1], 0),
+        np.append(reached[1:], reached[-1]),
+    )
+    return Waterfall(
+        printable(mistake.place),
+        Key(f"predicted {short(mistake.predicted)} ({percent(mistake.predicted_probability)})", wrong),
+        Key(f"true {short(mistake.true)} ({percent(mistake.true_probability)})", right),
+        [printable(" ".join(text[: 2 * _LONGEST_TEXT].split()), _LONGEST_TEXT) for text in mistake.texts[:3]],
+        steps,
+    )

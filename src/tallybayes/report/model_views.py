@@ -1,0 +1,172 @@
+"""What the page shows of a model: its priors, its terms by importance, and each term by class."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from tallybayes.arrays import Floats
+from tallybayes.core.model import Model
+from tallybayes.evaluation.summary import amount, percent, short
+from tallybayes.explain.overview import TermView, overview
+from tallybayes.explain.terms import terms_of
+from tallybayes.report.charts import Line, density_chart
+from tallybayes.report.parts import BLUE, COLOURS, Bars, Cell, Grid, Key, Palette
+
+_MOST_RANKED, _MOST_CARDS, _MOST_LINES, _MOST_LEFT_OUT = 24, 18, 20, 12
+# With many classes each card is large.
+_MOST_LARGE_CARDS = 9
+_MOST_CLASSES_AS_BARS = 4
+
+
+class Card(NamedTuple):
+    """One term. It has a `chart` with `keys`, or `bars`, or a `grid`, or each class's `words`."""
+
+    name: str
+    family: str
+    importance: str
+    note: str
+    chart: Markup | None = None
+    keys: list[Key] | None = None
+    bars: Bars | None = None
+    grid: Grid | None = None
+    words: list[tuple[Key, list[str]]] | None = None
+
+    @property
+    def is_wide(self) -> bool:
+        return bool(self.words or (self.grid and self.grid.is_dense))
+
+
+class ModelViews(NamedTuple):
+    headline: str
+    priors: Bars
+    class_note: str
+    loss: Grid | None
+    ranking: Bars | None
+    ranking_note: str
+    cards: list[Card]
+    card_note: str
+
+
+def model_views(model: Model, loss: Floats | None, palette: Palette) -> ModelViews:
+    scorer, weights = model.scorer, model.tally.class_weights
+    terms, n_terms = overview(scorer, _MOST_RANKED, _MOST_LINES), len(terms_of(scorer))
+    priors = scorer.prior[palette.shown]
+    texts = [f"{percent(scorer.prior[at])} ({amount(weights[at])})" for at in palette.shown]
+    cards = [
+        _card(term, palette) for term in terms[: _MOST_CARDS if palette.is_distinct else _MOST_LARGE_CARDS]
+    ]
+    return ModelViews(
+        headline=f"{amount(weights.sum())} rows, {len(weights):,} class{'es' * (len(weights) != 1)}",
+        priors=Bars.up_to(palette.names, texts, palette.colours, priors),
+        class_note=palette.note,
+        loss=None if loss is None else _loss_grid(loss[np.ix_(palette.shown, palette.shown)], palette),
+        ranking=_ranking(terms) if terms else None,
+        ranking_note=_first_of(len(terms), n_terms) + _left_out(model),
+        cards=cards,
+        card_note=_first_of(len(cards), n_terms),
+    )
+
+
+def _first_of(n_shown: int, n_terms: int) -> str:
+    return f"The first {n_shown} of {n_terms:,} are shown. " * (n_shown < n_terms)
+
+
+def _left_out(model: Model) -> str:
+    left_out = [f"{short(model.plan.columns[at])} ({why})" for at, why in model.plan.left_out.items()]
+    more = f" and {len(left_out) - _MOST_LEFT_OUT:,} more" * (len(left_out) > _MOST_LEFT_OUT)
+    return f"Left out: {', '.join(left_out[:_MOST_LEFT_OUT])}{more}." if left_out else ""
+
+
+def _loss_grid(loss: Floats, palette: Palette) -> Grid:
+    largest = np.abs(loss).max() or 1
+    rows = [
+        [Cell(f"{cost:g}", max(cost, 0) / largest, COLOURS[-1]) for cost in costs] for costs in loss.tolist()
+    ]
+    return Grid(palette.names, list(zip(palette.names, rows, strict=True)))
+
+
+def _ranking(terms: list[TermView]) -> Bars:
+    bits = np.array([term.importance for term in terms])
+    names = [short(term.name, 80) for term in terms]
+    return Bars.up_to(names, [f"{number:.3f}" for number in bits], ["#52606d"] * len(terms), bits)
+
+
+def _card(term: TermView, palette: Palette) -> Card:
+    card = Card(short(term.name, 80), term.family, f"{term.importance:.3f}", "")
+    labels, numbers = list(term.profile.labels), term.profile.numbers[:, palette.shown]
+    if term.telling is not None:
+        return _with_words(card, term.telling, palette)
+    if not labels:
+        return card._replace(note="It had no values.")
+    # A category may be called "rate" too, but its probabilities then sum to 1.
+    is_table = term.family == "categorical" or np.allclose(numbers.sum(axis=0), 1, rtol=0, atol=1e-12)
+    if labels == ["mean", "deviation"] and not is_table:
+        return _with_bells(card, numbers[0], numbers[1], palette)
+    if labels == ["rate"] and term.family == "poisson":
+        return _with_rates(card, numbers[0], palette)
+    note = f"{term.omitted:,} rarer value{'s are' if term.omitted > 1 else ' is'} not shown." * bool(
+        term.omitted
+    )
+    return card._replace(
+        grid=_chance_grid([short(label, 80) for label in labels], numbers, palette), note=note
+    )
+
+
+def _with_words(card: Card, telling: dict[int, list[str]], palette: Palette) -> Card:
+    most = 20 if palette.is_distinct else 12
+    words = [
+        (Key(name, colour), [short(word) for word in telling.get(at, [])[:most]])
+        for at, name, colour in zip(palette.shown.tolist(), palette.names, palette.colours, strict=True)
+    ]
+    return card._replace(words=words, note="What tells most for each class, strongest first.")
+
+
+def _with_bells(card: Card, means: Floats, deviations: Floats, palette: Palette) -> Card:
+    if not deviations.all():
+        return card._replace(note="It was constant in training, so it is skipped.")
+    texts = [f"{_number(mean)} ± {_number(sd)}" for mean, sd in zip(means, deviations, strict=True)]
+    if not palette.is_distinct:
+        bars = Bars.between(palette.names, texts, palette.colours, means - deviations, means + deviations)
+        return card._replace(bars=bars._replace(origin=None), note="Mean ± standard deviation.")
+    # Each curve has points of its own, or a narrow one would fall between those of a wide one.
+    steps = np.linspace(-3.3, 3.3, 67)
+    lines = [
+        Line(mean + sd * steps, np.exp(-(steps**2) / 2) * deviations.min() / sd, colour)
+        for mean, sd, colour in zip(means, deviations, palette.colours, strict=True)
+    ]
+    return card._replace(chart=density_chart(lines, is_discrete=False), keys=_keys(texts, palette))
+
+
+def _with_rates(card: Card, rates: Floats, palette: Palette) -> Card:
+    texts = [f"rate {_number(rate)}" for rate in rates]
+    if not palette.is_distinct or rates.max() > 1e9:
+        return card._replace(bars=Bars.up_to(palette.names, texts, palette.colours, rates))
+    lines = []
+    for rate, colour in zip(np.maximum(rates, 1e-300).tolist(), palette.colours, strict=True):
+        counts = np.unique(np.linspace(max(0, rate - 4 * rate**0.5), rate + 4 * rate**0.5 + 2, 60).round())
+        logs = counts * math.log(rate) - rate - [math.lgamma(count + 1) for count in counts]
+        lines.append(Line(counts, np.exp(logs), colour))
+    return card._replace(chart=density_chart(lines, is_discrete=True), keys=_keys(texts, palette))
+
+
+def _keys(texts: list[str], palette: Palette) -> list[Key]:
+    entries = zip(palette.names, texts, palette.colours, strict=True)
+    return [Key(f"{name}: {text}", colour) for name, text, colour in entries]
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def _chance_grid(labels: list[str], chances: Floats, palette: Palette) -> Grid:
+    as_bars, largest = len(palette.names) <= _MOST_CLASSES_AS_BARS, chances.max() or 1
+
+    def cell(chance: float, colour: str) -> Cell:
+        if as_bars:
+            return Cell(percent(chance), chance / largest, colour)
+        return Cell(f"{chance:.0%}" if chance >= 0.005 else "", chance / largest, BLUE)
+
+    rows = [list(map(cell, row, palette.colours)) for row in chances.tolist()]
+    return Grid(palette.names, list(zip(labels, rows, strict=True)), as_bars)

@@ -1,0 +1,102 @@
+"""The pieces that the page is laid out from.
+
+Whatever holds users' text is plain HTML, so that the browser's own fonts show it and nothing parses it.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tallybayes.arrays import Floats
+from tallybayes.evaluation.summary import commonest, short
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
+COLOURS = BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION
+GREY, INK = "#9aa5b1", "#1f2933"
+
+_MOST_CLASSES = 30
+
+
+class Palette:
+    """The classes that the page shows, and their colours. Too many to tell apart by colour share one."""
+
+    def __init__(self, labels: Sequence[Any], sizes: Floats) -> None:
+        self.labels = list(labels)
+        self.shown = commonest(sizes, _MOST_CLASSES)
+        self.is_distinct = len(labels) <= len(COLOURS)
+        self.names = [short(labels[at], 40) for at in self.shown]
+        self.colours = [self.colour(labels[at]) for at in self.shown]
+        hidden = len(self.shown) < len(labels)
+        self.note = f"The {len(self.shown)} commonest of {len(labels):,} classes are shown." * hidden
+
+    def colour(self, label: Any, otherwise: str = BLUE) -> str:
+        return COLOURS[self.labels.index(label)] if self.is_distinct else otherwise
+
+
+class Key(NamedTuple):
+    """An entry of a legend."""
+
+    name: str
+    colour: str
+
+
+class Bar(NamedTuple):
+    """`left` and `width` are percentages of the track."""
+
+    name: str
+    text: str
+    colour: str
+    left: float
+    width: float
+
+
+class Bars(NamedTuple):
+    bars: list[Bar]
+    # Where to rule a line, as a percentage, if anywhere.
+    origin: float | None = None
+
+    @classmethod
+    def between(
+        cls, names: Sequence[str], texts: Sequence[str], colours: Sequence[str], starts: Floats, ends: Floats
+    ) -> "Bars":
+        """On a scale that just holds them all."""
+        lows, highs = np.minimum(starts, ends), np.maximum(starts, ends)
+        lowest, reach = lows.min(), (highs.max() - lows.min()) / 100 or 1
+        places = np.stack([lows - lowest, highs - lows], axis=1) / reach
+        rows = zip(names, texts, colours, places.round(1).tolist(), strict=True)
+        return cls(
+            [Bar(name, text, colour, *place) for name, text, colour, place in rows],
+            round(float(-lowest / reach), 1),
+        )
+
+    @classmethod
+    def up_to(
+        cls, names: Sequence[str], texts: Sequence[str], colours: Sequence[str], sizes: Floats
+    ) -> "Bars":
+        return cls(cls.between(names, texts, colours, np.zeros(len(sizes)), sizes).bars)
+
+
+class Cell(NamedTuple):
+    """`strength` runs from 0 to 1."""
+
+    text: str
+    strength: float
+    colour: str = BLUE
+
+
+class Grid(NamedTuple):
+    """A table whose cells are shaded, or with `as_bars` underlined, by their strength."""
+
+    columns: list[str]
+    rows: list[tuple[str, list[Cell]]]
+    as_bars: bool = False
+
+    @property
+    def is_dense(self) -> bool:
+        return len(self.columns) > len(COLOURS)
+
+    @property
+    def has_long_headings(self) -> bool:
+        return self.is_dense and len(self.columns) * max(len(name.encode()) for name in self.columns) > 110
