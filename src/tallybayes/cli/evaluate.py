@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
@@ -115,5 +116,11 @@ def _on_test_rows(options: argparse.Namespace) -> tuple[Evaluation, LabelledRows
 
 
 def _locator(labelled: LabelledRows, frame: pl.DataFrame, first_row: int) -> Callable[[int], str]:
-    """Names one of a frame's labelled rows by its place in the files."""
-    return lambda row: labelled.rows.locate(first_row + frame[labelled.target].is_not_null().arg_true()[row])
+    """Names one of a frame's labelled rows by its file, less the folders: a report gets passed around."""
+
+    def locate(row: int) -> str:
+        return Path(
+            labelled.rows.locate(first_row + frame[labelled.target].is_not_null().arg_true()[row])
+        ).name
+
+    return locate

@@ -11,6 +11,7 @@ import numpy as np
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.decision import REJECTED, Classes, Decision
 from tallybayes.core.model import Model
+from tallybayes.core.scorer import Scorer
 from tallybayes.evaluation.figures import Evaluation
 from tallybayes.evaluation.mistakes import Mistake, by_index, explained, unexplained, worst_rows
 from tallybayes.evaluation.ranking import Curves, Ranking
@@ -70,18 +71,24 @@ class CrossValidation(Evaluation):
         study = self._refits.study
         # A model that never met the true class holds no evidence about it.
         rows = worst_rows(self._scored, self._known[self.folds, self._truth])
-        found = []
-        with jit.one_job():
-            for fold in set(self.folds[rows].tolist()):
-                scorer = self._refits.model_without(fold).scorer
-                for row in rows[self.folds[rows] == fold].tolist():
-                    mistake = unexplained(self._scored, row, study.classes, row, self._locate(row))
-                    found.append(explained(mistake, scorer, study.batch.take(np.array([row]))))
+        found: list[Mistake] = []
+        bare = [
+            unexplained(self._scored, row, study.classes, row, self._locate(row)) for row in rows.tolist()
+        ]
+
+        def explain_fold(fold: int, scorer: Scorer) -> None:
+            for mistake in bare:
+                if self.folds[mistake.row] == fold:
+                    found.append(explained(mistake, scorer, study.batch.take(np.array([mistake.row]))))
+
+        if bare:
+            with jit.one_job():
+                self._refits.visit(np.unique(self.folds[rows]).tolist(), explain_fold)
         return sorted(found, key=lambda mistake: mistake.rank)
 
     @cached_property
     def _model(self) -> Model:
-        return replace(self._refits.model_without(None), target=self.target)
+        return replace(self._refits.whole_model(), target=self.target)
 
     @cached_property
     def _scored(self) -> Scored:

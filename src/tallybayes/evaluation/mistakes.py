@@ -14,7 +14,7 @@ from tallybayes.explain.worked import Line
 from tallybayes.tables.batch import Batch
 
 MOST_MISTAKES = 6
-_MOST_STEPS = 8
+_MOST_STEPS = 9
 # Stands in for the infinite evidence of a prior of 0.
 _STRONGEST = 1e300
 
@@ -68,16 +68,25 @@ def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
         steps += [step(item.term + f" ×{item.value:g}" * (item.value != 1), item) for item in line.items]
         if not (line.is_bag or line.skipped):
             steps.append(step(f"{line.term} = {value_text(line.value)}", line))
-    shown = sorted(steps, key=lambda step: -abs(step.evidence))[:_MOST_STEPS]
-    rest = total - sum(step.evidence for step in shown)
-    if len(shown) < len(steps) or abs(rest) > 1e-9 * (1 + abs(total)):
-        shown.append(Step("all the rest", rest))
+    shown = _strongest(steps)
+    rest, n_more = total - sum(step.evidence for step in shown), len(steps) - len(shown)
+    if n_more or abs(rest) > 1e-9 * (1 + abs(total)):
+        shown.append(Step(f"{n_more:,} more" if n_more else "the rest", rest))
     parts = zip(scorer.plan.groups, scorer.plan.bind(case), strict=True)
     texts = [part.column(0).sample(1) for group, part in parts if group.family.name == "text"]
     return mistake._replace(
         steps=[step("prior", example.prior), *shown],
         texts=list(dict.fromkeys(_as_written(text) for found in texts for text in found)),
     )
+
+
+def _strongest(steps: list[Step]) -> list[Step]:
+    """Those that misled, then those that did not. Neither side may crowd out the other."""
+    steps = sorted(steps, key=lambda step: -abs(step.evidence))
+    misleading = [step for step in steps if step.evidence > 0]
+    sound = [step for step in steps if step.evidence <= 0]
+    sound = sound[: max(_MOST_STEPS - len(misleading), _MOST_STEPS // 3)]
+    return misleading[: _MOST_STEPS - len(sound)] + sound
 
 
 def unexplained(scored: Scored, at: int, classes: list[Any], row: int, place: str) -> Mistake:

@@ -1,7 +1,7 @@
 """For each fold, the model that never met its rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,11 +15,11 @@ from tallybayes.core.scorer import Scorer
 from tallybayes.core.tally import Tally
 from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.folds import Folds
-from tallybayes.evaluation.subset import Subset, restating
+from tallybayes.evaluation.subset import Subset, in_folds, restating
 from tallybayes.kernels import jit
 from tallybayes.kernels.threads import in_order, split, thread_count
 from tallybayes.limits import MAX_MODEL_CELLS
-from tallybayes.tables.batch import Batch, Matrix
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, sorted_classes
 
 # Cells that are worth a second thread.
@@ -48,10 +48,6 @@ class Study:
         self.weights = span.weights
         self.folds = Folds(folds, span.codes, seed)
 
-    def held_out(self, fold: int) -> Batch:
-        rows = self.folds.rows[fold]
-        return Subset(self.batch, rows) if isinstance(self.batch, Matrix) else self.batch.take(rows)
-
     def knowing_all_classes(self, model: Model) -> Model:
         """The priors and the loss may name a class whose rows are all held out."""
         return replace(model, absent_classes=sorted_classes([*model.absent_classes, *self.classes]))
@@ -67,21 +63,25 @@ class Refits(ABC):
         self._numbers = {label: number for number, label in enumerate(study.classes)}
 
     @abstractmethod
-    def model_without(self, fold: int | None) -> Model:
-        """With None, the model of all the rows."""
+    def whole_model(self) -> Model:
+        """The model of all the rows."""
 
-    def _predict(self, fold: int, scorer: Scorer, n_jobs: int | None) -> None:
+    @abstractmethod
+    def visit(self, folds: Sequence[int], work: Callable[[int, Scorer], None]) -> None:
+        """Call `work`, perhaps from other threads, with each fold and the scorer that never met it."""
+
+    def _predict(self, fold: int, scorer: Scorer, held_out: Batch, n_jobs: int | None) -> None:
         rows = self.study.folds.rows[fold]
         with restating(rows):
-            posterior = scorer.posterior(self.study.held_out(fold), n_jobs)
+            posterior = scorer.posterior(held_out, n_jobs)
         known = [self._numbers[label] for label in scorer.classes.present]
         self.known[fold, known] = True
         if len(known) < len(self._numbers):
             self.probabilities[rows] = 0
             self.probabilities[rows[:, None], known] = posterior
         else:
-            # Moving a row as one item is several times faster than number by number.
-            row = np.dtype((np.void, posterior.strides[0]))
+            # Moving a row as one item is faster than number by number.
+            row = np.dtype((np.void, posterior.itemsize * len(known)))
             self.probabilities.view(row)[:, 0].put(rows, posterior.view(row)[:, 0])
 
 
@@ -90,18 +90,24 @@ class Refitted(Refits):
 
     def __init__(self, study: Study) -> None:
         super().__init__(study)
-        self._models = [self._fit(study.folds.others(fold)) for fold in range(len(study.folds))]
-        for fold in range(len(study.folds)):
-            self._predict(fold, self.model_without(fold).scorer, study.n_jobs)
+        folds, batch = study.folds, study.batch
+        self._models = [self._fit(folds.others(fold)) for fold in range(len(folds))]
+        self.visit(
+            range(len(folds)),
+            lambda fold, scorer: self._predict(fold, scorer, batch.take(folds.rows[fold]), study.n_jobs),
+        )
 
     def _fit(self, rows: Ints) -> Model:
         study = self.study
         with restating(rows):
             return study.recipe.fit(study.batch.take(rows), study.labels.take(rows), study.n_jobs)
 
-    def model_without(self, fold: int | None) -> Model:
-        model = self._fit(np.arange(self.study.batch.n_rows)) if fold is None else self._models[fold]
-        return self.study.knowing_all_classes(model)
+    def whole_model(self) -> Model:
+        return self.study.knowing_all_classes(self._fit(np.arange(self.study.batch.n_rows)))
+
+    def visit(self, folds: Sequence[int], work: Callable[[int, Scorer], None]) -> None:
+        for fold in folds:
+            work(fold, self.study.knowing_all_classes(self._models[fold]).scorer)
 
 
 class Merged(Refits):
@@ -113,29 +119,39 @@ class Merged(Refits):
         # Binding converts the columns, which must happen in the caller's thread.
         cells = sum(part.cells for part in empty.plan.bind(study.batch))
         jit.expect(2 * cells)
-        threads = thread_count(study.n_jobs) if cells > _THREADED_CELLS else 1
-        n_folds = len(study.folds)
+        self._threads = threads = thread_count(study.n_jobs) if cells > _THREADED_CELLS else 1
+        folds = study.folds.rows
+        held_out = in_folds(study.batch, empty.plan, folds, threads)
 
         def count(fold: int, _stop: int) -> Tally:
-            rows = study.folds.rows[fold]
-            with restating(rows):
-                return Tally.of(
-                    empty.plan, study.held_out(fold), study.labels.take(rows), max(1, threads // n_folds)
-                )
+            with restating(folds[fold]):
+                labels = study.labels.take(folds[fold])
+                return Tally.of(empty.plan, held_out[fold], labels, max(1, threads // len(folds)))
 
-        def predict_half(start: int, stop: int) -> None:
-            outside = self._sum(self._empty.tally, [*range(start), *range(stop, n_folds)])
-            for fold, tally in self._complements(outside, start, stop):
+        self._tallies = list(in_order(count, split(len(folds), len(folds)), threads))
+        if empty.closed:
+            self.whole_model()  # refuses a label that was not declared
+        self.visit(
+            range(len(folds)),
+            lambda fold, scorer: self._predict(fold, scorer, held_out[fold], max(1, threads // 2)),
+        )
+
+    def whole_model(self) -> Model:
+        model, tally = self._empty.empty_like(), self._sum(Tally(), range(len(self._tallies)))
+        model.merge(replace(model, tally=tally, label_dtype=self.study.labels.dtype), consume=True)
+        return model
+
+    def visit(self, folds: Sequence[int], work: Callable[[int, Scorer], None]) -> None:
+        def visit_half(start: int, stop: int) -> None:
+            half = folds[start:stop]
+            outside = self._sum(self._empty.tally, sorted({*range(len(self._tallies))} - {*half}))
+            for fold, tally in self._complements(outside, half):
                 model = replace(self._empty, tally=tally)
                 # Not `model.scorer`, whose lock would keep the other half waiting.
-                scorer = Scorer(model.plan, tally, model.settings, model.classes(), model.labels())
-                self._predict(fold, scorer, max(1, threads // 2))
+                work(fold, Scorer(model.plan, tally, model.settings, model.classes(), model.labels()))
 
-        self._tallies = list(in_order(count, split(n_folds, n_folds), threads))
-        if empty.closed:
-            self.model_without(None)  # refuses a label that was not declared
         # Always two halves, so that any number of threads gives the same bits.
-        list(in_order(predict_half, split(n_folds, 2), threads))
+        list(in_order(visit_half, split(len(folds), 2), self._threads))
 
     def _sum(self, start: Tally, folds: Iterable[int], in_place: bool = False) -> Tally:
         total = start if in_place else start.over(start.classes)
@@ -143,23 +159,17 @@ class Merged(Refits):
             total = total.plus(self._tallies[fold])
         return total
 
-    def _complements(self, outside: Tally, start: int, stop: int) -> Iterator[tuple[int, Tally]]:
+    def _complements(self, outside: Tally, folds: Sequence[int]) -> Iterator[tuple[int, Tally]]:
         """Each of these folds with the sum of all the others, given that of the folds `outside` them.
 
         Halving takes k log k additions for k folds, where adding up each anew would take k squared.
         """
-        if stop - start == 1:
-            yield start, outside
+        if len(folds) < 2:
+            yield from ((fold, outside) for fold in folds)
             return
-        middle = (start + stop) // 2
-        yield from self._complements(self._sum(outside, range(middle, stop)), start, middle)
-        yield from self._complements(self._sum(outside, range(start, middle), in_place=True), middle, stop)
-
-    def model_without(self, fold: int | None) -> Model:
-        model = replace(self._empty, tally=self._sum(self._empty.tally, []))
-        others = self._sum(Tally(), (other for other in range(len(self._tallies)) if other != fold))
-        model.merge(replace(model, tally=others, label_dtype=self.study.labels.dtype), consume=True)
-        return model
+        first, second = folds[: len(folds) // 2], folds[len(folds) // 2 :]
+        yield from self._complements(self._sum(outside, second), first)
+        yield from self._complements(self._sum(outside, first, in_place=True), second)
 
 
 def refits_for(
@@ -181,7 +191,10 @@ def _suits_every_fold(empty: Model, study: Study) -> bool:
     batch, folds = study.batch, study.folds
     if batch.uniform_kind and not empty.plan.named:
         return True
-    return all(
-        draw_plan(Subset(batch, folds.others(fold)), study.recipe.families) == empty.plan
-        for fold in range(len(folds))
-    )
+    for fold in range(len(folds)):
+        training = Subset(batch, folds.others(fold))
+        if draw_plan(training, study.recipe.families) != empty.plan:
+            return False
+        if not training.was_read:
+            break  # the columns' types alone decided
+    return True

@@ -4,9 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError
-from tallybayes.tables.batch import Batch
+from tallybayes.kernels.threads import blocks, in_order, split
+from tallybayes.tables.batch import Batch, Matrix, Sparse
 from tallybayes.tables.columns import Column
 from tallybayes.tables.values import Kind
 
@@ -15,6 +19,8 @@ class Subset(Batch):
     def __init__(self, whole: Batch, rows: Ints) -> None:
         self._whole, self._rows = whole, rows
         self.names, self.n_rows = whole.names, len(rows)
+        # Whether the values of one of its columns have been asked for.
+        self.was_read = False
 
     @property
     def uniform_kind(self) -> Kind | None:
@@ -27,7 +33,7 @@ class Subset(Batch):
         return self._whole.take(self._rows[rows])
 
     def column(self, position: int) -> Column:
-        return _SubsetColumn(self._whole.column(position), self._rows)
+        return _SubsetColumn(self._whole.column(position), self._rows, self)
 
     def numbers(self, start: int, stop: int) -> Floats:
         return self._whole.take(self._rows[start:stop]).numbers(0, stop - start)
@@ -40,8 +46,8 @@ class Subset(Batch):
 
 
 class _SubsetColumn(Column):
-    def __init__(self, whole: Column, rows: Ints) -> None:
-        self._whole, self._rows = whole, rows
+    def __init__(self, whole: Column, rows: Ints, owner: Subset) -> None:
+        self._whole, self._rows, self._owner = whole, rows, owner
         self.kind, self.dtype = whole.kind, whole.dtype
         self.declared_categorical, self.declared_text = whole.declared_categorical, whole.declared_text
 
@@ -49,13 +55,37 @@ class _SubsetColumn(Column):
         return len(self._rows)
 
     def keys(self, start: int, stop: int) -> Array:
+        self._owner.was_read = True
         return self._whole.take(self._rows[start:stop]).keys(0, stop - start)
 
     def values(self, rows: Ints) -> list[Any]:
+        self._owner.was_read = True
         return self._whole.values(self._rows[rows])
 
     def _narrow(self, rows: Ints) -> None:
         self._rows = self._rows[rows]
+
+
+def in_folds(batch: Batch, plan: Plan, folds: Sequence[Ints], threads: int) -> list[Batch]:
+    """Each fold's rows, in the form that the plan reads fastest. Only an array in C order needs no copy."""
+    if isinstance(batch, Matrix) and batch.array.flags.c_contiguous:
+        return [Subset(batch, rows) for rows in folds]
+    reads_all = len(plan.columns) == len(batch.names) and not plan.left_out
+    if reads_all and all(family.reads_numbers for family, _ in plan.groups) and not isinstance(batch, Sparse):
+        # A fold's rows are scattered, so picking them out of columns would read most of the table each time.
+        return in_folds(_by_rows(batch, threads), plan, folds, threads)
+    return list(in_order(lambda fold, _: batch.take(folds[fold]), split(len(folds), len(folds)), threads))
+
+
+def _by_rows(batch: Batch, threads: int) -> Matrix:
+    array = np.empty((batch.n_rows, len(batch.names)))
+
+    def copy(first: int, last: int) -> None:
+        for start, stop in blocks(first, last, batch.block_rows()):
+            array[start:stop] = batch.numbers(start, stop)
+
+    list(in_order(copy, split(batch.n_rows, threads), threads))
+    return Matrix(array, batch.names)
 
 
 @contextmanager

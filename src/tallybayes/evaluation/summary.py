@@ -53,8 +53,10 @@ def headline(evaluation: Evaluation) -> str:
 
 def main_figures(evaluation: Evaluation) -> list[Figure]:
     spread, auc = evaluation.accuracy_spread, evaluation.auc
-    accuracy = f"always {short(evaluation.baseline_class)} would give {percent(evaluation.baseline_accuracy)}"
-    accuracy += "" if spread is None else f"; ± {100 * spread:.1f} points over folds"
+    accuracy = "" if spread is None else f"± {100 * spread:.1f} points over folds; "
+    accuracy += (
+        f"always {short(evaluation.baseline_class)} would give {percent(evaluation.baseline_accuracy)}"
+    )
     ranked = "0.5 is chance" + "; mean of each class against the rest" * (len(evaluation.classes) > 2)
     ranked += "" if evaluation.auc_is_exact else "; from rounded scores"
     shares = evaluation.support[evaluation.support > 0] / evaluation.support.sum()

@@ -6,6 +6,8 @@ import numpy as np
 
 from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.core.decision import Decision
+from tallybayes.kernels import jit
+from tallybayes.kernels.posterior import choose_best
 from tallybayes.kernels.threads import blocks
 from tallybayes.tables.batch import BLOCK_CELLS
 
@@ -37,7 +39,7 @@ class Scored(NamedTuple):
         """`known[row, class]` marks the classes that a row's model could choose; by default, all."""
         rows = np.arange(len(truth))
         if loss is None:
-            choices = Decision().choose(probabilities)
+            choices = _likeliest(probabilities)
             losses = (choices != truth).astype(np.float64)
             return cls(probabilities, truth, weights, choices, 1 - probabilities[rows, choices], losses)
         risks = Decision(loss).risks(probabilities)
@@ -87,8 +89,16 @@ class Totals:
             self.accepted += total(accepted)
             self.accepted_right += total(accepted & (choices == truth))
             self.accepted_loss += total(accepted * losses)
-        likeliest = probabilities.argmax(axis=1)
+        likeliest = _likeliest(probabilities)
         confidence = probabilities[np.arange(len(truth)), likeliest]
         bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(np.intp)
         summands = 1, confidence, likeliest == truth, weights * confidence * (1 - confidence)
         self.bins += [np.bincount(bins, weights * summand, CONFIDENCE_BINS) for summand in summands]
+
+
+def _likeliest(probabilities: Floats) -> Ints:
+    """`argmax`, which in NumPy is slow along short rows."""
+    jit.expect(probabilities.size, whole_job=False)
+    choices = np.empty(len(probabilities), np.intp)
+    choose_best(np.require(probabilities, np.float64, ["C", "W"]), probabilities.shape[1], choices)
+    return choices

@@ -17,24 +17,25 @@ from tallybayes.arrays import Floats
 from tallybayes.evaluation.figures import Reliability
 from tallybayes.evaluation.ranking import RiskCoverage
 from tallybayes.kernels.jit import state_lock
-from tallybayes.report.parts import BLUE, GREY, INK, VERMILION
+from tallybayes.report.parts import BLUE, GREY, INK, MUTED, VERMILION
 
-_MUTED = "#52606d"
+# A share of fewer rows is mostly chance, so no line leads to it.
+_FEW_ROWS = 10
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tallybayes",  # the same model gives the same bytes
     "font.size": 8.5,
     "text.hinting": "none",
     "axes.edgecolor": GREY,
-    "axes.labelcolor": _MUTED,
+    "axes.labelcolor": MUTED,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.limits": (-4, 7),
     "grid.color": "#e9edf1",
     "xtick.color": GREY,
     "ytick.color": GREY,
-    "xtick.labelcolor": _MUTED,
-    "ytick.labelcolor": _MUTED,
+    "xtick.labelcolor": MUTED,
+    "ytick.labelcolor": MUTED,
     "lines.linewidth": 1.7,
 }
 # What a page of its own would need, and one of many in a web page must not have.
@@ -98,8 +99,8 @@ def roc_chart(lines: Sequence[Line]) -> Markup:
 def reliability_chart(reliability: Reliability) -> Markup:
     axes = _square_axes("probability of the likeliest class", "how often it was right")
     confidence, accuracy, rows = reliability
-    axes.plot(confidence, accuracy, color=BLUE, linewidth=1)
-    sizes = 6 + 150 * rows / rows.max()
+    axes.plot(confidence[rows >= _FEW_ROWS], accuracy[rows >= _FEW_ROWS], color=BLUE, linewidth=1)
+    sizes = 14 + 150 * rows / rows.max()
     axes.scatter(
         confidence, accuracy, sizes, BLUE, edgecolors="white", linewidths=0.6, zorder=3, clip_on=False
     )
@@ -125,7 +126,7 @@ def risk_coverage_chart(curve: RiskCoverage, has_loss: bool, chosen: tuple[float
 
 
 def density_chart(lines: Sequence[Line], is_discrete: bool) -> Markup:
-    axes = _axes(1.7, (0.04, 0.2, 0.92, 0.78))
+    axes = _axes(1.7, (0.07, 0.16, 0.86, 0.82))
     for x, y, colour in lines:
         axes.plot(x, y, color=colour, marker="o" if is_discrete and len(x) < 40 else None, markersize=3)
         axes.fill_between(x, y, color=colour, alpha=0.12, linewidth=0)
@@ -133,5 +134,5 @@ def density_chart(lines: Sequence[Line], is_discrete: bool) -> Markup:
     axes.set_ylim(0)
     axes.yaxis.set_visible(False)
     axes.spines["left"].set_visible(False)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=is_discrete))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_discrete))
     return _svg(axes)

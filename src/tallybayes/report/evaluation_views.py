@@ -139,7 +139,7 @@ def _waterfall(mistake: Mistake, palette: Palette) -> Waterfall:
     reached = np.concatenate([[0], evidence.cumsum()])
     steps = Bars.between(
         [*(short(step.name, 100) for step in mistake.steps), "log odds"],
-        [f"{number:+.2f}" if abs(number) < 1000 else f"{number:+.2g}" for number in (*evidence, reached[-1])],
+        [f"{number:+,.2f}" if abs(number) < 1e5 else f"{number:+.2e}" for number in (*evidence, reached[-1])],
         [*(wrong if number > 0 else right for number in evidence), INK],
         np.append(reached[:-1], 0),
         np.append(reached[1:], reached[-1]),

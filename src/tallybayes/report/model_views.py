@@ -12,7 +12,7 @@ from tallybayes.evaluation.summary import amount, percent, short
 from tallybayes.explain.overview import TermView, overview
 from tallybayes.explain.terms import terms_of
 from tallybayes.report.charts import Line, density_chart
-from tallybayes.report.parts import BLUE, COLOURS, Bars, Cell, Grid, Key, Palette
+from tallybayes.report.parts import BLUE, MUTED, VERMILION, Bars, Cell, Grid, Key, Palette
 
 _MOST_RANKED, _MOST_CARDS, _MOST_LINES, _MOST_LEFT_OUT = 24, 18, 20, 12
 # With many classes each card is large.
@@ -82,7 +82,7 @@ def _left_out(model: Model) -> str:
 def _loss_grid(loss: Floats, palette: Palette) -> Grid:
     largest = np.abs(loss).max() or 1
     rows = [
-        [Cell(f"{cost:g}", max(cost, 0) / largest, COLOURS[-1]) for cost in costs] for costs in loss.tolist()
+        [Cell(f"{cost:g}", max(cost, 0) / largest, VERMILION) for cost in costs] for costs in loss.tolist()
     ]
     return Grid(palette.names, list(zip(palette.names, rows, strict=True)))
 
@@ -90,7 +90,7 @@ def _loss_grid(loss: Floats, palette: Palette) -> Grid:
 def _ranking(terms: list[TermView]) -> Bars:
     bits = np.array([term.importance for term in terms])
     names = [short(term.name, 80) for term in terms]
-    return Bars.up_to(names, [f"{number:.3f}" for number in bits], ["#52606d"] * len(terms), bits)
+    return Bars.up_to(names, [f"{number:.3f}" for number in bits], [MUTED] * len(terms), bits)
 
 
 def _card(term: TermView, palette: Palette) -> Card:

@@ -14,7 +14,7 @@ from tallybayes.evaluation.summary import commonest, short
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
 COLOURS = BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION
-GREY, INK = "#9aa5b1", "#1f2933"
+GREY, MUTED, INK = "#9aa5b1", "#52606d", "#1f2933"
 
 _MOST_CLASSES = 30
 
@@ -87,7 +87,7 @@ class Cell(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """A table whose cells are shaded, or with `as_bars` underlined, by their strength."""
+    """A table whose cells are shaded, or with `as_bars` partly filled, by their strength."""
 
     columns: list[str]
     rows: list[tuple[str, list[Cell]]]
