@@ -15,11 +15,12 @@ if TYPE_CHECKING:
         GaussianNB,
         MultinomialNB,
         NaiveBayes,
+        TunedNaiveBayes,
         load,
     )
     from tallybayes.evaluation import Evaluation, cross_validate, evaluate
     from tallybayes.explain.explanation import Explanation
-    from tallybayes.families import Bernoulli, Categorical, Text
+    from tallybayes.families import Bernoulli, Binned, Categorical, Text
     from tallybayes.files import read_table
 
 __version__ = "0.1.0"
@@ -27,6 +28,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Bernoulli",
     "BernoulliNB",
+    "Binned",
     "Categorical",
     "CategoricalNB",
     "ComplementNB",
@@ -38,6 +40,7 @@ __all__ = [
     "NaiveBayes",
     "TallyBayesError",
     "Text",
+    "TunedNaiveBayes",
     "cross_validate",
     "evaluate",
     "load",
@@ -47,6 +50,7 @@ __all__ = [
 # Every other name is an estimator.
 _HOMES = {
     "Bernoulli": "families",
+    "Binned": "families",
     "Categorical": "families",
     "Evaluation": "evaluation",
     "Explanation": "explain.explanation",

@@ -14,6 +14,7 @@ FAMILIES = {
     "grade": "gaussian",
     "colour": "categorical",
     "code": tb.Categorical(missing="category"),
+    "age": tb.Binned(3),
     "flag": "bernoulli",
     "red": "multinomial",
     "blue": "multinomial",
@@ -31,7 +32,7 @@ def make_table(seed, n_rows):
     words = ["good", "bad", "好", "吃", "!", "naïve", ""]
     columns = {
         name: random.poisson(2, n_rows)
-        for name in ("grade", "code", "red", "blue", "heads", "tails", "calls")
+        for name in ("grade", "age", "code", "red", "blue", "heads", "tails", "calls")
     }
     columns |= {"size": random.normal(50, 3, n_rows), "flag": random.random(n_rows) < 0.4}
     columns["colour"] = random.choice(["青绿", "乌黑", "a rather long level", "x"], n_rows)

@@ -18,7 +18,7 @@ def saved(melons, tmp_path):
 
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
-@pytest.mark.parametrize("name", ["plain"])
+@pytest.mark.parametrize("name", ["plain", "tuned"])
 def test_files_of_every_version_open_and_go_on_learning(version, name):
     record = json.loads((MODELS / f"v{version}-{name}.json").read_text(encoding="utf-8"))
     model = tb.load(MODELS / f"v{version}-{name}.tally")

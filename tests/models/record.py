@@ -17,13 +17,19 @@ rows = [
         "colour": str(random.choice(["青绿", "pale", label])),
         "flag": bool(random.random() < 0.3),
         "note": f"a remarkably long word 好吃 {random.choice(['or not', label])}",
-        **{name: int(random.poisson(2)) for name in ("red", "blue", "heads", "tails", "calls")},
+        **{name: int(random.poisson(2)) for name in ("red", "blue", "heads", "tails", "calls", "age")},
     }
     for number, label in enumerate(labels)
 ]
 bags = {"red": "multinomial", "blue": "multinomial", "heads": "complement", "tails": "complement"}
-families = bags | {"calls": "poisson", "note": "text", "colour": tb.Categorical("category")}
+families = bags | {
+    "calls": "poisson",
+    "age": tb.Binned(3),
+    "note": "text",
+    "colour": tb.Categorical("category"),
+}
 models = {"plain": tb.NaiveBayes(families, alpha=0.5, ddof=1, loss={"b": {"c": 4}})}
+models["tuned"] = tb.TunedNaiveBayes({"note": "ignore"}, max_pairs=6)
 
 for name, model in models.items():
     stem = Path(__file__).with_name(f"v{VERSION}-{name}")

@@ -18,6 +18,7 @@ _WHY_LEFT_OUT = {
     "date": "dates",
     "no values": "no values so far",
     "spill": "no name, and nearly empty",
+    "no weight": "tuning found nothing more in it",
     "unreadable type": "a type that no family reads",
 }
 

@@ -4,9 +4,8 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
-from tallybayes.cli.labelled import LabelledRows, add_labels, labelled_rows_for
+from tallybayes.cli.labelled import LabelledRows, add_labels, count_rows, labelled_rows_for
 from tallybayes.cli.options import add_loss, add_reading, given_loss, read_options
 from tallybayes.cli.rows import Rows, until_typed
 from tallybayes.core import modelfile
@@ -14,6 +13,7 @@ from tallybayes.core.model import Model
 from tallybayes.core.modelfile import Saved
 from tallybayes.core.plan import IGNORE
 from tallybayes.core.recipe import Recipe
+from tallybayes.core.sample import Sample
 from tallybayes.core.settings import Settings
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import FAMILIES
@@ -35,6 +35,7 @@ def add_training(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN=NAME",
         help=f"how to read a column: {', '.join(FAMILIES)} or {IGNORE}",
     )
+    parser.add_argument("--tune", action="store_true", help="learn bins, trees and weights, for accuracy")
     parser.add_argument("--alpha", type=float, metavar="A", help="the Laplace correction (default: 1)")
     parser.add_argument("--ddof", type=float, metavar="D", help="a variance is divided by n - D (default: 0)")
     add_loss(parser)
@@ -54,14 +55,23 @@ class Training:
         self.smoothing = {
             name: value for name in ("alpha", "ddof") if (value := getattr(options, name)) is not None
         }
-        if self.like and (self.families or self.smoothing):
+        if self.like and (
+            self.families or self.smoothing or (options.tune and self.like.model.plan.bias is None)
+        ):
             raise TallyBayesError(
-                "--like takes the families, --alpha and --ddof from its model; leave them out."
+                "--like takes --family, --tune, --alpha and --ddof from its model; leave them out."
             )
-        settings = self.like.model.settings if self.like else Settings.textbook(**self.smoothing)
-        self.recipe = Recipe(
-            self.families, lambda _: settings, template=self.like.model if self.like else None
-        )
+        if options.tune and self.smoothing:
+            raise TallyBayesError("--tune does its own smoothing; leave out --alpha and --ddof.")
+        if like := self.like:
+            self.recipe = Recipe(None, lambda _: like.model.settings, template=like.model)
+        elif options.tune:
+            from tallybayes.tuning.tuner import Tuner
+
+            self.recipe = Recipe(self.families or None, lambda _: Settings.tuned(), Tuner())
+        else:
+            settings = Settings.textbook(**self.smoothing)
+            self.recipe = Recipe(self.families, lambda _: settings)
 
     @contextmanager
     def rows(self) -> Iterator[LabelledRows]:
@@ -90,7 +100,11 @@ class Training:
         model = until_typed(lambda: self._model_of(labelled))
         model.require_rows()
         model.target, model.weight_column = labelled.target, labelled.weight
-        saved = like or Saved(model, "NaiveBayes", {"families": self.families or None, **self.smoothing})
+        saved = like or Saved(
+            model,
+            "TunedNaiveBayes" if self.options.tune else "NaiveBayes",
+            {"families": self.families or None, **self.smoothing},
+        )
         if loss := given_loss(self.options.loss, [*model.tally.classes, *model.absent_classes]):
             model.configure(replace(model.settings, loss=loss))
             saved = saved._replace(parameters={**saved.parameters, "loss": loss})
@@ -98,17 +112,23 @@ class Training:
         return saved._replace(model=model)
 
     def _model_of(self, labelled: LabelledRows) -> Model:
-        model: Any = None
+        recipe = self.recipe
+        model: Model | None = None
+        sample: Sample | None = None
 
-        def learn(batch: Batch, labels: Labels) -> None:
-            nonlocal model
-            model = model or self.recipe.start(batch, labels)
-            model.learn(batch, labels)
+        def look_at(batch: Batch, labels: Labels) -> None:
+            nonlocal model, sample
+            model = model or recipe.draft(batch, labels)
+            if recipe.learns_from_values:
+                sample = sample or recipe.sample_for(model)
+                sample.add(batch, labels)
+            else:
+                model.learn(batch, labels)
 
-        for _ in labelled.each(learn, "Learning"):
+        for _ in labelled.each(look_at, "Reading"):
             pass
-        assert isinstance(model, Model)
-        return model
+        assert model is not None
+        return count_rows(labelled, recipe.finished(model, sample)) if sample else model
 
 
 def _column_and_family(text: str) -> tuple[str, str]:

@@ -28,13 +28,17 @@ _KEY_NAME = re.compile(
 _MADE_UP_NAME = re.compile(r"column_\d+|Unnamed: \d+")
 _DATE = re.compile(r"(\d{4}[-/年]\d\d?[-/月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?")
 
+# To tuning, a sparse matrix of so few columns is a table of numbers, not a bag.
+_NARROW_MATRIX = 200
 _SAMPLE = 500
 _LARGE_SAMPLE = 200_000
 
 
-def draw_plan(batch: Batch, families: Any) -> Plan:
+def draw_plan(batch: Batch, families: Any, for_tuning: bool = False) -> Plan:
     """`families` is None, one family for all columns, or a mapping from columns to families."""
     width = len(batch.names)
+    if for_tuning and families is None and isinstance(batch, Sparse) and width <= _NARROW_MATRIX:
+        families = Gaussian()
     names = batch.names if isinstance(batch.names, range) else tuple(batch.names)
     for_all = None if families is None or isinstance(families, Mapping) else _family(families)
     asked = _asked_by_position(families, batch) if isinstance(families, Mapping) else {}

@@ -23,7 +23,7 @@ from tallybayes.core.plan import Group, Plan
 from tallybayes.core.settings import Settings
 from tallybayes.core.tally import Tally
 from tallybayes.errors import ModelFileError, TallyBayesError
-from tallybayes.families import FAMILIES, Family
+from tallybayes.families import STORED_FAMILIES, Family
 from tallybayes.families.base import Smoothing
 from tallybayes.kernels.jit import state_lock
 from tallybayes.tables.values import quoted
@@ -95,6 +95,7 @@ def _contents(saved: Saved) -> dict[str, Any]:
         "columns": plan.columns,
         "kinds": plan.kinds,
         "left_out": plan.left_out,
+        "bias": plan.bias,
         "groups": [tuple(group) for group in plan.groups],
         "settings": {**vars(model.settings), "smoothing": vars(model.settings.smoothing)},
         "classes": tally.classes,
@@ -108,7 +109,7 @@ def _contents(saved: Saved) -> dict[str, Any]:
 
 def _restore(contents: dict[str, Any]) -> Saved:
     groups = tuple(Group(*group) for group in contents["groups"])
-    plan = Plan(contents["columns"], groups, contents["kinds"], contents["left_out"])
+    plan = Plan(contents["columns"], groups, contents["kinds"], contents["left_out"], contents["bias"])
     settings = Settings(
         **{**contents["settings"], "smoothing": Smoothing(**contents["settings"]["smoothing"])}
     )
@@ -119,7 +120,7 @@ def _restore(contents: dict[str, Any]) -> Saved:
     }
     # Kernels trust the sizes that they are given, and a checksum does not show who wrote the file.
     for group, part in stats.items():
-        if not part.fits(len(contents["classes"]), len(group.positions)):
+        if not group.family.fits(part, len(contents["classes"]), len(group.positions)):
             raise ValueError("statistics of the wrong size")
     tally = Tally(contents["classes"], contents["class_weights"].reshape(len(contents["classes"])), stats)
     extras = {
@@ -178,7 +179,7 @@ def _decode(value: Any, arrays: list[Array]) -> Any:
         case "range":
             return range(*content)
         case "family":
-            return FAMILIES[content[0]](**content[1])
+            return STORED_FAMILIES[content[0]](**content[1])
         case "bytes":
             return bytes.fromhex(content)
     return _TIMES[tag].fromisoformat(content)

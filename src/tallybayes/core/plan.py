@@ -14,7 +14,9 @@ from tallybayes.tables.values import Kind, Name, listed
 IGNORE = "ignore"
 
 # Why a column is left out. One with "no values" joins the plan when it gets some.
-Reason = Literal["as asked", "identifier", "nearly unique", "date", "no values", "spill", "unreadable type"]
+Reason = Literal[
+    "as asked", "identifier", "nearly unique", "date", "no values", "spill", "no weight", "unreadable type"
+]
 
 
 class Group(NamedTuple):
@@ -40,6 +42,8 @@ class Plan:
     # What each column held; one entry stands for all.
     kinds: tuple[Kind, ...]
     left_out: Mapping[int, Reason] = field(default_factory=dict)
+    # What tuning adds to each class's log prior; None if the plan was not tuned.
+    bias: Mapping[Any, float] | None = None
 
     @property
     def named(self) -> bool:
@@ -54,7 +58,9 @@ class Plan:
     def family_names(self) -> dict[Name, str]:
         names = dict.fromkeys(self.columns, IGNORE)
         for group in reversed(self.groups):
-            names.update(dict.fromkeys(self.names(group), group.family.name))
+            names.update(
+                zip(self.names(group), group.family.column_families(len(group.positions)), strict=True)
+            )
         return names
 
     @cached_property
@@ -112,6 +118,10 @@ class Plan:
             for (family, _), part in zip(self.groups, parts, strict=True)
         ]
 
+    def effort(self, parts: Sequence[Batch]) -> int:
+        """The work of reading a bound batch, in cells."""
+        return sum(family.effort(part) for (family, _), part in zip(self.groups, parts, strict=True))
+
     def _refuse_absent(self, found: Sequence[int | None], batch: Batch) -> None:
         absent = [
             name for at, name in enumerate(self.columns) if found[at] is None and at not in self.left_out
@@ -135,7 +145,7 @@ class Plan:
     def joined(self, other: "Plan") -> "Plan":
         """The plan under which tallies of both plans add up."""
         plan = self
-        if self.columns == other.columns:
+        if (self.columns, self.bias) == (other.columns, other.bias):
             for family, positions in other.groups:
                 if len(positions) == 1 and positions[0] in self.undecided:
                     plan = plan.with_column(family, positions[0], other.kind(positions[0]))
@@ -155,4 +165,4 @@ class Plan:
             if mine.get(name) != theirs.get(name):
                 one, other_one = mine.get(name, "absent"), theirs.get(name, "absent")
                 return f" (column {name!r} is {one} in one, {other_one} in the other)"
-        return " (columns in another order, or families with other options or bins)"
+        return " (columns in another order, or families with other options, bins or weights)"

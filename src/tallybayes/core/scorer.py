@@ -52,6 +52,8 @@ class Scorer:
         self.prior = _prior(self.class_weights, settings, classes)
         with np.errstate(divide="ignore"):
             self.log_prior = np.log(self.prior) if settings.uses_prior else np.zeros(len(labels))
+        if plan.bias:
+            self.log_prior += [plan.bias.get(label, 0.0) for label in tally.classes]
         self.estimates = [
             group.family.estimate(tally.stats[group], len(group.positions), settings.smoothing)
             for group in plan.groups
@@ -61,7 +63,7 @@ class Scorer:
         self._label_list = labels.tolist()
         self._group_names = [plan.names(group) for group in plan.groups] if plan.named else None
         only = plan.groups[0] if len(plan.groups) == 1 else None
-        is_block = only and only.family.reads_numbers and len(only.positions) == len(plan.columns)
+        is_block = only and self._shapes[0].domain and len(only.positions) == len(plan.columns)
         # The width of a float array that is a block just as it stands.
         self._block_width = len(plan.columns) if is_block else -1
 
@@ -193,7 +195,7 @@ class Scorer:
         batch = self.plan.read(data)
         parts = self.plan.bind(batch)
         lanes = self._start.shape[1]
-        work = (sum(part.cells for part in parts) + 4 * batch.n_rows) * lanes
+        work = (self.plan.effort(parts) + 4 * batch.n_rows) * lanes
         jit.expect(work // 4)
         out = self._result(batch.n_rows, label_dtype)
         steps = (

@@ -12,6 +12,7 @@ import numpy as np
 from tallybayes.core.decision import by_label
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Smoothing
+from tallybayes.families.lifts import PRIOR_ALPHA
 from tallybayes.tables.values import quoted
 
 
@@ -32,6 +33,10 @@ class Settings:
         """The settings of `NaiveBayes`, checked."""
         smoothing = Smoothing(non_negative("alpha", alpha), non_negative("ddof", ddof))
         return cls(smoothing, checked_priors(priors), copy.deepcopy(loss), prior_alpha=float(alpha))
+
+    @classmethod
+    def tuned(cls, priors: Any = None, loss: Any = None) -> "Settings":
+        return cls(Smoothing(), checked_priors(priors), copy.deepcopy(loss), prior_alpha=PRIOR_ALPHA)
 
 
 def non_negative(name: str, value: Any) -> float:

@@ -40,7 +40,7 @@ class Tally:
     def of(cls, plan: Plan, batch: Batch, labels: Labels, n_jobs: int | None) -> "Tally":
         """Count a batch. The spans depend on the data alone, so any number of threads gives the same bits."""
         parts = plan.bind(batch)
-        jit.expect(sum(part.cells for part in parts) + batch.n_rows)
+        jit.expect(plan.effort(parts) + batch.n_rows)
 
         def count(start: int, stop: int) -> Tally:
             span = labels.span(start, stop)
@@ -53,7 +53,7 @@ class Tally:
             return cls(span.classes, span.class_weights, stats)
 
         total = cls()
-        for tally in in_order(count, _spans(batch, parts, labels), n_jobs):
+        for tally in in_order(count, _spans(plan, batch, parts, labels), n_jobs):
             total = total.plus(tally, consume=True)
         return total
 
@@ -127,8 +127,8 @@ def _check_size(per_class: int, n_classes: int) -> None:
         )
 
 
-def _spans(batch: Batch, parts: list[Batch], labels: Labels) -> list[Span]:
-    cells = sum(part.cells for part in parts) + 2 * batch.n_rows
+def _spans(plan: Plan, batch: Batch, parts: list[Batch], labels: Labels) -> list[Span]:
+    cells = plan.effort(parts) + 2 * batch.n_rows
     if cells < _SPLIT_CELLS:
         return [(0, batch.n_rows)]
     # Each span builds and merges a tally of its own, which must stay cheap beside its counting.

@@ -13,6 +13,7 @@ from tallybayes.estimators.replacements import (
     GaussianNB,
     MultinomialNB,
 )
+from tallybayes.estimators.tuned import TunedNaiveBayes
 
 __all__ = [
     "BernoulliNB",
@@ -21,12 +22,21 @@ __all__ = [
     "GaussianNB",
     "MultinomialNB",
     "NaiveBayes",
+    "TunedNaiveBayes",
     "load",
 ]
 
 _ESTIMATORS: dict[str, type[BayesClassifier]] = {
     estimator.__name__: estimator
-    for estimator in (NaiveBayes, GaussianNB, MultinomialNB, BernoulliNB, CategoricalNB, ComplementNB)
+    for estimator in (
+        NaiveBayes,
+        TunedNaiveBayes,
+        GaussianNB,
+        MultinomialNB,
+        BernoulliNB,
+        CategoricalNB,
+        ComplementNB,
+    )
 }
 
 

@@ -8,7 +8,7 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.decision import Decision
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
-from tallybayes.explain.terms import Term, item_names, terms_of
+from tallybayes.explain.terms import Term, column_names, item_names, terms_of
 from tallybayes.explain.wording import value_text
 from tallybayes.explain.worked import Line, WorkedExample
 from tallybayes.families.base import fractions
@@ -58,13 +58,16 @@ class Explanation:
             )
         self.posterior = scorer.posterior(batch)
         self._parts = scorer.plan.bind(batch)
+        self._blocks: list[Any] = []
         self._bags: dict[int, tuple[BagShape, SparseBlock]] = {}
         self.contributions = np.empty(size)
         self.contributions[:, 0] = scorer.log_prior
         groups = np.array([term.group for term in self._terms])
+        self._members = [np.flatnonzero(groups == group) for group in range(len(self._parts))]
         for group, (estimate, part) in enumerate(zip(scorer.estimates, self._parts, strict=True)):
             block = estimate.reader(part)(0, batch.n_rows)
-            self.contributions[:, 1 + np.flatnonzero(groups == group)] = estimate.shape.terms(block)
+            self._blocks.append(block)
+            self.contributions[:, 1 + self._members[group]] = estimate.shape.terms(block)
             if isinstance(estimate.shape, BagShape):
                 self._bags[group] = estimate.shape, SparseBlock.of(block).summed()
         self.risks = decision.risks(self.posterior)
@@ -110,17 +113,17 @@ class Explanation:
         scorer, settings = self._scorer, self._scorer.settings
         row = range(len(self))[row]
         smoothed = scorer.class_weights + settings.prior_alpha
-        counted = settings.priors is None and settings.uses_prior
+        is_tuned, smoothing = scorer.plan.bias is not None, settings.smoothing
+        counted = settings.priors is None and settings.uses_prior and not is_tuned
         steps = (
             fractions(smoothed, np.full_like(smoothed, smoothed.sum())) if counted else [""] * len(smoothed)
         )
         unused = "" if settings.uses_prior else "not part of this model"
         return WorkedExample(
             classes=self.classes.tolist(),
-            settings={
-                "alpha": np.asarray(settings.smoothing.alpha).tolist(),
-                "ddof": settings.smoothing.ddof,
-            },
+            settings={}
+            if is_tuned
+            else {"alpha": np.asarray(smoothing.alpha).tolist(), "ddof": smoothing.ddof},
             prior=Line("prior", None, steps, scorer.log_prior.tolist(), unused),
             lines=[self._line(index, row) for index in range(len(self._terms))],
             log_joint=self.contributions[row].sum(axis=0).tolist(),
@@ -157,6 +160,8 @@ class Explanation:
         every_row = np.arange(len(self))
         with np.errstate(invalid="ignore"):
             margins = self.contributions[every_row, 1:, favoured] - self.contributions[every_row, 1:, rival]
+        for estimate, block, members in zip(self._scorer.estimates, self._blocks, self._members, strict=True):
+            margins[:, members] = estimate.margins_by_column(block, margins[:, members], favoured, rival)
         singles = np.flatnonzero([term.column is not None for term in self._terms])
         best = singles[np.argsort(-margins[:, singles], axis=1, kind="stable")[:, :n]].ravel()
         rows = np.repeat(every_row, len(best) // len(self))
@@ -199,14 +204,18 @@ class Explanation:
         estimate, logs = self._scorer.estimates[term.group], self.contributions[row, index + 1].tolist()
         if term.column is None:
             items = [
-                Line(name, times, list(estimate.working(item, times).steps), contributions.tolist())
+                Line(name, times, list(estimate.working(item, times, times).steps), contributions.tolist())
                 for (name, times, contributions, _), item in self._bag(term, row)
             ]
             return Line(
                 term.name, None, [""] * len(logs), logs, "" if items else "nothing known in it", items, True
             )
-        part = self._parts[term.group]
-        (value,) = part.values(np.array([row]), np.array([term.column]))
-        read = plain(part.numbers(row, row + 1)[0, term.column]) if estimate.shape.domain else value
-        working = estimate.working(term.column, read)
-        return Line(term.name, value, list(working.steps), logs, working.skipped)
+        part, value = self._parts[term.group], None
+        read = part.numbers(row, row + 1)[0] if estimate.shape.domain else self._blocks[term.group][row]
+        cell = plain(read[term.column])
+        if term.column < len(part.names):
+            (value,) = part.values(np.array([row]), np.array([term.column]))
+        working = estimate.working(term.column, value, cell)
+        if term.column >= len(part.names):
+            value = estimate.joint_condition(term.column, cell, column_names(self._scorer, term.group))
+        return Line(term.name, value, list(working.steps), logs, working.skipped, cell=working.condition)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.scorer import Scorer
-from tallybayes.explain.terms import Term, item_names, terms_of
+from tallybayes.explain.terms import Term, column_names, item_names, terms_of
 from tallybayes.families.base import BagEstimate, Profile, telling_items
 
 # Importance is worked out among the commonest classes.
@@ -35,19 +35,21 @@ def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[Te
     bits = [np.maximum(estimate.information(prior, classes), 0) / np.log(2) for estimate in scorer.estimates]
     ranked = [(float(bits[term.group][term.column or 0]), term) for term in terms_of(scorer)]
     ranked.sort(key=lambda entry: -entry[0])
-    views = []
+    families, views = dict(enumerate(scorer.plan.family_names().values())), []
     for importance, term in ranked[:most_terms]:
-        estimate, family = scorer.estimates[term.group], scorer.plan.groups[term.group].family.name
-        if isinstance(estimate, BagEstimate):
+        estimate, family = scorer.estimates[term.group], families.get(term.position, "tree")
+        if term.column is None:
             views.append(
                 TermView(term.name, family, importance, *_bag(scorer, term, prior, classes, most_lines))
             )
-        else:
-            views.append(
-                TermView(
-                    term.name, family, importance, *_commonest(estimate.profile(term.column or 0), most_lines)
-                )
-            )
+            continue
+        is_joint = term.position not in families
+        profile = (
+            estimate.joint_profile(term.column, column_names(scorer, term.group))
+            if is_joint
+            else estimate.profile(term.column)
+        )
+        views.append(TermView(term.name, family, importance, *_commonest(profile, most_lines)))
     return views
 
 

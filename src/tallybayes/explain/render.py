@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
     from tallybayes.explain.explanation import Explanation
 
-_MOST_ROWS, _MOST_CLASSES, _MOST_LINES, _MOST_ITEMS, _LONGEST_VALUE = 3, 4, 40, 12, 40
+_MOST_ROWS, _MOST_CLASSES, _MOST_LINES, _MOST_ITEMS, _LONGEST_VALUE = 3, 4, 40, 12, 400
+_WIDEST_CELL = 64
 
 
 class Sheet(NamedTuple):
@@ -30,7 +31,9 @@ def worked_sheets(example: WorkedExample, title: str) -> list[Sheet]:
     names = [value_text(example.classes[index]) for index in shown]
     factors = [_cells(example.prior, shown, "")]
     for line in _strongest(example.lines, shown):
-        factors.append(_cells(line, shown, "" if line.is_bag else value_text(line.value)))
+        factors.append(
+            _cells(line, shown, "" if line.is_bag else f"{value_text(line.value)} {line.cell}".rstrip())
+        )
         factors += [_cells(item, shown, value_text(item.value), "  ") for item in line.items[:_MOST_ITEMS]]
         if len(line.items) > _MOST_ITEMS:
             factors.append([f"  and {len(line.items) - _MOST_ITEMS:,} more", *[""] * (len(shown) + 1)])
@@ -58,7 +61,11 @@ def worked_sheets(example: WorkedExample, title: str) -> list[Sheet]:
         f"Decision: {rejected if example.decision is None else f'{value_text(example.decision)} ({ground})'}"
     )
     settings = ", ".join(f"{name}={_setting(value)}" for name, value in example.settings.items())
-    factor_sheet = Sheet(f"{title} ({settings})", ["term", "value", *names], [factors, results])
+    factor_sheet = Sheet(
+        f"{title} ({settings or 'tuned: each factor is weighted, and 1 is no evidence'})",
+        ["term", "value", *names],
+        [factors, results],
+    )
     if example.loss is None:
         return [factor_sheet._replace(notes=notes)]
     loss = [[example.loss[true][chosen] for chosen in shown] for true in shown]
@@ -120,7 +127,7 @@ def _cells(line: Line, shown: list[int], value: str, indent: str = "") -> list[s
             return f"skipped: {line.skipped.partition(';')[0]}"
         result = "0" if _is_impossible(line, index) else exp_text(line.log_likelihoods[index])
         step = line.steps[index]
-        return f"{step} {'→' if step[0].isalpha() else '='} {result}" if step else result
+        return f"{step} {'=' if '/' in step and not step[0].isalpha() else '→'} {result}" if step else result
 
     return [indent + line.term, printable(value, _LONGEST_VALUE), *map(factor, shown)]
 
@@ -136,7 +143,7 @@ def renderables(sheets: Sequence[Sheet]) -> Iterator["RenderableType"]:
             yield Text(printable(sheet.title), style="bold")
         table = Table(box=box.SQUARE)
         for heading in sheet.header:
-            table.add_column(Text(printable(heading)), overflow="fold")
+            table.add_column(Text(printable(heading)), overflow="fold", max_width=_WIDEST_CELL)
         for section in sheet.sections:
             for row in section:
                 table.add_row(*(Text(printable(cell)) for cell in row))

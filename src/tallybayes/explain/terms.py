@@ -8,7 +8,7 @@ from tallybayes.families.base import BagEstimate
 
 
 class Term(NamedTuple):
-    """`position` is in the table. `column` counts within the group, and is None for a bag."""
+    """`position` is in the table, or past it for a joint term. `column` is in the group; None for a bag."""
 
     position: int
     name: str
@@ -20,6 +20,10 @@ def column_name(scorer: Scorer, group: int, column: int) -> str:
     plan = scorer.plan
     name = plan.columns[plan.groups[group].positions[column]]
     return str(name) if plan.named else f"x{name}"
+
+
+def column_names(scorer: Scorer, group: int) -> list[str]:
+    return [column_name(scorer, group, column) for column in range(len(scorer.plan.groups[group].positions))]
 
 
 def item_names(scorer: Scorer, group: int, items: Ints) -> list[str]:
@@ -42,5 +46,10 @@ def terms_of(scorer: Scorer) -> list[Term]:
             terms += [
                 Term(at, column_name(scorer, index, column), index, column)
                 for column, at in enumerate(positions)
+            ]
+            joint = estimate.joint_terms(column_names(scorer, index))
+            terms += [
+                Term(len(scorer.plan.columns), name, index, at)
+                for at, name in enumerate(joint, len(positions))
             ]
     return sorted(terms, key=lambda term: term.position)

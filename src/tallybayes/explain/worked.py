@@ -17,6 +17,8 @@ class Line:
     # The columns or words that make up a bag, strongest first.
     items: list["Line"] = field(default_factory=list)
     is_bag: bool = False
+    # The bin that the value falls in.
+    cell: str = ""
 
 
 @dataclass

@@ -2,16 +2,20 @@
 
 from tallybayes.families.base import Family
 from tallybayes.families.bernoulli import Bernoulli
+from tallybayes.families.binned import Binned
 from tallybayes.families.categorical import Categorical
 from tallybayes.families.complement import Complement
 from tallybayes.families.gaussian import Gaussian
 from tallybayes.families.multinomial import Multinomial
 from tallybayes.families.poisson import Poisson
 from tallybayes.families.text import Text
+from tallybayes.families.tuned import Tuned
 
 __all__ = [
     "FAMILIES",
+    "STORED_FAMILIES",
     "Bernoulli",
+    "Binned",
     "Categorical",
     "Complement",
     "Family",
@@ -23,5 +27,8 @@ __all__ = [
 
 FAMILIES: dict[str, type[Family]] = {
     family.name: family
-    for family in (Gaussian, Categorical, Bernoulli, Multinomial, Complement, Poisson, Text)
+    for family in (Gaussian, Categorical, Bernoulli, Multinomial, Complement, Poisson, Binned, Text)
 }
+
+# Users cannot ask for the rest; tuning makes them.
+STORED_FAMILIES = FAMILIES | {family.name: family for family in (Tuned,)}

@@ -1,7 +1,7 @@
 """What a family is: a way to count columns, and a way to estimate likelihoods from the counts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -12,6 +12,7 @@ from tallybayes.shapes import BagShape, Shape
 from tallybayes.stats.base import Stats
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.values import listed
 
 # Stands in for alpha = 0: what was never seen is as good as impossible, yet no logarithm is infinite.
 VANISHING_ALPHA = 1e-300
@@ -37,9 +38,15 @@ class Working(NamedTuple):
 
     steps: Sequence[str] = ()
     skipped: str = ""
+    # The bin that the value falls in.
+    condition: str = ""
 
 
 MISSING = Working(skipped="missing")
+
+
+def never_seen(known_values: Iterable[Any]) -> Working:
+    return Working(skipped=f"never seen; known values: {listed(known_values) or 'none'}")
 
 
 class Profile(NamedTuple):
@@ -63,7 +70,8 @@ class Estimate(ABC):
         return np.array([values], np.float64)
 
     @abstractmethod
-    def working(self, column: int, value: Any) -> Working: ...
+    def working(self, column: int, value: Any, cell: Any) -> Working:
+        """`value` is as the user gave it, and `cell` as the shape got it: a code, a number or None."""
 
     @abstractmethod
     def profile(self, column: int) -> Profile: ...
@@ -71,6 +79,21 @@ class Estimate(ABC):
     @abstractmethod
     def information(self, prior: Floats, classes: Ints) -> Floats:
         """For each term, the nats that it alone tells about which of these `classes` a row has."""
+
+    def joint_terms(self, names: Sequence[str]) -> list[str]:
+        """The names of any terms over several columns. They follow the columns' own, and are numbered on."""
+        return []
+
+    def joint_condition(self, term: int, cell: int, names: Sequence[str]) -> str:
+        """What the rows in one cell of such a term have in common."""
+        raise NotImplementedError
+
+    def joint_profile(self, term: int, names: Sequence[str]) -> Profile:
+        raise NotImplementedError
+
+    def margins_by_column(self, block: Any, margins: Floats, favoured: Ints, rival: Ints) -> Floats:
+        """Each term's `margins` for one class over another, with those of joint terms shared out."""
+        return margins
 
     def unseen(self, batch: Batch) -> dict[int, list[Any]]:
         """The cells, by column, that hold a value never met in training."""
@@ -147,9 +170,21 @@ class Family(ABC):
         """The fields as a model file holds them."""
         return {option.name: getattr(self, option.name) for option in fields(self)}
 
+    def column_families(self, width: int) -> list[str]:
+        """The family that users are told each column has."""
+        return [self.name] * width
+
+    def fits(self, stats: Any, n_classes: int, width: int) -> bool:
+        """Whether what a file holds has the sizes that kernels will take on trust."""
+        return bool(stats.fits(n_classes, width))
+
     def remarks(self, stats: Any, width: int) -> list[str]:
         """A few words on what each column held, if there is anything to say."""
         return []
+
+    def effort(self, batch: Batch) -> int:
+        """The work of reading a prepared batch, in cells."""
+        return batch.cells
 
     def prepare(self, batch: Batch) -> Batch:
         """The batch as `count` and `Estimate.reader` want it."""

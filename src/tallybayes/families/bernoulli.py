@@ -65,11 +65,11 @@ class BernoulliEstimate(CountEstimate):
         self.log_probability, log_off = np.log(self._on) - log_total, np.log(self._off) - log_total
         self.shape = Linear(rule, (self.log_probability - log_off).T, log_off.T)
 
-    def working(self, column: int, value: Any) -> Working:
-        if value is None:
+    def working(self, column: int, value: Any, cell: Any) -> Working:
+        if cell is None:
             return MISSING
         on, off = self._on[:, column], self._off[:, column]
-        count = float(self.shape.counts(np.array([value]))[0])
+        count = float(self.shape.counts(np.array([cell]))[0])
         if count in (0, 1):
             return Working(fractions(on if count else off, on + off))
         pairs = zip(fractions(on, on + off), fractions(off, on + off), strict=True)

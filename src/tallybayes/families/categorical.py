@@ -1,6 +1,5 @@
 """Columns that hold one of a set of values."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,13 +18,14 @@ from tallybayes.families.base import (
     Working,
     fractions,
     information_at,
+    never_seen,
 )
 from tallybayes.shapes import Lookup
 from tallybayes.stats.levels import NO_LEVEL, Level, Levels
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.encoder import Encoder
 from tallybayes.tables.labels import SpanLabels
-from tallybayes.tables.values import kind_of, listed, plain
+from tallybayes.tables.values import category, kind_of, other_spelling, plain
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,8 @@ class Categorical(Family):
 
     def level_of(self, column: int, value: Any) -> Level | None:
         """The level of a plain value, or None if it gives no evidence."""
-        if value is None or value == "":
-            return (column, None) if self.missing == "category" else None
-        if type(value) is float:
-            if math.isinf(value):
-                raise TallyBayesError(
-                    f"{value} is not allowed. An infinite value must be corrected or left blank."
-                )
-            return column, int(value) if value.is_integer() and abs(value) < 2**53 else value
-        return column, value
+        value = category(value)
+        return None if value is None and self.missing == "skip" else (column, value)
 
     def count(self, batch: Batch, labels: SpanLabels) -> Levels:
         return Levels.of(batch, labels, self.level_of)
@@ -92,15 +85,9 @@ class CategoricalEstimate(Estimate):
         level = self.family.level_of(column, value)
         if level is None:
             return NO_LEVEL
-        return self.codes.get(level) or self._code_of_other_spelling(*level)
-
-    def _code_of_other_spelling(self, column: int, value: Any) -> int:
-        """The text "1" finds the number 1, and the number finds the text."""
-        try:
-            other = (int if value.isdecimal() else float)(value) if isinstance(value, str) else str(value)
-        except ValueError:
-            return NO_LEVEL
-        return self.codes.get((column, other), NO_LEVEL) if value is not None else NO_LEVEL
+        if (code := self.codes.get(level)) or level[1] is None:
+            return code or NO_LEVEL
+        return self.codes.get((column, other_spelling(level[1])), NO_LEVEL)
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         return Encoder(batch, self.code_of).read
@@ -124,12 +111,12 @@ class CategoricalEstimate(Estimate):
         levels = self._by_column[column]
         return [value for value, _ in levels], np.array([code for _, code in levels], np.intp)
 
-    def working(self, column: int, value: Any) -> Working:
-        if code := self.code_of(column, value):
-            return Working(fractions(self._numerators[code - 1], self._denominators[column]))
-        if value is None or value == "":
+    def working(self, column: int, value: Any, cell: Any) -> Working:
+        if cell != NO_LEVEL:
+            return Working(fractions(self._numerators[cell - 1], self._denominators[column]))
+        if category(value) is None:
             return MISSING
-        return Working(skipped=f"never seen; known values: {listed(self.levels(column)[0]) or 'none'}")
+        return never_seen(self.levels(column)[0])
 
     def profile(self, column: int) -> Profile:
         values, codes = self.levels(column)
@@ -145,7 +132,7 @@ class CategoricalEstimate(Estimate):
         rows, columns = np.nonzero(self.reader(batch)(0, batch.n_rows) == NO_LEVEL)
         found: dict[int, list[Any]] = {}
         for column, value in zip(columns.tolist(), batch.values(rows, columns), strict=True):
-            if value is not None and value != "":
+            if category(value) is not None:
                 found.setdefault(column, []).append(value)
         return found
 

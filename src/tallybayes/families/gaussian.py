@@ -55,10 +55,10 @@ class GaussianEstimate(Estimate):
     def reader(self, batch: Batch) -> Callable[[int, int], Floats]:
         return batch.numbers
 
-    def working(self, column: int, value: Any) -> Working:
+    def working(self, column: int, value: Any, cell: Any) -> Working:
         if not self.variance[:, column].all():
             return Working(skipped="constant in training")
-        if value is None:
+        if cell is None:
             return MISSING
         means, deviations = self.profile(column).numbers
         sources = np.where(self.borrowed[:, column], "overall sd", "sd")

@@ -50,9 +50,9 @@ class MultinomialEstimate(CountEstimate, BagEstimate):
     def _powers_for(self, log_shares: Floats, smoothing: Smoothing) -> Floats:
         return np.ones(len(log_shares))
 
-    def working(self, column: int, value: Any) -> Working:
+    def working(self, column: int, value: Any, cell: Any) -> Working:
         numerators = self._numerators(slice(column, column + 1))[:, 0]
-        return Working(powers_of_fractions(numerators, self._totals, self._powers * value))
+        return Working(powers_of_fractions(numerators, self._totals, self._powers * cell))
 
     def pairs(self) -> tuple[Ints, Ints, Floats]:
         items, classes = np.nonzero(self._counts.T)

@@ -34,8 +34,8 @@ class PoissonEstimate(CountEstimate):
         log_rate, self.rate = np.log(self._events) - np.log(self._rows), self._events / self._rows
         self.shape = Linear(COUNTS, (self._used * log_rate).T, (self._used * -self.rate).T, factorial=True)
 
-    def working(self, column: int, value: Any) -> Working:
-        if value is None:
+    def working(self, column: int, value: Any, cell: Any) -> Working:
+        if cell is None:
             return MISSING
         if not self._used[column]:
             return Working(skipped="no values in training")

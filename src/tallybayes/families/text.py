@@ -174,7 +174,7 @@ class TextEstimate(BagEstimate):
     def item_names(self, items: Ints) -> list[str]:
         return self.vocabulary.words(items)
 
-    def working(self, column: int, value: Any) -> Working:
+    def working(self, column: int, value: Any, cell: Any) -> Working:
         pairs, counts = (
             self._pairs.where(slice(*self._starts[column : column + 2])),
             np.zeros(len(self._documents)),
@@ -184,9 +184,9 @@ class TextEstimate(BagEstimate):
             odds = fractions(counts + self._alpha, np.maximum(self._documents - counts, 0) + self._alpha)
             return Working([f"odds {fraction}" for fraction in odds])
         if self.model == "complement":
-            counts, value = counts.sum() - counts, -value
+            counts, cell = counts.sum() - counts, -cell
         return Working(
-            powers_of_fractions(counts + self._alpha, self._denominators(), np.full_like(counts, value))
+            powers_of_fractions(counts + self._alpha, self._denominators(), np.full_like(counts, cell))
         )
 
     def pairs(self) -> tuple[Ints, Ints, Floats]:

@@ -15,6 +15,8 @@ from tallybayes.kernels.jit import Input
 
 # Kernels allocate nothing, so they do without Numba's runtime and its reference counting.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Not fastmath=True, which would assume that there is no NaN.
+_RELAXED_OPTIONS = _OPTIONS | {"_nrt": True, "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
 
 # Numba's cache watches a kernel's own file only; this name also changes with the files that it calls.
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
@@ -25,7 +27,9 @@ def register_helper(source: Callable[..., Any]) -> None:
     register_jitable(forceinline=True, **_OPTIONS)(source)
 
 
-def compile_kernel(source: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[..., Any]:
+def compile_kernel(
+    source: Callable[..., Any], arguments: tuple[Any, ...], relaxed: bool
+) -> Callable[..., Any]:
     """Compile `source` for the types of `arguments`, or load it from the cache on disk."""
     parameters = inspect.signature(source).parameters.values()
     signature = tuple(
@@ -35,7 +39,7 @@ def compile_kernel(source: Callable[..., Any], arguments: tuple[Any, ...]) -> Ca
         for parameter, argument in zip(parameters, arguments, strict=True)
     )
     source.__qualname__ = f"{source.__name__}_{_REVISION}"
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(source)
+    dispatcher = numba.njit(nogil=True, **(_RELAXED_OPTIONS if relaxed else _OPTIONS))(source)
     with contextlib.suppress(RuntimeError):  # no folder is writable
         dispatcher.enable_caching()
     try:

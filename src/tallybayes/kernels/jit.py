@@ -67,7 +67,12 @@ def helper(source: Function) -> Function:
     return source
 
 
-def kernel(source: Function) -> Function:
+def tuning_kernel(source: Function) -> Function:
+    """Mark a loop that may also allocate and reorder sums. It is only ever run compiled."""
+    return kernel(source, relaxed=True)
+
+
+def kernel(source: Function, relaxed: bool = False) -> Function:
     """Mark a serial loop that allocates nothing and releases the GIL.
 
     It is compiled once, for the types of its first call, so callers pass C-ordered arrays of fixed dtypes.
@@ -78,7 +83,7 @@ def kernel(source: Function) -> Function:
     def run(*arguments: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            if _allowance > 0:
+            if _allowance > 0 and not relaxed:
                 with np.errstate(all="ignore"):
                     return source(*arguments)
             with state_lock:
@@ -86,7 +91,7 @@ def kernel(source: Function) -> Function:
 
                 while _helpers:
                     compiler.register_helper(_helpers.pop())
-                compiled = compiled or compiler.compile_kernel(source, arguments)
+                compiled = compiled or compiler.compile_kernel(source, arguments, relaxed)
         return compiled(*arguments)
 
     return cast(Function, run)

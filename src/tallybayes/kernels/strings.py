@@ -89,3 +89,12 @@ def join_spans(spans: Input, joined: Array) -> None:
             put(joined, end + offset, peek(address + offset, np.uint8))
         put(joined, end + length, SEPARATOR)
         end += length + 1
+
+
+@kernel
+def hash_rows(keys: Input, seed: int, hashes: Ints) -> None:
+    for row in range(len(keys)):
+        state = _SEED + seed
+        for column in range(keys.shape[1]):
+            state = fold_product(state ^ keys[row, column], _MULTIPLIER) + _SEED
+        hashes[row] = fold_product(state, _MULTIPLIER)

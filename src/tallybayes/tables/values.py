@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tallybayes.errors import TallyBayesError
+
 Name = str | int
 
 # "other" is anything that no family reads, such as a dict.
@@ -47,6 +49,27 @@ def as_number(value: Any) -> float:
     """A cell as a float; NaN if it is missing or blank. Raises as `float` does."""
     value = plain(value)
     return math.nan if value is None or (isinstance(value, str) and not value.strip()) else float(value)
+
+
+def category(value: Any) -> Any:
+    """A plain value as a category: 1.0 is 1, and an empty string is missing."""
+    if type(value) is float:
+        if math.isinf(value):
+            raise TallyBayesError(
+                f"{value} is not allowed. An infinite value must be corrected or left blank."
+            )
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return None if value == "" else value
+
+
+def other_spelling(value: Any) -> Any:
+    """The number that a text spells, or the text of a number, so that "1" finds the category 1."""
+    if not isinstance(value, str):
+        return str(value)
+    try:
+        return int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        return value
 
 
 def quoted(value: Any) -> str:

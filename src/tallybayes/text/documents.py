@@ -8,6 +8,7 @@ import numpy as np
 
 from tallybayes.arrays import Ints
 from tallybayes.errors import CellError
+from tallybayes.kernels.strings import fingerprint_spans
 from tallybayes.tables.batch import Batch, Frame
 from tallybayes.tables.columns import ArrowStringColumn, address_of
 from tallybayes.tables.values import kind_of, quoted
@@ -60,6 +61,19 @@ class Documents(Frame):
         except AttributeError:
             texts = (self._as_text(value, row) for value, row in zip(values, rows.tolist(), strict=True))
             return spans_of([text.encode("utf-8", "replace") for text in texts])
+
+    def fingerprints(self, rows: Ints) -> tuple[Ints, Ints]:
+        """A hash of each document, and its size."""
+        if self._column.kind == "tokens":
+            values = self._column.values(rows)
+            spans, _alive = spans_of(
+                [repr(list(value) if kind_of(value) == "tokens" else value).encode() for value in values]
+            )
+        else:
+            spans, _alive = self.utf8(rows)
+        keys, sizes = np.empty(len(rows), np.int64), np.maximum(spans[:, 1], 0)
+        fingerprint_spans(spans, keys)
+        return keys * (sizes > 0), sizes
 
     def token_lists(self, rows: Ints, tokeniser: Tokeniser | None) -> list[Iterable[str]]:
         documents: list[Iterable[str]] = []

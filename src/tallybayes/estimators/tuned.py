@@ -1,0 +1,59 @@
+"""The accurate naive Bayes."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+from sklearn.utils import check_random_state
+
+from tallybayes.core.recipe import Recipe
+from tallybayes.core.settings import Settings
+from tallybayes.estimators.base import BayesClassifier
+from tallybayes.tuning.tuner import Tuner
+
+
+class TunedNaiveBayes(BayesClassifier):
+    """Count tables added up, with bins, tables over several columns and weights that are learned.
+
+    It needs no settings, and its probabilities can be trusted. The first batch fixes what is learned;
+    `partial_fit`, `merge` and `forget` then change only the counts.
+
+    Parameters
+    ----------
+    families : as for `NaiveBayes`; it says whether a column holds numbers, categories or text.
+    priors : the class probabilities where the model will be used, if they differ from the training data's.
+    loss : `loss[true][predicted]`, as a nested dict or a matrix. `predict` then minimises risk.
+    n_jobs : the number of threads; by default, the cores that the process may use.
+    max_pairs : the most terms over several columns; 48 by default. With 0, every term is one column's.
+    random_state : the seed of the sample and the trees.
+    """
+
+    def __init__(
+        self,
+        families: Any = None,
+        priors: Any = None,
+        loss: Any = None,
+        n_jobs: int | None = None,
+        max_pairs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.families = families
+        self.priors = priors
+        self.loss = loss
+        self.n_jobs = n_jobs
+        self.max_pairs = max_pairs
+        self.random_state = random_state
+
+    def _families(self) -> Any:
+        return self.families
+
+    def _settings(self, width: int) -> Settings:
+        return Settings.tuned(self.priors, self.loss)
+
+    def _recipe(self) -> Recipe:
+        # With None too, results repeat exactly.
+        seed = self.random_state or 0
+        seed = (
+            int(seed) % 2**32 if isinstance(seed, Integral) else int(check_random_state(seed).randint(2**31))
+        )
+        return replace(super()._recipe(), tuning=Tuner(self.max_pairs, seed))

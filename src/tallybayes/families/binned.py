@@ -1,0 +1,116 @@
+"""Numbers cut into ranges, which suits any shape of distribution."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.errors import TallyBayesError
+from tallybayes.families.base import (
+    MISSING,
+    Estimate,
+    Family,
+    Profile,
+    Smoothing,
+    Working,
+    fractions,
+    information_at,
+)
+from tallybayes.shapes import Lookup
+from tallybayes.stats.cells import Cells
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.grid import Grid, quantile_cuts
+from tallybayes.tables.labels import SpanLabels
+
+_MOST_BINS = 4096
+
+
+@dataclass(frozen=True)
+class Binned(Family):
+    """At most `bins` ranges of about equal weight. Each column's `cuts` are chosen by the first batch."""
+
+    name = "binned"
+    stats_type = Cells
+
+    bins: int = 16
+    cuts: tuple[tuple[float, ...], ...] | None = field(default=None, repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.bins, Integral) and 2 <= self.bins <= _MOST_BINS):
+            raise TallyBayesError(f"bins must be a whole number from 2 to {_MOST_BINS}, not {self.bins!r}.")
+
+    def cut_for(self, numbers: Floats, weights: Floats) -> Self:
+        """With cuts that suit these rows."""
+        cuts = (quantile_cuts(*weighted_values(column, weights), self.bins) for column in numbers.T)
+        return replace(self, cuts=tuple(tuple(column.tolist()) for column in cuts))
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid([np.array(cuts, np.float64) for cuts in self.cuts or ()])
+
+    def remarks(self, stats: Cells, width: int) -> list[str]:
+        return [f"{len(cuts) + 1} bins" for cuts in self.grid.binnings]
+
+    def fits(self, stats: Cells, n_classes: int, width: int) -> bool:
+        return stats.fits(n_classes, width) and self.grid.fits(stats.size, width)
+
+    def count(self, batch: Batch, labels: SpanLabels) -> Cells:
+        return Cells.of(batch, labels, self.grid)
+
+    def estimate(self, stats: Cells, width: int, smoothing: Smoothing) -> "BinnedEstimate":
+        return BinnedEstimate(self.grid, stats, smoothing)
+
+
+def weighted_values(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The distinct values present, in order, and the weight of each."""
+    present = ~np.isnan(column)
+    values, places = np.unique(column[present], return_inverse=True)
+    return values, np.bincount(places, weights[present], len(values)).astype(float)
+
+
+def range_text(cuts: Any, first: Any, last: Any) -> str:
+    """The numbers in the bins from `first` to `last`."""
+    low, high = (f"{cuts[at]:.6g}" if 0 <= at < len(cuts) else "" for at in (first - 2, last - 1))
+    return f"in ({low}, {high}]" if low and high else f"> {low}" if low else f"≤ {high}" if high else "any"
+
+
+class GridEstimate(Estimate):
+    """An estimate that looks up one cell in each table of a grid."""
+
+    shape: Lookup
+    grid: Grid
+
+    def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
+        return self.grid.reader(batch)
+
+    def read_row(self, values: Sequence[Any]) -> Ints:
+        return self.grid.read_row(values)
+
+
+class BinnedEstimate(GridEstimate):
+    def __init__(self, grid: Grid, stats: Cells, smoothing: Smoothing) -> None:
+        self.grid, self._missing = grid, grid.starts[:-1]
+        self._numerators = stats.counts + smoothing.positive_alpha
+        self._numerators[self._missing] = 0
+        self._denominators = np.add.reduceat(self._numerators, self._missing)
+        totals = np.repeat(self._denominators, np.diff(grid.starts), axis=0)
+        self.shape = Lookup(np.log(np.where(self._numerators > 0, self._numerators, totals)) - np.log(totals))
+
+    def working(self, column: int, value: Any, cell: Any) -> Working:
+        if not (number := cell - self._missing[column]):
+            return MISSING
+        steps = fractions(self._numerators[cell], self._denominators[column])
+        return Working(steps, condition=range_text(self.grid.binnings[column], number, number))
+
+    def profile(self, column: int) -> Profile:
+        cuts = self.grid.binnings[column]
+        labels = [range_text(cuts, number, number) for number in range(1, len(cuts) + 2)]
+        return Profile(labels, np.exp(self.shape.table[self.grid.cells(column)][1:]))
+
+    def information(self, prior: Floats, classes: Ints) -> Floats:
+        logs = self.shape.table[:, classes]
+        return np.add.reduceat(information_at(prior, np.exp(logs), logs), self._missing)

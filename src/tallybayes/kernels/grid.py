@@ -1,0 +1,104 @@
+"""Finding each row's cell in tables over bins, and over small trees of bins.
+
+A tree node sends a row to CHILD + 1 if its bin in COLUMN lies from LOW to LOW + SPAN, and otherwise to
+CHILD. A leaf is its own CHILD, and no bin passes its test. Nodes are numbered within their tree,
+level by level.
+"""
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.kernels.jit import Input, kernel
+from tallybayes.kernels.primitives import item, put
+
+COLUMN, LOW, SPAN, CHILD, PARENT, DEPTH = range(6)
+NODE_FIELDS = 6
+DEEPEST = 12
+# Trees read bins as bytes; the rarer categories share this one, which is never tested for.
+LAST_TREE_BIN = 255
+LEAF = LAST_TREE_BIN + 1
+
+_ROWS_AT_ONCE = 128
+
+
+@kernel
+def bin_numbers(block: Input, cuts: Floats, columns: Ints, bins: Ints) -> bool:
+    """Write bin 0 for a missing value, else 1 plus the cuts below it. False if a value is infinite.
+
+    Each row of `cuts` is padded with infinities to a power of two.
+    """
+    n_rows, width = block.shape
+    room, finite = cuts.shape[1], True
+    for row in range(n_rows):
+        for column in range(width):
+            value, first = item(block, row * width + column), column * room
+            at, step = first, room >> 1
+            while step:
+                at += step * (item(cuts, at + step - 1) < value)
+                step >>= 1
+            put(bins, row * bins.shape[1] + item(columns, column), (at - first + 1) * (value == value))
+            finite &= abs(value) != np.inf
+    return finite
+
+
+@kernel
+def find_leaves(bins: Input, nodes: Input, roots: Input, first_column: int, leaves: Array) -> None:
+    """Write each tree's leaf to its column of `leaves`. `roots` ends with the number of nodes.
+
+    Rows descend side by side and without branches, as their ways cannot be predicted.
+    """
+    n_rows, width = bins.shape
+    stride = leaves.shape[1]
+    for first in range(0, n_rows, _ROWS_AT_ONCE):
+        last = min(first + _ROWS_AT_ONCE, n_rows)
+        for tree in range(len(roots) - 1):
+            root, place = roots[tree], first_column + tree
+            for row in range(first, last):
+                put(leaves, row * stride + place, 0)
+            for _ in range(nodes[roots[tree + 1] - 1, DEPTH]):
+                for row in range(first, last):
+                    node = (root + item(leaves, row * stride + place)) * NODE_FIELDS
+                    above = np.int64(item(bins, row * width + item(nodes, node + COLUMN))) - item(
+                        nodes, node + LOW
+                    )
+                    passes = above & 0xFFFF <= item(nodes, node + SPAN)
+                    put(leaves, row * stride + place, item(nodes, node + CHILD) + passes)
+
+
+@kernel
+def add_up_tree(nodes: Input, counts: Floats) -> None:
+    """Give each inner node, which starts at 0, the counts of the leaves below it."""
+    for node in range(len(nodes) - 1, 0, -1):
+        for label in range(counts.shape[1]):
+            counts[nodes[node, PARENT], label] += counts[node, label]
+
+
+@kernel
+def shrink_down_tree(nodes: Input, counts: Floats, prior: Floats, strength: float, shares: Floats) -> None:
+    """Each node's class shares, shrunk toward its parent's, in the layers of `families.lifts`."""
+    n_layers, n_nodes, n_classes = shares.shape
+    for layer in range(n_layers):
+        for label in range(n_classes):
+            shares[layer, 0, label] = prior[label]
+    for node in range(1, n_nodes):
+        total = 0.0
+        for label in range(n_classes):
+            total += item(counts, node * n_classes + label)
+        for layer in range(n_layers):
+            scale = 1 / (max(total - min(layer, 1), 0) + strength)
+            at, above = (
+                (layer * n_nodes + node) * n_classes,
+                (layer * n_nodes + nodes[node, PARENT]) * n_classes,
+            )
+            for label in range(n_classes):
+                count = max(item(counts, node * n_classes + label) - layer // 2, 0)
+                put(shares, at + label, (count + strength * item(shares, above + label)) * scale)
+
+
+@kernel
+def weigh_tree(nodes: Input, logs: Floats, weights: Floats, table: Floats) -> None:
+    """Sum the changes in `logs` down each path, each times the weight of its depth. The root stays 0."""
+    for node in range(1, len(nodes)):
+        above, weight = nodes[node, PARENT], weights[nodes[node, DEPTH] - 1]
+        for label in range(logs.shape[1]):
+            table[node, label] = table[above, label] + weight * (logs[node, label] - logs[above, label])

@@ -1,0 +1,73 @@
+"""The sums behind the fit of term weights. `lifts` is layers (OTHER, OWN) by cells by classes by views."""
+
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.kernels.jit import tuning_kernel
+from tallybayes.kernels.primitives import item, put
+
+
+@tuning_kernel
+def start_scores(
+    first: int,
+    codes: Ints,
+    labels: Ints,
+    bias: Floats,
+    own_change: Floats,
+    features: Array,
+    weights: Floats,
+    scores: Floats,
+) -> None:
+    """For the rows from `first` on: the bias, the weighted features, and what leaving the row out changes."""
+    n_classes, stride, width = len(bias), scores.shape[1], codes.shape[1]
+    for line in range(len(scores)):
+        row, change = first + line, 0.0
+        for label in range(n_classes):
+            put(scores, line * stride + label, bias[label])
+        for feature in range(len(features)):
+            at = (feature * features.shape[1] + row) * n_classes
+            for label in range(n_classes):
+                scores[line, label] += item(weights, feature) * item(features, at + label)
+        for entry in range(row * width, (row + 1) * width):
+            change += item(own_change, item(codes, entry) * n_classes + labels[row])
+        scores[line, labels[row]] += change
+
+
+@tuning_kernel
+def add_residuals(codes: Ints, rows: Ints, labels: Ints, rivals: Ints, mass: Array, residuals: Array) -> None:
+    n_classes, own_layer, width = residuals.shape[2], residuals[0].size, codes.shape[1]
+    for draw in range(len(rows)):
+        for entry in range(rows[draw] * width, (rows[draw] + 1) * width):
+            cell = item(codes, entry) * n_classes
+            own, rival = own_layer + cell + labels[draw], cell + rivals[draw]
+            put(residuals, own, item(residuals, own) + mass[draw])
+            put(residuals, rival, item(residuals, rival) - mass[draw])
+
+
+@tuning_kernel
+def term_differences(
+    codes: Ints, lifts: Array, terms: Ints, rows: Ints, labels: Ints, first: Ints, second: Ints, out: Array
+) -> None:
+    """For each draw and (column, view) term, the lift of its `first` class less that of its `second`."""
+    for draw in range(len(rows)):
+        row, a, b = rows[draw], first[draw], second[draw]
+        layer_a, layer_b = int(a == labels[row]), int(b == labels[row])
+        for term in range(len(terms)):
+            cell, view = codes[row, terms[term, 0]], terms[term, 1]
+            out[draw, term] = lifts[layer_a, cell, a, view] - lifts[layer_b, cell, b, view]
+
+
+@tuning_kernel
+def descend(hessian: Floats, gradient: Floats, weights: Floats, n_free: int) -> None:
+    """Solve a Newton step by coordinate descent, in place. All but the first weights stay at least 0."""
+    for _ in range(100):
+        progress = 0.0
+        for term in range(len(weights)):
+            move = gradient[term] / hessian[term, term]
+            if term >= n_free:
+                move = max(move, -weights[term])
+            if move != 0:
+                weights[term] += move
+                progress += move * move * hessian[term, term]
+                for other in range(len(weights)):
+                    gradient[other] -= move * hessian[term, other]
+        if progress < 1e-4:
+            break

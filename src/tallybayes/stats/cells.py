@@ -1,0 +1,67 @@
+"""Per-class counts of the cells of a fixed grid."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.kernels.counting import add_codes
+from tallybayes.stats.base import Stats, remainder, take_classes
+from tallybayes.tables.batch import BLOCK_CELLS, Batch
+from tallybayes.tables.grid import Grid
+from tallybayes.tables.labels import SpanLabels
+
+
+@dataclass
+class Cells(Stats):
+    """`counts[code, class]` for `size` codes. A few rows list only the `codes` that they touch."""
+
+    size: int
+    counts: Floats
+    codes: Ints | None = None
+
+    @classmethod
+    def of(cls, batch: Batch, labels: SpanLabels, grid: Grid) -> Self:
+        read, size, n_tables = grid.reader(batch), int(grid.starts[-1]), len(grid.starts) - 1
+        if 8 * len(labels.codes) * n_tables < size:
+            block = read(labels.start, labels.stop)
+            codes, places = np.unique(block, return_inverse=True)
+            counts = np.zeros((len(codes), len(labels.classes)))
+            add_codes(places.astype(np.int32).reshape(block.shape), labels.codes, labels.weights, counts)
+            return cls(size, counts, codes)
+        counts = np.zeros((size, len(labels.classes)))
+        for start, stop, classes, weights in labels.blocks(
+            max(batch.block_rows() // 4, BLOCK_CELLS // n_tables)
+        ):
+            add_codes(read(start, stop), classes, weights, counts)
+        return cls(size, counts)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.codes is None
+
+    def _places(self, classes: Ints) -> tuple[Any, Ints]:
+        return slice(None) if self.codes is None else self.codes[:, None], classes
+
+    def fits(self, n_classes: int, width: int) -> bool:
+        return self.counts.shape == (self.size, n_classes)
+
+    def size_with(self, other: Self) -> int:
+        return self.size
+
+    def regrouped(self, sources: Ints) -> Self:
+        counts = np.zeros((self.size, len(sources)))
+        counts[self._places(np.arange(len(sources)))] = take_classes(self.counts, sources, axis=1)
+        return type(self)(self.size, counts)
+
+    def add(self, other: Self, classes: Ints) -> None:
+        self.counts[other._places(classes)] += other.counts
+
+    def without(self, other: Self, classes: Ints) -> Self:
+        counts, places = self.counts.copy(), other._places(classes)
+        counts[places] = remainder(counts[places], other.counts)
+        return type(self)(self.size, counts)
+
+    def state(self) -> dict[str, Any]:
+        return {"size": self.size, "counts": self.counts}

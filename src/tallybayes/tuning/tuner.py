@@ -1,0 +1,156 @@
+"""From a draft plan and a sample to a tuned plan."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from numbers import Integral
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.core.plan import Group, Plan, Reason
+from tallybayes.core.sample import SampledTable
+from tallybayes.errors import TallyBayesError
+from tallybayes.families import Binned, Categorical
+from tallybayes.families.lifts import smoothed_prior
+from tallybayes.families.tuned import Tuned
+from tallybayes.kernels import jit
+from tallybayes.kernels.grid import COLUMN, DEEPEST, LAST_TREE_BIN, LEAF, LOW
+from tallybayes.kernels.strings import hash_rows
+from tallybayes.tuning.columns import BinnedColumn, bin_categories, bin_numbers, worth_keeping
+from tallybayes.tuning.trees import BANDS, FOLDS, Forest
+from tallybayes.tuning.weights import WeightFit
+
+DEFAULT_TREES = 48
+_MOST_ROUNDS = 8
+# Sampled rows times classes, and tree nodes times classes: they bound time and memory.
+_MOST_SCORES, _MOST_TREE_CELLS = 2_000_000, 10_000_000
+_MOST_CLASSES = 2000
+
+
+@dataclass(frozen=True)
+class Tuner:
+    """`max_pairs` is the most terms over several columns."""
+
+    max_pairs: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (self.max_pairs is None or (isinstance(self.max_pairs, Integral) and self.max_pairs >= 0)):
+            raise TallyBayesError(
+                f"max_pairs must be None or a whole number of at least 0, not {self.max_pairs!r}."
+            )
+
+    def tuned(self, draft: Plan, sample: SampledTable, n_jobs: int | None) -> Plan:
+        if len(sample.classes) > _MOST_CLASSES:
+            raise TallyBayesError(
+                f"Tuning takes at most {_MOST_CLASSES:,} classes. Plain naive Bayes takes more."
+            )
+        jit.always_compile()
+        # The matrices are small, and BLAS's own threads would spin on the cores that ours need.
+        with _blas().limit(limits=1, user_api="blas"):
+            return self._learned(draft, sample, n_jobs)
+
+    def _learned(self, draft: Plan, sample: SampledTable, n_jobs: int | None) -> Plan:
+        sample = sample.head(max(_MOST_SCORES // len(sample.classes), 3 * len(sample.classes)))
+        random = np.random.default_rng(self.seed)
+        prior = smoothed_prior(np.bincount(sample.labels, sample.weights, len(sample.classes)).astype(float))
+        columns = worth_keeping(_binned_columns(draft, sample), sample.labels, sample.weights, prior)
+        rows, weights = _distinct_rows(columns, sample, self.seed)
+        columns, labels = [column._replace(bins=column.bins[rows]) for column in columns], sample.labels[rows]
+        bins = np.array([column.bins for column in columns], np.int32).reshape(-1, len(rows)).T
+        assessed = [column.lifts(labels, weights, prior) for column in columns]
+
+        is_category = np.array([isinstance(column.binning, tuple) for column in columns], bool)
+        forest = Forest(bins, is_category, labels, weights, prior, random, n_jobs)
+        fit = WeightFit(
+            bins, [lifts for lifts, _ in assessed], forest.features(), labels, weights, prior, random, n_jobs
+        )
+        for _ in range(3):
+            fit.step()
+        n_sets = (
+            (DEFAULT_TREES if self.max_pairs is None else self.max_pairs) // FOLDS if len(prior) > 1 else 0
+        )
+        is_useful = np.array([gain > 0 for _, gain in assessed], bool)
+        if n_sets and not is_useful.all():
+            is_useful |= forest.helpful_columns(fit)
+        fit.silence(np.flatnonzero(~is_useful))
+        per_round = -(-n_sets // _MOST_ROUNDS)
+        while (
+            is_useful.any()
+            and len(forest.trees) < n_sets * FOLDS
+            and sum(map(len, forest.trees)) * len(prior) < _MOST_TREE_CELLS
+        ):
+            forest.add_sets(
+                min(per_round, n_sets - len(forest.trees) // FOLDS), fit, np.flatnonzero(is_useful)
+            )
+            fit.use_features(forest.features())
+            fit.step()
+        for _ in range(2):
+            fit.step()
+
+        groups = _table_groups(columns, fit.view_weights(), forest.trees, fit.feature_weights[:BANDS])
+        used = {position for _, positions in groups for position in positions}
+        left_out: dict[int, Reason] = {at: "no weight" for at in range(len(draft.columns)) if at not in used}
+        left_out |= {at: reason for at, reason in draft.left_out.items() if reason != "no values"}
+        bias = dict(zip(sample.classes, fit.bias.tolist(), strict=True))
+        return replace(draft, groups=tuple(groups), left_out=left_out, bias=bias)
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _binned_columns(draft: Plan, sample: SampledTable) -> Iterator[BinnedColumn]:
+    places = (
+        (position, group, at)
+        for group in sample.keys
+        for at, position in enumerate(draft.groups[group].positions)
+    )
+    for position, group, at in sorted(places):
+        family, keys = draft.groups[group].family, np.ascontiguousarray(sample.keys[group][:, at])
+        if isinstance(family, Categorical):
+            yield bin_categories(
+                position, keys, sample.weights, sample.categories, _MOST_SCORES // len(sample.classes)
+            )
+        elif group not in sample.documents:
+            yield bin_numbers(
+                position, keys, sample.weights, family.bins if isinstance(family, Binned) else LAST_TREE_BIN
+            )
+
+
+def _distinct_rows(columns: list[BinnedColumn], sample: SampledTable, seed: int) -> tuple[Ints, Floats]:
+    """One row for all those that are alike once binned, with their weight, in an order that columns which
+    were passed over cannot affect."""
+    texts = (sample.keys[group][:, 0] for group in sample.documents)
+    keys = np.stack([sample.labels, *(column.bins for column in columns), *texts], axis=1, dtype=np.int64)
+    hashes = np.empty(len(keys), np.int64)
+    hash_rows(keys, seed, hashes)
+    _, rows, places = np.unique(hashes, return_index=True, return_inverse=True)
+    return rows, np.bincount(places, sample.weights).astype(float)
+
+
+def _table_groups(
+    columns: list[BinnedColumn], view_weights: Floats, trees: list[Array], band_weights: Floats
+) -> list[Group]:
+    """The group of the columns that have a weight or are in a tree, if there are any."""
+    depth_weights = np.repeat(band_weights / max(1, len(trees)), DEEPEST // BANDS)
+    trees = [tree for tree in trees if len(tree) > 1 and band_weights.any()]
+    is_used = np.asarray(view_weights.any(axis=1))
+    for tree in trees:
+        is_used[tree[tree[:, LOW] != LEAF, COLUMN]] = True
+    if not is_used.any():
+        return []
+    for tree in trees:
+        tree[:, COLUMN] = np.where(tree[:, LOW] == LEAF, 0, (is_used.cumsum() - 1)[tree[:, COLUMN]])
+    positions, binnings, scales, _ = zip(*(columns[at] for at in np.flatnonzero(is_used)), strict=True)
+    family = Tuned(
+        binnings,
+        tuple(scale and tuple(scale) for scale in scales),
+        view_weights[is_used],
+        tuple(trees),
+        depth_weights,
+    )
+    return [Group.of(family, positions)]
