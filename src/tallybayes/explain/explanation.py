@@ -108,6 +108,21 @@ class Explanation:
         bounds, flat = best.rows.searchsorted(np.arange(len(self) + 1)).tolist(), texts.tolist()
         return [flat[bounds[row] : bounds[row + 1]] for row in range(len(self))]
 
+    def margins(self, row: int, favoured: int, rival: int) -> list[tuple[str, float]]:
+        """Each "column=value" that tells two classes apart, with the log odds that it adds for the first.
+
+        The classes are positions in `classes`.
+        """
+        pair, found = (np.full(len(self), favoured), np.full(len(self), rival)), []
+        columns = self._column_reasons(*pair, len(self._terms))
+        for index, term in enumerate(self._terms):
+            reasons = self._bag_reasons(index, *pair) if term.column is None else columns
+            kept = (reasons.rows == row) & (reasons.terms == index) & (np.abs(reasons.strengths) > 1e-12)
+            if kept.any():
+                reasons = _Reasons(*(part[kept] for part in reasons))
+                found += zip(self._reason_texts(term, reasons), reasons.strengths.tolist(), strict=True)
+        return found
+
     def worked(self, row: int = 0) -> WorkedExample:
         """One row's arithmetic, as plain data."""
         scorer, settings = self._scorer, self._scorer.settings
