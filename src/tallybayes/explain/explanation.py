@@ -113,7 +113,8 @@ class Explanation:
 
         The classes are positions in `classes`.
         """
-        pair, found = (np.full(len(self), favoured), np.full(len(self), rival)), []
+        pair = np.full(len(self), favoured), np.full(len(self), rival)
+        found: list[tuple[str, float]] = []
         columns = self._column_reasons(*pair, len(self._terms))
         for index, term in enumerate(self._terms):
             reasons = self._bag_reasons(index, *pair) if term.column is None else columns
