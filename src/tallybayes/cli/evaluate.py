@@ -79,19 +79,15 @@ def _cross_validated(options: argparse.Namespace) -> tuple[Evaluation, LabelledR
 
 def _on_test_rows(options: argparse.Namespace) -> tuple[Evaluation, LabelledRows]:
     for name in _FOR_TRAINING:
-        if (value := getattr(options, name, None)) not in (None, []) and value is not False:
+        if (value := getattr(options, name)) not in (None, []) and value is not False:
             raise TallyBayesError(
                 f"--{name} is for cross-validation, and --model learns nothing. Leave one out."
             )
-    saved = modelfile.load(options.model)
-    model = saved.model
+    model = modelfile.load(options.model).model
     loss = given_loss(options.loss, [*model.tally.classes, *model.absent_classes]) or model.settings.loss
-    is_tuned = saved.estimator == "TunedNaiveBayes"
 
     def score_all(streamed: LabelledRows) -> tuple[Evaluation, LabelledRows]:
-        holdout = Holdout(
-            model, loss, options.reject_cost, is_tuned, finds_mistakes=options.report is not None
-        )
+        holdout = Holdout(model, loss, options.reject_cost, finds_mistakes=options.report is not None)
         unseen, current = UnseenValues(model.scorer), (pl.DataFrame(), 0)
 
         def batches() -> Iterator[pl.DataFrame]:

@@ -52,8 +52,7 @@ def evaluate(
     # A copy, so that the report shows the model that was scored, whatever it learns later.
     snapshot = fitted.empty_like()
     snapshot.merge(fitted)
-    is_tuned = model._recipe().tuning is not None
-    holdout = Holdout(snapshot, model.loss if loss is None else loss, reject_cost, is_tuned, model.n_jobs)
+    holdout = Holdout(snapshot, model.loss if loss is None else loss, reject_cost, model.n_jobs)
     holdout.add(*model._read(X, y, sample_weight, fitted))
     holdout.check()
     return holdout

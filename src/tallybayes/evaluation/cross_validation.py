@@ -38,7 +38,8 @@ class CrossValidation(Evaluation):
         self.probabilities: Floats = refits.probabilities
         self.folds: Ints = study.folds.numbers
         self.classes, self.target = typed_classes(study.classes, study.labels.dtype), study.labels.name
-        self.is_tuned, self.unseen_labels = study.recipe.tuning is not None, {}
+        self.is_tuned = template.plan.bias is not None if template else study.recipe.tuning is not None
+        self.unseen_labels = {}
         absent = [*template.tally.classes, *template.absent_classes] if template else []
         self.decision = Decision(Classes(study.classes, absent).loss(loss), reject_cost)
 

@@ -34,12 +34,11 @@ class Holdout(Evaluation):
         model: Model,
         loss: Any,
         reject_cost: float | None,
-        is_tuned: bool,
         n_jobs: int | None = None,
         finds_mistakes: bool = True,
     ) -> None:
         self._scored_model, self._n_jobs, self._finds_mistakes = model, n_jobs, finds_mistakes
-        self.classes, self.target, self.is_tuned = model.labels(), model.target, is_tuned
+        self.classes, self.target, self.is_tuned = model.labels(), model.target, model.plan.bias is not None
         self.decision = model.scorer.decision(loss, reject_cost)
         self.unseen_labels = {}
         self._sums = Totals(len(self.classes), reject_cost)

@@ -9,8 +9,6 @@ from tallybayes.core.decision import Decision
 from tallybayes.core.scorer import Scorer
 from tallybayes.evaluation.totals import Scored
 from tallybayes.explain.explanation import Explanation
-from tallybayes.explain.wording import value_text
-from tallybayes.explain.worked import Line
 from tallybayes.tables.batch import Batch
 
 MOST_MISTAKES = 6
@@ -55,19 +53,16 @@ def worst_rows(scored: Scored, explainable: Flags) -> Ints:
 
 def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
     """The mistake with its steps and texts. `case` is its row, and `scorer` the model that made it."""
-    example = Explanation(scorer, case, Decision()).worked()
-    true, predicted = example.classes.index(mistake.true), example.classes.index(mistake.predicted)
-
-    def step(name: str, line: Line) -> Step:
-        logs = np.clip(line.log_likelihoods, -_STRONGEST, _STRONGEST)
-        return Step(name, float(logs[predicted] - logs[true]))
-
-    steps, total = [], 0.0
-    for line in example.lines:
-        total += step("", line).evidence
-        steps += [step(item.term + f" ×{item.value:g}" * (item.value != 1), item) for item in line.items]
-        if not (line.is_bag or line.skipped):
-            steps.append(step(f"{line.term} = {value_text(line.value)}", line))
+    explanation, classes = Explanation(scorer, case, Decision()), scorer.classes.present
+    predicted, true = classes.index(mistake.predicted), classes.index(mistake.true)
+    logs = explanation.contributions[0].clip(-_STRONGEST, _STRONGEST)
+    prior, *terms = (logs[:, predicted] - logs[:, true]).tolist()
+    # The words of a model's only column need not each say where they are from.
+    prefix, total = f"{explanation.terms[-1]}=" if scorer.plan.text_column is not None else "", sum(terms)
+    steps = [
+        Step(name.removeprefix(prefix), min(max(margin, -_STRONGEST), _STRONGEST))
+        for name, margin in explanation.margins(0, predicted, true)
+    ]
     shown = _strongest(steps)
     rest, n_more = total - sum(step.evidence for step in shown), len(steps) - len(shown)
     if n_more or abs(rest) > 1e-9 * (1 + abs(total)):
@@ -75,7 +70,7 @@ def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
     parts = zip(scorer.plan.groups, scorer.plan.bind(case), strict=True)
     texts = [part.column(0).sample(1) for group, part in parts if group.family.name == "text"]
     return mistake._replace(
-        steps=[step("prior", example.prior), *shown],
+        steps=[Step("prior", prior), *shown],
         texts=list(dict.fromkeys(_as_written(text) for found in texts for text in found)),
     )
 

@@ -43,6 +43,7 @@ _STANDALONE = re.compile(
     r'<\?xml.*?(?=<svg)|<style.*?</style>| xmlns(:\w+)?="[^"]*"|(?<=<g) id="[^"]*"|font-family: [^;"]*;? ?',
     re.DOTALL,
 )
+_PATH, _SPARE_DIGITS = re.compile(r' d="[^"]*"'), re.compile(r"(?<=\.\d)\d+")
 
 
 class Line(NamedTuple):
@@ -85,7 +86,7 @@ def _svg(axes: Axes) -> Markup:
     assert isinstance(canvas, FigureCanvasSVG)
     # Not `savefig`, which would lay the figure out twice.
     canvas.print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))  # type: ignore[no-untyped-call]
-    compact = re.sub(r"(\.\d\d)\d+(?=[^<>]*>)", r"\1", _STANDALONE.sub("", text.getvalue()))
+    compact = _PATH.sub(lambda path: _SPARE_DIGITS.sub("", path[0]), _STANDALONE.sub("", text.getvalue()))
     return Markup(re.sub(r"\s+", " ", compact))
 
 

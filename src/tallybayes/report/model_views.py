@@ -18,6 +18,7 @@ _MOST_RANKED, _MOST_CARDS, _MOST_LINES, _MOST_LEFT_OUT = 24, 18, 20, 12
 # With many classes each card is large.
 _MOST_LARGE_CARDS = 9
 _MOST_CLASSES_AS_BARS = 4
+_TREE, _MOST_TREES = "tree", 2
 
 
 class Card(NamedTuple):
@@ -47,11 +48,18 @@ class ModelViews(NamedTuple):
     ranking_note: str
     cards: list[Card]
     card_note: str
+    trees: list[Card]
+    n_trees: int
+    is_tuned: bool
 
 
 def model_views(model: Model, loss: Floats | None, palette: Palette) -> ModelViews:
     scorer, weights = model.scorer, model.tally.class_weights
-    terms, n_terms = overview(scorer, _MOST_RANKED, _MOST_LINES), len(terms_of(scorer))
+    is_joint = [term.position >= len(model.plan.columns) for term in terms_of(scorer)]
+    # A column's importance includes its part in the trees, so they are not ranked beside it.
+    ranked, n_terms = overview(scorer, _MOST_RANKED + sum(is_joint), _MOST_LINES), is_joint.count(False)
+    terms = [term for term in ranked if term.family != _TREE][:_MOST_RANKED]
+    trees = [_card(term, palette) for term in [term for term in ranked if term.family == _TREE][:_MOST_TREES]]
     priors = scorer.prior[palette.shown]
     texts = [f"{percent(scorer.prior[at])} ({amount(weights[at])})" for at in palette.shown]
     cards = [
@@ -66,6 +74,9 @@ def model_views(model: Model, loss: Floats | None, palette: Palette) -> ModelVie
         ranking_note=_first_of(len(terms), n_terms) + _left_out(model),
         cards=cards,
         card_note=_first_of(len(cards), n_terms),
+        trees=trees,
+        n_trees=sum(is_joint),
+        is_tuned=model.plan.bias is not None,
     )
 
 
@@ -100,17 +111,15 @@ def _card(term: TermView, palette: Palette) -> Card:
         return _with_words(card, term.telling, palette)
     if not labels:
         return card._replace(note="It had no values.")
-    # A category may be called "rate" too, but its probabilities then sum to 1.
-    is_table = term.family == "categorical" or np.allclose(numbers.sum(axis=0), 1, rtol=0, atol=1e-12)
-    if labels == ["mean", "deviation"] and not is_table:
+    if term.family == "gaussian":
         return _with_bells(card, numbers[0], numbers[1], palette)
-    if labels == ["rate"] and term.family == "poisson":
+    if term.family == "poisson":
         return _with_rates(card, numbers[0], palette)
     note = f"{term.omitted:,} rarer value{'s are' if term.omitted > 1 else ' is'} not shown." * bool(
         term.omitted
     )
     return card._replace(
-        grid=_chance_grid([short(label, 80) for label in labels], numbers, palette), note=note
+        grid=_chance_grid([short(label, 200) for label in labels], numbers, palette), note=note
     )
 
 
