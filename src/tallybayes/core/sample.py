@@ -110,8 +110,7 @@ class Sample:
 
     def rows(self) -> SampledRows:
         rows = SampledRows._make(np.concatenate(arrays) for arrays in zip(*self._parts, strict=True))
-        _, firsts, places = np.unique(rows.hashes, return_index=True, return_inverse=True)
-        weights = np.bincount(places, rows.weights).astype(float)
+        firsts, weights = collapsed(rows.hashes, rows.weights)
         size = min(self._most_rows, 1 + int(rows.text_bytes[firsts].cumsum().searchsorted(_MOST_TEXT_BYTES)))
         rows = rows.where(firsts[:size])._replace(weights=weights[:size])
         if size < len(firsts):
@@ -158,6 +157,13 @@ class SampledTable(NamedTuple):
             keys={group: keys[:n_rows] for group, keys in self.keys.items()},
             documents={group: documents[:n_rows] for group, documents in self.documents.items()},
         )
+
+
+def collapsed(hashes: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """A row for each distinct hash, in their order, and the total weight of its copies."""
+    order = hashes.argsort()
+    starts = np.flatnonzero(np.diff(hashes[order], prepend=hashes[order[:1]] - 1))
+    return order[starts], np.add.reduceat(weights[order], starts)
 
 
 def _entered(value: Any, known: dict[int, Any]) -> int:

@@ -162,13 +162,17 @@ class Family(ABC):
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # it cannot change, and a user's tokeniser may not survive copying
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields, without what is cached beside them."""
+        return {option.name: getattr(self, option.name) for option in fields(self)}
+
     @property
     def reads_tokens(self) -> bool:
         return False
 
     def options(self) -> dict[str, Any]:
         """The fields as a model file holds them."""
-        return {option.name: getattr(self, option.name) for option in fields(self)}
+        return self.__getstate__()
 
     def column_families(self, width: int) -> list[str]:
         """The family that users are told each column has."""

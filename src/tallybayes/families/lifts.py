@@ -59,11 +59,12 @@ def tree_lifts(tree: Array, counts: Floats, prior: Floats, n_layers: int) -> Flo
     shares = np.empty((n_layers, *counts.shape))
     add_up_tree(tree, counts)
     shrink_down_tree(tree, counts, prior, _TREE_SHRINKAGE, shares)
-    return _log_lift(shares, prior)
+    # Single precision is enough to fit weights by, and its logarithm is several times quicker.
+    return _log_lift(shares if n_layers == 1 else shares.astype(np.float32), prior)
 
 
-def _log_lift(shares: Floats, prior: Floats) -> Floats:
-    shares *= (1 - _SMALLEST_LIFT) / prior
+def _log_lift(shares: Array, prior: Floats) -> Array:
+    shares *= ((1 - _SMALLEST_LIFT) / prior).astype(shares.dtype)
     shares += _SMALLEST_LIFT
     return np.log(shares, out=shares)
 

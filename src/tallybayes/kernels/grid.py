@@ -18,7 +18,7 @@ DEEPEST = 12
 LAST_TREE_BIN = 255
 LEAF = LAST_TREE_BIN + 1
 
-_ROWS_AT_ONCE = 128
+_ROWS_AT_ONCE = 512
 
 
 @kernel
@@ -41,28 +41,37 @@ def bin_numbers(block: Input, cuts: Floats, columns: Ints, bins: Ints) -> bool:
     return finite
 
 
-@kernel
-def find_leaves(bins: Input, nodes: Input, roots: Input, first_column: int, leaves: Array) -> None:
-    """Write each tree's leaf to its column of `leaves`. `roots` ends with the number of nodes.
+def packed_tests(nodes: Array) -> Ints:
+    """Each node's COLUMN, LOW, SPAN and CHILD in one word."""
+    return np.ascontiguousarray(nodes[:, : CHILD + 1]).view(np.int64).reshape(-1)
 
-    Rows descend side by side and without branches, as their ways cannot be predicted.
-    """
+
+def find_leaves(bins: Array, nodes: Array, tests: Ints, roots: Ints, first_column: int, leaves: Ints) -> None:
+    """Write each tree's leaf to its column of `leaves`. `roots` ends with the number of nodes."""
+    _descend(bins, nodes, tests, roots, first_column, np.empty(_ROWS_AT_ONCE, np.int64), leaves)
+
+
+@kernel
+def _descend(
+    bins: Input, nodes: Input, tests: Input, roots: Input, first_column: int, places: Ints, leaves: Ints
+) -> None:
+    """Rows descend side by side and without branches, as their ways cannot be predicted."""
     n_rows, width = bins.shape
-    stride = leaves.shape[1]
-    for first in range(0, n_rows, _ROWS_AT_ONCE):
-        last = min(first + _ROWS_AT_ONCE, n_rows)
+    for first in range(0, n_rows, len(places)):
+        count = min(len(places), n_rows - first)
         for tree in range(len(roots) - 1):
-            root, place = roots[tree], first_column + tree
-            for row in range(first, last):
-                put(leaves, row * stride + place, 0)
+            root = roots[tree]
+            for row in range(count):
+                put(places, row, 0)
             for _ in range(nodes[roots[tree + 1] - 1, DEPTH]):
-                for row in range(first, last):
-                    node = (root + item(leaves, row * stride + place)) * NODE_FIELDS
-                    above = np.int64(item(bins, row * width + item(nodes, node + COLUMN))) - item(
-                        nodes, node + LOW
-                    )
-                    passes = above & 0xFFFF <= item(nodes, node + SPAN)
-                    put(leaves, row * stride + place, item(nodes, node + CHILD) + passes)
+                at = first * width
+                for row in range(count):
+                    test = item(tests, root + item(places, row))
+                    passes = (item(bins, at + (test & 0xFFFF)) - (test >> 16)) & 0xFFFF <= test >> 32 & 0xFFFF
+                    put(places, row, (test >> 48) + passes)
+                    at += width
+            for row in range(count):
+                put(leaves, (first + row) * leaves.shape[1] + first_column + tree, item(places, row))
 
 
 @kernel
@@ -96,7 +105,7 @@ def shrink_down_tree(nodes: Input, counts: Floats, prior: Floats, strength: floa
 
 
 @kernel
-def weigh_tree(nodes: Input, logs: Floats, weights: Floats, table: Floats) -> None:
+def weigh_tree(nodes: Input, logs: Floats, weights: Input, table: Floats) -> None:
     """Sum the changes in `logs` down each path, each times the weight of its depth. The root stays 0."""
     for node in range(1, len(nodes)):
         above, weight = nodes[node, PARENT], weights[nodes[node, DEPTH] - 1]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.arrays import Array, Ints
 from tallybayes.kernels.grid import (
     CHILD,
     COLUMN,
@@ -100,6 +100,14 @@ def _gain(
 
 
 @helper
+def _is_pure(draws: Array, first: int, last: int) -> bool:
+    draw = first + 1
+    while draw < last and item(draws, 3 * draw + _OWN) == item(draws, 3 * first + _OWN):
+        draw += 1
+    return draw == last
+
+
+@helper
 def _partition(bins: Array, low: Any, span: Any, draws: Array, mass: Array, first: int, last: int) -> int:
     """Move the draws that fail a test before those that pass, and return where they meet."""
     middle = first
@@ -135,14 +143,17 @@ def grow_tree(
         node += 1
         first, last = bounds[node, 0], bounds[node, 1]
         tree[node, LOW], tree[node, CHILD] = LEAF, node
-        if last - first < 2 or tree[node, DEPTH] == DEEPEST:
+        if last - first < 2 or tree[node, DEPTH] == DEEPEST or _is_pure(draws, first, last):
             continue
         n_some, n_present = _look_at(draws, mass, first, last, some, weights, slots, totals)
         best, best_column, best_low, best_span, tried = np.float32(-1), 0, 0, 0, 0
-        for _ in range(3 * (_CANDIDATES + _REFINEMENTS)):
+        # A few draws can be parted in only a few ways.
+        n_candidates = min(_CANDIDATES, n_some + 1)
+        n_tries = n_candidates + min(_REFINEMENTS, n_some // 3)
+        for _ in range(3 * n_tries):
             seed = seed * _LCG_MULTIPLIER + _LCG_STEP  # type: ignore[assignment]
             column = (
-                best_column if tried >= _CANDIDATES else allowed[(seed >> 24 & 0xFFFF) * len(allowed) >> 16]
+                best_column if tried >= n_candidates else allowed[(seed >> 24 & 0xFFFF) * len(allowed) >> 16]
             )
             low, span = int(bins[column, some[_ROW, (seed >> 40 & 0xFFFF) * n_some >> 16]]), 0
             if not is_category[column]:
@@ -156,7 +167,7 @@ def grow_tree(
             if gain > best:
                 best, best_column, best_low, best_span = gain, column, low, span
             tried += gain >= 0
-            if tried == _CANDIDATES + _REFINEMENTS:
+            if tried == n_tries:
                 break
         if tried == 0:
             continue
@@ -188,18 +199,32 @@ def grow_tree(
 
 @tuning_kernel
 def add_held_out(
-    tree: Array, others: Floats, own: Floats, rows: Ints, leaves: Ints, labels: Ints, features: Array
+    tree: Array, others: Array, own: Array, rows: Ints, leaves: Ints, labels: Ints, features: Array
 ) -> None:
     """Add to `features[band, row]` what each band of depths on a row's path says, leaving the row out."""
     band_depth = DEEPEST // len(features)
+    tops = np.zeros(len(tree), np.int64)  # where each node's band begins
+    for node in range(1, len(tree)):
+        tops[node] = (
+            tree[node, PARENT] if (tree[node, DEPTH] - 1) % band_depth == 0 else tops[tree[node, PARENT]]
+        )
+    n_classes = features.shape[2]
     for row in rows:
-        node, label = leaves[row], labels[row]
+        node, label = np.int64(leaves[row]), labels[row]
+        band = (tree[node, DEPTH] - 1) // band_depth
         while node:
-            band, above = (tree[node, DEPTH] - 1) // band_depth, node
-            while tree[above, DEPTH] > band * band_depth:
-                above = tree[above, PARENT]
-            corrected = features[band, row, label] + own[node, label] - own[above, label]
-            for other in range(features.shape[2]):
-                features[band, row, other] += others[node, other] - others[above, other]
-            features[band, row, label] = corrected
-            node = above
+            above = tops[node]
+            at, below, over = (
+                (band * features.shape[1] + row) * n_classes,
+                node * n_classes,
+                above * n_classes,
+            )
+            corrected = item(features, at + label) + item(own, below + label) - item(own, over + label)
+            for other in range(n_classes):
+                put(
+                    features,
+                    at + other,
+                    item(features, at + other) + item(others, below + other) - item(others, over + other),
+                )
+            put(features, at + label, corrected)
+            node, band = above, band - 1

@@ -20,15 +20,13 @@ def start_scores(
     n_classes, stride, width = len(bias), scores.shape[1], codes.shape[1]
     for line in range(len(scores)):
         row, change = first + line, 0.0
-        for label in range(n_classes):
-            put(scores, line * stride + label, bias[label])
-        for feature in range(len(features)):
-            at = (feature * features.shape[1] + row) * n_classes
-            for label in range(n_classes):
-                scores[line, label] += item(weights, feature) * item(features, at + label)
         for entry in range(row * width, (row + 1) * width):
             change += item(own_change, item(codes, entry) * n_classes + labels[row])
-        scores[line, labels[row]] += change
+        for label in range(n_classes):
+            score, at = item(bias, label) + change * (label == labels[row]), row * n_classes + label
+            for feature in range(len(features)):
+                score += item(weights, feature) * item(features, feature * features.shape[1] * n_classes + at)
+            put(scores, line * stride + label, score)
 
 
 @tuning_kernel

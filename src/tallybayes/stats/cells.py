@@ -41,8 +41,12 @@ class Cells(Stats):
     def is_whole(self) -> bool:
         return self.codes is None
 
-    def _places(self, classes: Ints) -> tuple[Any, Ints]:
-        return slice(None) if self.codes is None else self.codes[:, None], classes
+    def _places(self, classes: Ints) -> Any:
+        """The index of these counts in a whole table."""
+        if self.codes is not None:
+            return self.codes[:, None], classes
+        is_run = classes[-1] - classes[0] == len(classes) - 1
+        return slice(None), slice(classes[0], classes[-1] + 1) if is_run else classes
 
     def fits(self, n_classes: int, width: int) -> bool:
         return self.counts.shape == (self.size, n_classes)

@@ -20,6 +20,7 @@ from tallybayes.kernels.grid import (
     SPAN,
     bin_numbers,
     find_leaves,
+    packed_tests,
 )
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import FINITE
@@ -71,6 +72,7 @@ class Grid:
             for column in self.category_columns.tolist()
         ]
         self._nodes = np.concatenate([np.zeros((0, NODE_FIELDS), np.uint16), *trees])
+        self._tests = packed_tests(self._nodes)
         self._roots = np.cumsum([0, *map(len, trees)])
 
     def cells(self, table: int) -> slice:
@@ -122,7 +124,7 @@ class Grid:
     def _finished(self, codes: Ints) -> Ints:
         if self.trees:
             width = len(self.binnings)
-            find_leaves(tree_bins(codes[:, :width]), self._nodes, self._roots, width, codes)
+            find_leaves(tree_bins(codes[:, :width]), self._nodes, self._tests, self._roots, width, codes)
         codes += self._offsets
         return codes
 

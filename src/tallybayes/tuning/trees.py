@@ -13,7 +13,7 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.lifts import OTHER, OWN, tree_lifts
 from tallybayes.kernels.counting import add_codes
 from tallybayes.kernels.draws import draw_rivals, thin
-from tallybayes.kernels.grid import CHILD, COLUMN, LEAF, LOW, add_up_tree, find_leaves
+from tallybayes.kernels.grid import CHILD, COLUMN, LEAF, LOW, add_up_tree, find_leaves, packed_tests
 from tallybayes.kernels.growing import add_held_out, grow_tree
 from tallybayes.kernels.threads import in_order
 from tallybayes.tables.grid import MISSING_BIN, tree_bins
@@ -112,7 +112,7 @@ class Forest:
             columns = self._by_column, self._is_category, self._has_gaps, allowed
             tree = grow_tree(*columns, draws, mass, len(self._prior), int(random.integers(1 << 62)))
             leaves = np.empty((len(self._labels), 1), np.int32)
-            find_leaves(self._by_row, tree, np.array([0, len(tree)]), 0, leaves)
+            find_leaves(self._by_row, tree, packed_tests(tree), np.array([0, len(tree)]), 0, leaves)
             return _Grown(tree, leaves.reshape(-1), np.flatnonzero(is_held))
 
         return grow

@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.plan import Group, Plan, Reason
-from tallybayes.core.sample import SampledTable
+from tallybayes.core.sample import SampledTable, collapsed
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import Binned, Categorical
 from tallybayes.families.lifts import smoothed_prior
@@ -128,8 +128,7 @@ def _distinct_rows(columns: list[BinnedColumn], sample: SampledTable, seed: int)
     keys = np.stack([sample.labels, *(column.bins for column in columns), *texts], axis=1, dtype=np.int64)
     hashes = np.empty(len(keys), np.int64)
     hash_rows(keys, seed, hashes)
-    _, rows, places = np.unique(hashes, return_index=True, return_inverse=True)
-    return rows, np.bincount(places, sample.weights).astype(float)
+    return collapsed(hashes, sample.weights)
 
 
 def _table_groups(

@@ -7,7 +7,7 @@ from tallybayes.families.lifts import N_VIEWS
 from tallybayes.kernels.draws import draw_rivals, thin
 from tallybayes.kernels.posterior import normalise
 from tallybayes.kernels.scoring import add_lookup
-from tallybayes.kernels.threads import blocks, in_order, split
+from tallybayes.kernels.threads import blocks, in_order, split, thread_count
 from tallybayes.kernels.weighting import add_residuals, descend, start_scores, term_differences
 from tallybayes.shapes import in_lanes
 
@@ -16,7 +16,7 @@ _COLUMN_RIDGE, _FEATURE_RIDGE = 10.0, 0.3
 _THRESHOLD = 0.3
 _GRADIENT_DRAWS, _HESSIAN_DRAWS = 30_000, 3000
 _STEP_LENGTHS = (1, 0.5, 0.25, 0.1, 0.03)
-_SPAN_WORK = 2**19
+_SPAN_WORK = 2**17
 _BLOCK_ROWS = 2048
 
 
@@ -95,11 +95,17 @@ class WeightFit:
 
     def step(self) -> None:
         """One damped Newton step, on a gradient and a Hessian that are estimated from draws."""
-        hessian, old = self._hessian(), self._weights
+        sums = self._hessian, self._gradient
+        generators, n_jobs = (
+            self._random.spawn(2),
+            self._n_jobs if self.posterior.size > _HESSIAN_DRAWS else 1,
+        )
+        hessian, gradient = in_order(lambda at, _: sums[at](generators[at]), [(0, 0), (1, 1)], n_jobs)
+        old = self._weights
         lasso = _THRESHOLD * np.sqrt(hessian.diagonal())
         lasso[: self._first_term] = 0
         target = old.copy()
-        gradient = self._gradient() - self._ridge * (old - self._centre) - lasso
+        gradient = gradient - self._ridge * (old - self._centre) - lasso
         descend(hessian + np.diag(self._ridge), gradient, target, self._n_classes)
 
         def penalty(weights: Floats) -> float:
@@ -136,7 +142,9 @@ class WeightFit:
                 normalise(scores, False, posterior[start:stop])
 
         work = len(posterior) * (len(self._sizes) + 16) * table.shape[1] // 4
-        for _ in in_order(score, split(len(posterior), min(work // _SPAN_WORK * 2, 8)), self._n_jobs):
+        for _ in in_order(
+            score, split(len(posterior), min(work // _SPAN_WORK, thread_count(self._n_jobs))), self._n_jobs
+        ):
             pass
         return posterior, float(-(self._row_weights * np.log(posterior.take(self._own) + 1e-26)).sum())
 
@@ -145,10 +153,10 @@ class WeightFit:
         flat = self._features.reshape(len(self._features), -1)
         return np.asarray(flat.take(first, axis=1) - flat.take(second, axis=1))
 
-    def _gradient(self) -> Floats:
+    def _gradient(self, random: np.random.Generator) -> Floats:
         wrong = (self.posterior * self._row_weights[:, None]).reshape(-1)
         wrong[self._own] = 0
-        entries, mass = thin(wrong, _GRADIENT_DRAWS, self._random.random())
+        entries, mass = thin(wrong, _GRADIENT_DRAWS, random.random())
         rows, rivals = np.divmod(entries, np.uint32(self._n_classes))
         labels, residuals = self._labels[rows], np.zeros(self._lifts.shape[:3], np.float32)
         add_residuals(self._codes, rows, labels, rivals, mass, residuals)
@@ -161,15 +169,20 @@ class WeightFit:
             [by_class, (self._feature_gaps(self._own[rows], entries) * mass).sum(axis=1), by_term]
         )
 
-    def _hessian(self) -> Floats:
+    def _hessian(self, random: np.random.Generator) -> Floats:
         """The sum, over rows and pairs of classes, of both probabilities times the outer product of the
         terms' differences between the two."""
-        spread = (self.posterior * (1 - self.posterior) / 2 + 1e-12) * self._row_weights[:, None]
-        if self._n_classes == 2:
-            spread *= [2, 0]  # there is one pair, so draw it once
-        entries, mass = thin(spread.reshape(-1), _HESSIAN_DRAWS, self._random.random())
+        if self._n_classes == 2:  # there is one pair, so draw it once
+            spread = (self.posterior[:, 0] * self.posterior[:, 1] + 1e-12) * self._row_weights
+            entries, mass = thin(spread, _HESSIAN_DRAWS, random.random())
+            entries *= 2
+        else:
+            spread = 1 + 1e-12 - self.posterior
+            spread *= self.posterior
+            spread *= self._row_weights[:, None] / 2
+            entries, mass = thin(spread.reshape(-1), _HESSIAN_DRAWS, random.random())
         rows, first = np.divmod(entries, np.uint32(self._n_classes))
-        second = draw_rivals(self.posterior, rows, first, self._random.random(len(rows)))
+        second = draw_rivals(self.posterior, rows, first, random.random(len(rows)))
         terms = np.empty((len(rows), len(self._terms)), np.float32)
         term_differences(self._codes, self._lifts, self._terms, rows, self._labels, first, second, terms)
         classes, draws = np.zeros((len(rows), self._n_classes), np.float32), np.arange(len(rows))
