@@ -68,7 +68,7 @@ def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
     if n_more or abs(rest) > 1e-9 * (1 + abs(total)):
         shown.append(Step(f"{n_more:,} more" if n_more else "the rest", rest))
     parts = zip(scorer.plan.groups, scorer.plan.bind(case), strict=True)
-    texts = [part.column(0).sample(1) for group, part in parts if group.family.name == "text"]
+    texts = [part.column(0).sample(1) for group, part in parts if group.family.reads_documents]
     return mistake._replace(
         steps=[Step("prior", prior), *shown],
         texts=list(dict.fromkeys(_as_written(text) for found in texts for text in found)),
@@ -76,12 +76,12 @@ def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
 
 
 def _strongest(steps: list[Step]) -> list[Step]:
-    """Those that misled, then those that did not. Neither side may crowd out the other."""
+    """Those that misled, then those that did not, which may not crowd them out."""
     steps = sorted(steps, key=lambda step: -abs(step.evidence))
+    sound = [step for step in steps[:_MOST_STEPS] if step.evidence < 0]
     misleading = [step for step in steps if step.evidence > 0]
-    sound = [step for step in steps if step.evidence <= 0]
-    sound = sound[: max(_MOST_STEPS - len(misleading), _MOST_STEPS // 3)]
-    return misleading[: _MOST_STEPS - len(sound)] + sound
+    misleading = misleading[: _MOST_STEPS - min(len(sound), _MOST_STEPS // 2)]
+    return misleading + [step for step in steps if step.evidence < 0][: _MOST_STEPS - len(misleading)]
 
 
 def unexplained(scored: Scored, at: int, classes: list[Any], row: int, place: str) -> Mistake:
