@@ -105,6 +105,8 @@ def _on_test_rows(options: argparse.Namespace) -> tuple[Evaluation, LabelledRows
             pass
         holdout.check()
         notice(*labelled.notes, *unseen.notes())
+        if labelled.weight and not options.weight:
+            notice(f"Rows are weighted by the column {labelled.weight!r}, as they were in training.")
         return holdout, labelled
 
     with labelled_rows_for(model, options, learning=False) as streamed:

@@ -62,6 +62,10 @@ class _SubsetColumn(Column):
         self._owner.was_read = True
         return self._whole.values(self._rows[rows])
 
+    def numbers(self, place: str) -> Array:
+        self._owner.was_read = True
+        return self._whole.take(self._rows).numbers(place)
+
     def _narrow(self, rows: Ints) -> None:
         self._rows = self._rows[rows]
 

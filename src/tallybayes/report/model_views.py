@@ -14,9 +14,9 @@ from tallybayes.explain.terms import terms_of
 from tallybayes.report.charts import Line, density_chart
 from tallybayes.report.parts import BLUE, MUTED, VERMILION, Bars, Cell, Grid, Key, Palette
 
-_MOST_RANKED, _MOST_CARDS, _MOST_LINES, _MOST_LEFT_OUT = 24, 18, 20, 12
-# With many classes each card is large.
-_MOST_LARGE_CARDS = 9
+_MOST_RANKED, _MOST_LINES, _MOST_LEFT_OUT = 30, 20, 12
+# The other cards are folded away. With many classes each is large.
+_OPEN_CARDS, _OPEN_LARGE_CARDS = 15, 6
 _MOST_CLASSES_AS_BARS = 4
 _TREE, _MOST_TREES = "tree", 2
 
@@ -47,7 +47,7 @@ class ModelViews(NamedTuple):
     ranking: Bars | None
     ranking_note: str
     cards: list[Card]
-    card_note: str
+    folded_cards: list[Card]
     trees: list[Card]
     n_trees: int
     is_tuned: bool
@@ -62,30 +62,28 @@ def model_views(model: Model, loss: Floats | None, palette: Palette) -> ModelVie
     trees = [_card(term, palette) for term in [term for term in ranked if term.family == _TREE][:_MOST_TREES]]
     priors = scorer.prior[palette.shown]
     texts = [f"{percent(scorer.prior[at])} ({amount(weights[at])})" for at in palette.shown]
-    cards = [
-        _card(term, palette) for term in terms[: _MOST_CARDS if palette.is_distinct else _MOST_LARGE_CARDS]
-    ]
+    cards, n_open = (
+        [_card(term, palette) for term in terms],
+        _OPEN_CARDS if palette.is_distinct else _OPEN_LARGE_CARDS,
+    )
+    shown = f"The first {len(terms)} of {n_terms:,} are shown. " * (len(terms) < n_terms)
     return ModelViews(
         headline=f"{amount(weights.sum())} rows, {len(weights):,} class{'es' * (len(weights) != 1)}",
         priors=Bars.up_to(palette.names, texts, palette.colours, priors),
         class_note=palette.note,
         loss=None if loss is None else _loss_grid(loss[np.ix_(palette.shown, palette.shown)], palette),
         ranking=_ranking(terms) if terms else None,
-        ranking_note=_first_of(len(terms), n_terms) + _left_out(model),
-        cards=cards,
-        card_note=_first_of(len(cards), n_terms),
+        ranking_note=shown + _left_out(model),
+        cards=cards[:n_open],
+        folded_cards=cards[n_open:],
         trees=trees,
         n_trees=sum(is_joint),
         is_tuned=model.plan.bias is not None,
     )
 
 
-def _first_of(n_shown: int, n_terms: int) -> str:
-    return f"The first {n_shown} of {n_terms:,} are shown. " * (n_shown < n_terms)
-
-
 def _left_out(model: Model) -> str:
-    left_out = [f"{short(model.plan.columns[at])} ({why})" for at, why in model.plan.left_out.items()]
+    left_out = [f"{short(model.plan.columns[at], 60)} ({why})" for at, why in model.plan.left_out.items()]
     more = f" and {len(left_out) - _MOST_LEFT_OUT:,} more" * (len(left_out) > _MOST_LEFT_OUT)
     return f"Left out: {', '.join(left_out[:_MOST_LEFT_OUT])}{more}." if left_out else ""
 
@@ -135,7 +133,14 @@ def _with_words(card: Card, telling: dict[int, list[str]], palette: Palette) -> 
 def _with_bells(card: Card, means: Floats, deviations: Floats, palette: Palette) -> Card:
     if not deviations.all():
         return card._replace(note="It was constant in training, so it is skipped.")
-    texts = [f"{_number(mean)} ± {_number(sd)}" for mean, sd in zip(means, deviations, strict=True)]
+    # Two digits of the usual deviation, however far from 0 the means lie.
+    decimals = 1 - math.floor(math.log10(np.median(deviations)))
+    style = (
+        f",.{max(decimals, 0)}f"
+        if decimals < 7 and max(np.abs(means).max(), deviations.max()) < 1e12
+        else ".4g"
+    )
+    texts = [f"{mean:{style}} ± {sd:{style}}" for mean, sd in zip(means, deviations, strict=True)]
     if not palette.is_distinct:
         bars = Bars.between(palette.names, texts, palette.colours, means - deviations, means + deviations)
         return card._replace(bars=bars._replace(origin=None), note="Mean ± standard deviation.")
@@ -149,7 +154,7 @@ def _with_bells(card: Card, means: Floats, deviations: Floats, palette: Palette)
 
 
 def _with_rates(card: Card, rates: Floats, palette: Palette) -> Card:
-    texts = [f"rate {_number(rate)}" for rate in rates]
+    texts = [f"rate {rate:.4g}" for rate in rates]
     if not palette.is_distinct or rates.max() > 1e9:
         return card._replace(bars=Bars.up_to(palette.names, texts, palette.colours, rates))
     lines = []
@@ -163,10 +168,6 @@ def _with_rates(card: Card, rates: Floats, palette: Palette) -> Card:
 def _keys(texts: list[str], palette: Palette) -> list[Key]:
     entries = zip(palette.names, texts, palette.colours, strict=True)
     return [Key(f"{name}: {text}", colour) for name, text, colour in entries]
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
 def _chance_grid(labels: list[str], chances: Floats, palette: Palette) -> Grid:
