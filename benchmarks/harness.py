@@ -1,7 +1,10 @@
 """Timing tallybayes beside its peers, and printing the ratios as a Markdown table."""
 
+import os
 import statistics
+import subprocess
 import sys
+import textwrap
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,9 +20,14 @@ class Peer(NamedTuple):
 
 
 def seconds(job: Job, budget: float = 1.0) -> float:
-    """The median time of a warm job, over as many runs as fit the budget, and at least three."""
+    """The median time of a warm job, over as many runs as fit the budget, and at least three.
+
+    A job that takes several seconds has nothing to warm, and is run once.
+    """
     began = time.perf_counter()
     job()
+    if (first := time.perf_counter() - began) > 5:
+        return first
     while time.perf_counter() - began < budget / 4:
         job()
     times: list[float] = []
@@ -28,6 +36,22 @@ def seconds(job: Job, budget: float = 1.0) -> float:
         job()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def run_process(*arguments: object) -> tuple[float, float]:
+    """The seconds and the peak resident megabytes of a whole process."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        list(map(str, arguments)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"Failed: {arguments}")
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def peak_megabytes(script: str) -> float:
+    return run_process(sys.executable, "-c", textwrap.dedent(script))[1]
 
 
 def duration(time_taken: float) -> str:

@@ -13,7 +13,6 @@ from tallybayes.cli.options import read_options
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError, TallyBayesError
-from tallybayes.families import Text
 from tallybayes.files import Kind, Retyped, Table, frame_from_values, kept_name, open_table, read_lines
 from tallybayes.tables.batch import Batch, Frame
 from tallybayes.tables.series import as_column
@@ -158,7 +157,7 @@ def rows_for(
 
 def _documents(plan: Plan, options: argparse.Namespace) -> Rows:
     """Lines fill the model's one text column; its other columns are missing."""
-    names = [file_names(plan)[positions[0]] for family, positions in plan.groups if isinstance(family, Text)]
+    names = [file_names(plan)[positions[0]] for family, positions in plan.groups if family.reads_documents]
     if len(names) != 1:
         raise TallyBayesError(f"--lines needs a model with one text column, and this one has {len(names)}.")
     (name,) = names

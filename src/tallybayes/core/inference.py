@@ -28,24 +28,20 @@ _KEY_NAME = re.compile(
 _MADE_UP_NAME = re.compile(r"column_\d+|Unnamed: \d+")
 _DATE = re.compile(r"(\d{4}[-/年]\d\d?[-/月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?")
 
-# To tuning, a sparse matrix of so few columns is a table of numbers, not a bag.
-_NARROW_MATRIX = 200
 _SAMPLE = 500
 _LARGE_SAMPLE = 200_000
 
 
-def draw_plan(batch: Batch, families: Any, for_tuning: bool = False) -> Plan:
+def draw_plan(batch: Batch, families: Any) -> Plan:
     """`families` is None, one family for all columns, or a mapping from columns to families."""
     width = len(batch.names)
-    if for_tuning and families is None and isinstance(batch, Sparse) and width <= _NARROW_MATRIX:
-        families = Gaussian()
     names = batch.names if isinstance(batch.names, range) else tuple(batch.names)
     for_all = None if families is None or isinstance(families, Mapping) else _family(families)
     asked = _asked_by_position(families, batch) if isinstance(families, Mapping) else {}
     uniform = batch.uniform_kind
     if uniform and not asked and (for_all or isinstance(names, range)):
         choice = for_all or _for_numbers(batch, uniform)
-        if isinstance(choice, Family) and not choice.stands_alone:
+        if isinstance(choice, Family) and not choice.reads_documents:
             return Plan(names, (Group(choice, range(width)),), (uniform,))
 
     members: dict[tuple[Family, int], list[int]] = {}
@@ -55,7 +51,7 @@ def draw_plan(batch: Batch, families: Any, for_tuning: bool = False) -> Plan:
         if isinstance(choice, Text) and not choice.reads_tokens and batch.column(position).kind == "tokens":
             choice = replace(choice, tokenizer=GIVEN)
         if isinstance(choice, Family):
-            members.setdefault((choice, position if choice.stands_alone else -1), []).append(position)
+            members.setdefault((choice, position if choice.reads_documents else -1), []).append(position)
         else:
             left_out[position] = choice
     if not members and "no values" not in left_out.values():

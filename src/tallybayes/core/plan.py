@@ -71,7 +71,7 @@ class Plan:
     def text_column(self) -> Name | None:
         """The one column that the plan reads, if it is text: a bare document stands for it."""
         used = {position for _, positions in self.groups for position in positions[:2]}
-        is_text = len(used) == 1 and self.groups[0].family.name == "text"
+        is_text = len(used) == 1 and self.groups[0].family.reads_documents
         return self.columns[used.pop()] if is_text else None
 
     @cached_property

@@ -21,6 +21,8 @@ class Tuning(Protocol):
     @property
     def seed(self) -> int: ...
 
+    def drafted(self, plan: Plan) -> Plan: ...
+
     def tuned(self, draft: Plan, sample: SampledTable, n_jobs: int | None) -> Plan: ...
 
 
@@ -45,8 +47,8 @@ class Recipe:
         if self.template:
             model = self.template.empty_like()
         else:
-            plan = draw_plan(without_target(batch, labels), self.families, for_tuning=self.tuning is not None)
-            model = Model(plan, Settings(), target=labels.name)
+            plan = draw_plan(without_target(batch, labels), self.families)
+            model = Model(self.tuning.drafted(plan) if self.tuning else plan, Settings(), target=labels.name)
         model.configure(self.settings(len(model.plan.columns)))
         return model
 

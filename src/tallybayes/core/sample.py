@@ -49,9 +49,10 @@ class Sample:
     def __init__(self, plan: Plan, groups: Iterable[int], seed: int = 0) -> None:
         """Of the columns of some of the plan's `groups`."""
         self._plan, self._groups, self._seed = plan, list(groups), seed
-        ends = np.cumsum([1, *(len(plan.groups[group].positions) for group in self._groups)]).tolist()
-        self._columns = {group: slice(ends[at], ends[at + 1]) for at, group in enumerate(self._groups)}
         self._texts = [group for group in self._groups if isinstance(plan.groups[group].family, Text)]
+        widths = (1 if group in self._texts else len(plan.groups[group].positions) for group in self._groups)
+        ends = np.cumsum([1, *widths]).tolist()
+        self._columns = {group: slice(ends[at], ends[at + 1]) for at, group in enumerate(self._groups)}
         self._width = ends[-1]
         self._most_rows = max(1000, min(MOST_ROWS, _MOST_CELLS // self._width))
         self._parts: list[SampledRows] = []

@@ -55,7 +55,7 @@ class Scorer:
         if plan.bias:
             self.log_prior += [plan.bias.get(label, 0.0) for label in tally.classes]
         self.estimates = [
-            group.family.estimate(tally.stats[group], len(group.positions), settings.smoothing)
+            group.family.estimate(tally.stats[group], len(group.positions), settings.smoothing, tally.classes)
             for group in plan.groups
         ]
         self._shapes = [estimate.shape for estimate in self.estimates]

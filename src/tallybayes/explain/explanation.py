@@ -198,7 +198,7 @@ class Explanation:
             values = self._parts[term.group].values(reasons.rows, np.full(len(reasons.rows), term.column))
             return [f"{term.name}={value_text(value)}" for value in values]
         names = item_names(self._scorer, term.group, reasons.items)
-        if self._scorer.plan.groups[term.group].family.stands_alone:
+        if not self._scorer.plan.groups[term.group].family.reads_numbers:
             return [f"{term.name}={word}" for word in names]
         return [
             f"{name}={value_text(count)}" for name, count in zip(names, reasons.counts.tolist(), strict=True)

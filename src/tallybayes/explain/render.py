@@ -34,7 +34,7 @@ def worked_sheets(example: WorkedExample, title: str) -> list[Sheet]:
         factors.append(
             _cells(line, shown, "" if line.is_bag else f"{value_text(line.value)} {line.cell}".rstrip())
         )
-        factors += [_cells(item, shown, value_text(item.value), "  ") for item in line.items[:_MOST_ITEMS]]
+        factors += [_cells(item, shown, f"{item.value:.4g}", "  ") for item in line.items[:_MOST_ITEMS]]
         if len(line.items) > _MOST_ITEMS:
             factors.append([f"  and {len(line.items) - _MOST_ITEMS:,} more", *[""] * (len(shown) + 1)])
     results = [

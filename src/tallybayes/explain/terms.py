@@ -40,7 +40,7 @@ def terms_of(scorer: Scorer) -> list[Term]:
         zip(scorer.plan.groups, scorer.estimates, strict=True)
     ):
         if isinstance(estimate, BagEstimate):
-            name = column_name(scorer, index, 0) if family.stands_alone else family.name
+            name = column_name(scorer, index, 0) if family.reads_documents else family.column_families(1)[0]
             terms.append(Term(positions[0], name, index, None))
         else:
             terms += [

@@ -8,8 +8,10 @@ from tallybayes.families.complement import Complement
 from tallybayes.families.gaussian import Gaussian
 from tallybayes.families.multinomial import Multinomial
 from tallybayes.families.poisson import Poisson
+from tallybayes.families.presence import Presence
 from tallybayes.families.text import Text
 from tallybayes.families.tuned import Tuned
+from tallybayes.families.tuned_text import TunedText
 
 __all__ = [
     "FAMILIES",
@@ -31,4 +33,4 @@ FAMILIES: dict[str, type[Family]] = {
 }
 
 # Users cannot ask for the rest; tuning makes them.
-STORED_FAMILIES = FAMILIES | {family.name: family for family in (Tuned,)}
+STORED_FAMILIES = FAMILIES | {family.name: family for family in (Tuned, TunedText, Presence)}

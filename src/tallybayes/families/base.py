@@ -156,8 +156,6 @@ class Family(ABC):
     # Whether it reads sparse rows as they are, or needs their zeros spelled out.
     reads_sparse: ClassVar[bool] = False
     reads_numbers: ClassVar[bool] = True
-    # Whether each of its columns is a group of its own.
-    stands_alone: ClassVar[bool] = False
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # it cannot change, and a user's tokeniser may not survive copying
@@ -165,6 +163,11 @@ class Family(ABC):
     def __getstate__(self) -> dict[str, Any]:
         """The fields, without what is cached beside them."""
         return {option.name: getattr(self, option.name) for option in fields(self)}
+
+    @property
+    def reads_documents(self) -> bool:
+        """Whether it reads text, and so one column at a time."""
+        return False
 
     @property
     def reads_tokens(self) -> bool:
@@ -199,7 +202,7 @@ class Family(ABC):
         """The statistics of the rows that `labels` covers."""
 
     @abstractmethod
-    def estimate(self, stats: Any, width: int, smoothing: Smoothing) -> Estimate: ...
+    def estimate(self, stats: Any, width: int, smoothing: Smoothing, classes: Sequence[Any]) -> Estimate: ...
 
 
 def count_text(count: float) -> str:

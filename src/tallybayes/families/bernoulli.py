@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +52,9 @@ class Bernoulli(CountFamily):
     def count(self, batch: Batch, labels: SpanLabels) -> Sums:
         return Sums.of(batch, labels, self.rule, binary=True)
 
-    def estimate(self, stats: Sums, width: int, smoothing: Smoothing) -> "BernoulliEstimate":
+    def estimate(
+        self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "BernoulliEstimate":
         return BernoulliEstimate(self.rule, stats, smoothing)
 
 

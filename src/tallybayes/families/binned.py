@@ -61,7 +61,9 @@ class Binned(Family):
     def count(self, batch: Batch, labels: SpanLabels) -> Cells:
         return Cells.of(batch, labels, self.grid)
 
-    def estimate(self, stats: Cells, width: int, smoothing: Smoothing) -> "BinnedEstimate":
+    def estimate(
+        self, stats: Cells, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "BinnedEstimate":
         return BinnedEstimate(self.grid, stats, smoothing)
 
 

@@ -56,7 +56,9 @@ class Categorical(Family):
             for size in np.bincount(stats.columns(), minlength=width).tolist()
         ]
 
-    def estimate(self, stats: Levels, width: int, smoothing: Smoothing) -> "CategoricalEstimate":
+    def estimate(
+        self, stats: Levels, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "CategoricalEstimate":
         return CategoricalEstimate(self, stats, width, smoothing)
 
 

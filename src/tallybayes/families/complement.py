@@ -1,6 +1,8 @@
 """A bag scored by how badly it fits all the other classes, which suits classes of unequal size."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,9 @@ from tallybayes.stats.sums import Sums
 class Complement(CountFamily):
     name = "complement"
 
-    def estimate(self, stats: Sums, width: int, smoothing: Smoothing) -> "ComplementEstimate":
+    def estimate(
+        self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "ComplementEstimate":
         return ComplementEstimate(stats, smoothing)
 
 

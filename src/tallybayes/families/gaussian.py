@@ -1,6 +1,6 @@
 """Numbers that follow a bell curve in each class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,7 +30,9 @@ class Gaussian(Family):
             f"mean {mean:.4g}, deviation {sd:.4g}" if sd else "constant, so skipped" for mean, sd in described
         ]
 
-    def estimate(self, stats: Moments, width: int, smoothing: Smoothing) -> "GaussianEstimate":
+    def estimate(
+        self, stats: Moments, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "GaussianEstimate":
         return GaussianEstimate(stats, smoothing)
 
 

@@ -18,7 +18,10 @@ class LearnedFamily(Family):
 
         def take_in(value: Any) -> None:
             if isinstance(value, np.ndarray):
-                digest.update(repr(value.shape).encode() + value.tobytes())
+                digest.update(repr(value.shape).encode())
+                digest.update(np.ascontiguousarray(value).data)
+            elif isinstance(value, Family):
+                take_in(tuple(value.options().values()))
             elif isinstance(value, tuple):
                 digest.update(b"(%d" % len(value))
                 for item in value:

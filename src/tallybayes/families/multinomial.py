@@ -1,5 +1,6 @@
 """A bag: columns that count how often each of several things was drawn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,9 @@ from tallybayes.stats.sums import Sums
 class Multinomial(CountFamily):
     name = "multinomial"
 
-    def estimate(self, stats: Sums, width: int, smoothing: Smoothing) -> "MultinomialEstimate":
+    def estimate(
+        self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "MultinomialEstimate":
         return MultinomialEstimate(stats, smoothing)
 
 

@@ -1,5 +1,6 @@
 """Columns that each count events of their own, at a rate that depends on the class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,9 @@ from tallybayes.stats.sums import Sums
 class Poisson(CountFamily):
     name = "poisson"
 
-    def estimate(self, stats: Sums, width: int, smoothing: Smoothing) -> "PoissonEstimate":
+    def estimate(
+        self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "PoissonEstimate":
         return PoissonEstimate(stats, smoothing)
 
 

@@ -43,7 +43,6 @@ class Text(Family):
     name = "text"
     stats_type = Words
     reads_numbers = False
-    stands_alone = True
 
     ngrams: tuple[int, int] = (1, 2)
     binary: bool = True
@@ -71,6 +70,10 @@ class Text(Family):
             raise TallyBayesError(f"Text: {broken[0]}.")
         object.__setattr__(self, "ngrams", tuple(map(int, sizes)))
         object.__setattr__(self, "stop_words", tuple(sorted(set(self.stop_words or ()))))
+
+    @property
+    def reads_documents(self) -> bool:
+        return True
 
     @property
     def reads_tokens(self) -> bool:
@@ -106,26 +109,67 @@ class Text(Family):
     def count(self, batch: Batch, labels: SpanLabels) -> Words:
         return Words.of(labels, self.ngram_reader(batch), batch.block_rows(), self.max_words)
 
-    def estimate(self, stats: Words, width: int, smoothing: Smoothing) -> "TextEstimate":
+    def estimate(
+        self, stats: Words, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "TextEstimate":
         return TextEstimate(self, stats, smoothing)
 
 
-class TextEstimate(BagEstimate):
-    def __init__(self, family: Text, stats: Words, smoothing: Smoothing) -> None:
+class WordEstimate(BagEstimate):
+    """What the estimates of text share: the words that count, and how documents are read."""
+
+    def __init__(self, family: Text, stats: Words) -> None:
         jit.expect(len(stats.vocabulary), whole_job=False)
-        totals = stats.totals()
-        kept = totals >= family.min_count
-        stats = stats.restricted(kept)
-        self.family, self.vocabulary, self._pairs = family, stats.vocabulary, stats.pairs()
-        self._documents, self._word_totals = stats.documents.copy(), totals[kept]
+        stats = stats.restricted(stats.totals() >= family.min_count)
+        self.family, self.vocabulary, self._documents = family, stats.vocabulary, stats.documents.copy()
+        self._pairs, self._starts = stats.pairs(), stats.pair_starts()
+        self.vocabulary.index()
+        self._local = threading.local()
+
+    def _counts_of(self, word: int) -> Floats:
+        pairs = self._pairs.where(slice(*self._starts[word : word + 2]))
+        return np.bincount(pairs.classes, pairs.counts, len(self._documents)).astype(float)
+
+    def _block(self, ngrams: Ngrams) -> SparseBlock:
+        numbers = self.vocabulary.find(ngrams.keys, ngrams.bounds)
+        return SparseBlock(ngrams.bounds, numbers, np.ones(len(numbers)))
+
+    def reader(self, batch: Batch) -> Callable[[int, int], SparseBlock]:
+        read = self.family.ngram_reader(batch)
+        return lambda start, stop: self._block(read(np.arange(start, stop)))
+
+    def read_row(self, values: Sequence[Any]) -> SparseBlock:
+        (document,) = values
+        if (
+            self.family.reads_tokens
+            or not self.family.reads_documents
+            or type(document) is not str
+            or len(document) > 2**16
+        ):
+            raise TypeError("not a plain message")
+        if not hasattr(self._local, "cutter"):
+            self._local.cutter = self.family.cutter()
+        jit.expect(len(document), whole_job=False)
+        spans, _alive = spans_of([document.encode("utf-8", "replace")])
+        return self._block(self._local.cutter.cut(spans))
+
+    def item_names(self, items: Ints) -> list[str]:
+        return self.vocabulary.words(items)
+
+    def pairs(self) -> tuple[Ints, Ints, Floats]:
+        return self._pairs
+
+    def mean_size(self) -> float:
+        return float(self._pairs.counts.sum() / max(self._documents.sum(), 1e-300))
+
+
+class TextEstimate(WordEstimate):
+    def __init__(self, family: Text, stats: Words, smoothing: Smoothing) -> None:
+        super().__init__(family, stats)
         self.model = family.model or ("complement" if len(self._documents) > 2 else "multinomial")
         self._alpha = float(smoothing.positive_alpha)
         self._class_totals = np.bincount(self._pairs.classes, self._pairs.counts, len(self._documents))
-        self._starts = np.zeros(len(self.vocabulary) + 1, np.int64)
-        np.cumsum(np.bincount(self._pairs.words, minlength=len(self.vocabulary)), out=self._starts[1:])
         self.shape = self._shape()
-        self.vocabulary.index()
-        self._local = threading.local()
 
     def _denominators(self) -> Floats:
         if self.model == "bernoulli":
@@ -139,8 +183,9 @@ class TextEstimate(BagEstimate):
         (words, classes, counts), alpha, log_totals = self._pairs, self._alpha, np.log(self._denominators())
         offset, by_word = np.zeros_like(log_totals), None
         if self.model == "complement":
-            by_class, by_word = log_totals, -np.log(self._word_totals + alpha)
-            extra = -np.log(self._word_totals[words] - counts + alpha) - by_word[words]
+            word_totals = np.bincount(words, counts)
+            by_class, by_word = log_totals, -np.log(word_totals + alpha)
+            extra = -np.log(word_totals[words] - counts + alpha) - by_word[words]
         else:
             by_class, extra = np.log(alpha) - log_totals, np.log(counts + alpha) - np.log(alpha)
         if self.model == "bernoulli":
@@ -153,33 +198,8 @@ class TextEstimate(BagEstimate):
             )
         return SparseBag(self._starts, classes, extra, by_class, offset, by_word)
 
-    def _block(self, ngrams: Ngrams) -> SparseBlock:
-        numbers = self.vocabulary.find(ngrams.keys, ngrams.bounds)
-        return SparseBlock(ngrams.bounds, numbers, np.ones(len(numbers)))
-
-    def reader(self, batch: Batch) -> Callable[[int, int], SparseBlock]:
-        read = self.family.ngram_reader(batch)
-        return lambda start, stop: self._block(read(np.arange(start, stop)))
-
-    def read_row(self, values: Sequence[Any]) -> SparseBlock:
-        (document,) = values
-        if self.family.reads_tokens or type(document) is not str or len(document) > 2**16:
-            raise TypeError("not a plain message")
-        if not hasattr(self._local, "cutter"):
-            self._local.cutter = self.family.cutter()
-        jit.expect(len(document), whole_job=False)
-        spans, _alive = spans_of([document.encode("utf-8", "replace")])
-        return self._block(self._local.cutter.cut(spans))
-
-    def item_names(self, items: Ints) -> list[str]:
-        return self.vocabulary.words(items)
-
     def working(self, column: int, value: Any, cell: Any) -> Working:
-        pairs, counts = (
-            self._pairs.where(slice(*self._starts[column : column + 2])),
-            np.zeros(len(self._documents)),
-        )
-        counts[pairs.classes] = pairs.counts
+        counts = self._counts_of(column)
         if self.model == "bernoulli":
             odds = fractions(counts + self._alpha, np.maximum(self._documents - counts, 0) + self._alpha)
             return Working([f"odds {fraction}" for fraction in odds])
@@ -188,9 +208,3 @@ class TextEstimate(BagEstimate):
         return Working(
             powers_of_fractions(counts + self._alpha, self._denominators(), np.full_like(counts, cell))
         )
-
-    def pairs(self) -> tuple[Ints, Ints, Floats]:
-        return self._pairs
-
-    def mean_size(self) -> float:
-        return float(self._class_totals.sum() / max(self._documents.sum(), 1e-300))

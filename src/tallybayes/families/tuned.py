@@ -65,7 +65,9 @@ class Tuned(LearnedFamily):
     def count(self, batch: Batch, labels: SpanLabels) -> Cells:
         return Cells.of(batch, labels, self.grid)
 
-    def estimate(self, stats: Cells, width: int, smoothing: Smoothing) -> "TunedEstimate":
+    def estimate(
+        self, stats: Cells, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "TunedEstimate":
         return TunedEstimate(self, stats)
 
 

@@ -210,7 +210,7 @@ def add_held_out(
         )
     n_classes = features.shape[2]
     for row in rows:
-        node, label = np.int64(leaves[row]), labels[row]
+        node, label = item(leaves, row), labels[row]
         band = (tree[node, DEPTH] - 1) // band_depth
         while node:
             above = tops[node]

@@ -51,7 +51,15 @@ class Words(Stats):
         self._n_appended = sum(len(part.words) for part in self.parts[1:])
 
     @classmethod
-    def of(cls, labels: SpanLabels, ngrams_of: Callable[[Ints], Ngrams], step: int, max_words: int) -> Self:
+    def of(
+        cls,
+        labels: SpanLabels,
+        ngrams_of: Callable[[Ints], Ngrams],
+        step: int,
+        max_words: int,
+        on_block: Callable[[tuple[Ints, Ints, Ints]], None] | None = None,
+    ) -> Self:
+        """`on_block` is shown each block's rows, their sizes and their words' numbers."""
         order = np.argsort(labels.codes.astype(np.int16), kind="stable")
         order = order[labels.codes[order] >= 0]
         vocabulary, pairs, running = Vocabulary(), _no_pairs(), np.zeros(0)
@@ -64,6 +72,8 @@ class Words(Stats):
             pairs = Pairs(*(grown(array, progress[0] + len(numbers) + 1) for array in pairs))
             count_words(numbers, bounds, labels.codes[rows], labels.weights[rows], running, progress, *pairs)
             has_words[rows] = bounds[1:] > bounds[:-1]
+            if on_block:
+                on_block((rows, np.diff(bounds), numbers))
         closing = np.zeros(0, np.int32), np.zeros(2, np.int64), np.full(1, -1, np.int32), np.zeros(1)
         count_words(*closing, running, progress, *pairs)
         documents = np.bincount(labels.codes[has_words], labels.weights[has_words], len(labels.classes))
@@ -86,6 +96,10 @@ class Words(Stats):
             self.parts = [Pairs(words, sorted_classes[: len(words)], sorted_counts[: len(words)])]
             self.settled, self._n_appended = True, 0
         return self.parts[0]
+
+    def pair_starts(self) -> Ints:
+        """Where each word's `pairs` begin, and where the last one's end."""
+        return np.concatenate([[0], np.bincount(self.pairs().words, minlength=len(self.vocabulary)).cumsum()])
 
     def totals(self) -> Floats:
         """Each word's count in all classes."""
@@ -146,12 +160,9 @@ class Words(Stats):
 
     def without(self, other: Self, classes: Ints) -> Self:
         n_classes, held, taken = len(self.documents), self.pairs(), other.pairs()
-        bounds = np.arange(len(other.vocabulary) + 1)
-        found, numbers = (
-            self.vocabulary.find(other.vocabulary.keys, bounds),
-            np.full(len(other.vocabulary), -1),
-        )
-        numbers[np.diff(bounds) > 0] = found
+        found, is_known = self.vocabulary.find_each(other.vocabulary.keys)
+        numbers = np.full(len(is_known), -1)
+        numbers[is_known] = found
         touched = np.zeros(len(self.vocabulary), bool)
         touched[found] = True
         candidates = np.flatnonzero(touched[held.words])

@@ -64,7 +64,9 @@ class Documents(Frame):
 
     def fingerprints(self, rows: Ints) -> tuple[Ints, Ints]:
         """A hash of each document, and its size."""
-        if self._column.kind == "tokens":
+        if isinstance(self._column.values(rows[:1])[0], bytes):
+            spans, _alive = spans_of([value or b"" for value in self._column.values(rows)])
+        elif self._column.kind == "tokens":
             values = self._column.values(rows)
             spans, _alive = spans_of(
                 [repr(list(value) if kind_of(value) == "tokens" else value).encode() for value in values]

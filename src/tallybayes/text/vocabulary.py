@@ -7,6 +7,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Ints
 from tallybayes.kernels import jit
+from tallybayes.kernels.tokens import JOINER
 from tallybayes.kernels.words import append_spellings, enter_words, find_words, index_words
 from tallybayes.tables.columns import address_of, decode_spans
 from tallybayes.text.ngrams import readable
@@ -91,3 +92,13 @@ class Vocabulary:
         numbers = np.empty(len(keys) + 1, np.int32)
         find_words(keys, bounds, self.index(), numbers)
         return numbers[: bounds[-1]]
+
+    def find_each(self, keys: Ints) -> tuple[Ints, Array]:
+        """The numbers of the known words among `keys`, and which those are."""
+        bounds = np.arange(len(keys) + 1)
+        return self.find(keys, bounds), np.diff(bounds) > 0
+
+    def phrases(self) -> Array:
+        """Which words have more than one token."""
+        _, ends, spellings = self.state().values()
+        return np.logical_or.reduceat(spellings == JOINER, ends[:-1])

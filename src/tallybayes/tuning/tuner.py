@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import cast
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -12,13 +13,15 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.plan import Group, Plan, Reason
 from tallybayes.core.sample import SampledTable, collapsed
 from tallybayes.errors import TallyBayesError
-from tallybayes.families import Binned, Categorical
+from tallybayes.families import Binned, Categorical, Complement, Multinomial, Text
 from tallybayes.families.lifts import smoothed_prior
+from tallybayes.families.presence import Presence
 from tallybayes.families.tuned import Tuned
 from tallybayes.kernels import jit
 from tallybayes.kernels.grid import COLUMN, DEEPEST, LAST_TREE_BIN, LEAF, LOW
 from tallybayes.kernels.strings import hash_rows
 from tallybayes.tuning.columns import BinnedColumn, bin_categories, bin_numbers, worth_keeping
+from tallybayes.tuning.text import fit_text
 from tallybayes.tuning.trees import BANDS, FOLDS, Forest
 from tallybayes.tuning.weights import WeightFit
 
@@ -27,6 +30,7 @@ _MOST_ROUNDS = 8
 # Sampled rows times classes, and tree nodes times classes: they bound time and memory.
 _MOST_SCORES, _MOST_TREE_CELLS = 2_000_000, 10_000_000
 _MOST_CLASSES = 2000
+_NARROW_BAG = 200
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,17 @@ class Tuner:
             raise TallyBayesError(
                 f"max_pairs must be None or a whole number of at least 0, not {self.max_pairs!r}."
             )
+
+    def drafted(self, plan: Plan) -> Plan:
+        """The plan by which to sample. A wide bag is read as a document, and a narrow one as numbers."""
+
+        def redrawn(group: Group) -> Group:
+            if not isinstance(group.family, Multinomial | Complement) or len(group.positions) <= _NARROW_BAG:
+                return group
+            names = tuple(str(name) if plan.named else f"x{name}" for name in plan.names(group))
+            return Group(Presence(column_names=names), group.positions)
+
+        return replace(plan, groups=tuple(map(redrawn, plan.groups)))
 
     def tuned(self, draft: Plan, sample: SampledTable, n_jobs: int | None) -> Plan:
         if len(sample.classes) > _MOST_CLASSES:
@@ -58,16 +73,71 @@ class Tuner:
         prior = smoothed_prior(np.bincount(sample.labels, sample.weights, len(sample.classes)).astype(float))
         columns = worth_keeping(_binned_columns(draft, sample), sample.labels, sample.weights, prior)
         rows, weights = _distinct_rows(columns, sample, self.seed)
-        columns, labels = [column._replace(bins=column.bins[rows]) for column in columns], sample.labels[rows]
-        bins = np.array([column.bins for column in columns], np.int32).reshape(-1, len(rows)).T
-        assessed = [column.lifts(labels, weights, prior) for column in columns]
+        texts = {
+            draft.groups[group].positions: fit_text(
+                cast(Text, draft.groups[group].family),
+                documents[rows],
+                sample.labels[rows],
+                weights,
+                sample.classes,
+                prior,
+                random,
+                n_jobs,
+            )
+            for group, documents in sample.documents.items()
+        }
+        if len(texts) == 1 and not columns:
+            (text,) = texts.values()
+            groups, text_weights, bias = [], np.ones(1), (text.prior_weight - 1) * np.log(prior)
+        else:
+            rows = rows[: min((len(text.scores) for text in texts.values()), default=None)]
+            scores = np.array([text.scores[: len(rows)] for text in texts.values()], np.float32)
+            columns = [column._replace(bins=column.bins[rows]) for column in columns]
+            fit, trees = self._weighed(
+                columns,
+                scores.reshape(-1, len(rows), len(prior)),
+                sample.labels[rows],
+                weights[: len(rows)],
+                prior,
+                random,
+                n_jobs,
+            )
+            groups = _table_groups(columns, fit.view_weights(), trees, fit.feature_weights[:BANDS])
+            text_weights, bias = fit.feature_weights[BANDS:], fit.bias
+        for (positions, text), weight in zip(texts.items(), text_weights, strict=True):
+            if weight > 0:
+                groups.append(Group(text.weighted(weight), positions))
+                bias = bias + weight * text.intercepts
 
+        used = {position for _, positions in groups for position in positions}
+        left_out: dict[int, Reason] = {at: "no weight" for at in range(len(draft.columns)) if at not in used}
+        left_out |= {at: reason for at, reason in draft.left_out.items() if reason != "no values"}
+        by_class = dict(zip(sample.classes, (bias - prior @ bias).tolist(), strict=True))
+        return replace(draft, groups=tuple(groups), left_out=left_out, bias=by_class)
+
+    def _weighed(
+        self,
+        columns: list[BinnedColumn],
+        text_scores: Array,
+        labels: Ints,
+        weights: Floats,
+        prior: Floats,
+        random: np.random.Generator,
+        n_jobs: int | None,
+    ) -> tuple[WeightFit, list[Array]]:
+        """Weights for the columns and texts, then rounds of trees for the rows that they get wrong."""
+        bins = np.array([column.bins for column in columns], np.int32).reshape(-1, len(labels)).T
+        assessed = [column.lifts(labels, weights, prior) for column in columns]
         is_category = np.array([isinstance(column.binning, tuple) for column in columns], bool)
         forest = Forest(bins, is_category, labels, weights, prior, random, n_jobs)
+
+        def features() -> Array:
+            return np.concatenate([forest.features(), text_scores]) if len(text_scores) else forest.features()
+
         fit = WeightFit(
-            bins, [lifts for lifts, _ in assessed], forest.features(), labels, weights, prior, random, n_jobs
+            bins, [lifts for lifts, _ in assessed], features(), labels, weights, prior, random, n_jobs
         )
-        for _ in range(3):
+        for _ in range(3 + 2 * bool(len(text_scores))):
             fit.step()
         n_sets = (
             (DEFAULT_TREES if self.max_pairs is None else self.max_pairs) // FOLDS if len(prior) > 1 else 0
@@ -76,26 +146,16 @@ class Tuner:
         if n_sets and not is_useful.all():
             is_useful |= forest.helpful_columns(fit)
         fit.silence(np.flatnonzero(~is_useful))
-        per_round = -(-n_sets // _MOST_ROUNDS)
-        while (
-            is_useful.any()
-            and len(forest.trees) < n_sets * FOLDS
-            and sum(map(len, forest.trees)) * len(prior) < _MOST_TREE_CELLS
-        ):
-            forest.add_sets(
-                min(per_round, n_sets - len(forest.trees) // FOLDS), fit, np.flatnonzero(is_useful)
-            )
-            fit.use_features(forest.features())
+        per_round = max(1, -(-n_sets // _MOST_ROUNDS))
+        for done in range(0, n_sets if is_useful.any() else 0, per_round):
+            if sum(map(len, forest.trees)) * len(prior) > _MOST_TREE_CELLS:
+                break
+            forest.add_sets(min(per_round, n_sets - done), fit, np.flatnonzero(is_useful))
+            fit.use_features(features())
             fit.step()
         for _ in range(2):
             fit.step()
-
-        groups = _table_groups(columns, fit.view_weights(), forest.trees, fit.feature_weights[:BANDS])
-        used = {position for _, positions in groups for position in positions}
-        left_out: dict[int, Reason] = {at: "no weight" for at in range(len(draft.columns)) if at not in used}
-        left_out |= {at: reason for at, reason in draft.left_out.items() if reason != "no values"}
-        bias = dict(zip(sample.classes, fit.bias.tolist(), strict=True))
-        return replace(draft, groups=tuple(groups), left_out=left_out, bias=bias)
+        return fit, forest.trees
 
 
 @functools.cache
@@ -106,7 +166,7 @@ def _blas() -> ThreadpoolController:
 def _binned_columns(draft: Plan, sample: SampledTable) -> Iterator[BinnedColumn]:
     places = (
         (position, group, at)
-        for group in sample.keys
+        for group in sample.keys.keys() - sample.documents.keys()
         for at, position in enumerate(draft.groups[group].positions)
     )
     for position, group, at in sorted(places):
@@ -115,7 +175,7 @@ def _binned_columns(draft: Plan, sample: SampledTable) -> Iterator[BinnedColumn]
             yield bin_categories(
                 position, keys, sample.weights, sample.categories, _MOST_SCORES // len(sample.classes)
             )
-        elif group not in sample.documents:
+        else:
             yield bin_numbers(
                 position, keys, sample.weights, family.bins if isinstance(family, Binned) else LAST_TREE_BIN
             )

@@ -1,0 +1,138 @@
+"""Text beside scikit-learn's pipelines: python benchmarks/text.py DATA_FOLDER [NAME...]
+
+Each corpus is a Parquet file with `text`, `target` and `split` columns. Chinese ones begin with zh_.
+"""
+
+import logging
+import sys
+import time
+from pathlib import Path
+
+import jieba
+import numpy as np
+import polars as pl
+from harness import Peer, peak_megabytes, race, run
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import tallybayes as tb
+
+FOLDER = Path(sys.argv[1]) / "text"
+jieba.setLogLevel(logging.ERROR)
+
+
+def corpus(name, split):
+    part = pl.read_parquet(FOLDER / f"{name}.parquet").filter(split=split)
+    return part["text"].to_list(), part["target"].to_numpy()
+
+
+def tokens_for(name):
+    if not name.startswith("zh_"):
+        return {}
+    jieba.initialize()
+    return {"tokenizer": jieba.lcut, "token_pattern": None}
+
+
+def against_pipeline(name, ngrams, fit_target, predict_target):
+    (train, y), (test, _) = corpus(name, "train"), corpus(name, "test")
+    ours = tb.NaiveBayes(tb.Text(ngrams))
+    theirs = make_pipeline(CountVectorizer(ngram_range=ngrams, **tokens_for(name)), MultinomialNB())
+    title = f"{name}, n-grams {ngrams}"
+    race(
+        f"{title}: fit",
+        lambda: ours.fit(train, y),
+        Peer("scikit-learn", lambda: theirs.fit(train, y), fit_target),
+    )
+    peer = Peer("scikit-learn", lambda: theirs.predict_proba(test), predict_target)
+    race(f"{title}: predict_proba", lambda: ours.predict_proba(test), peer)
+
+
+def unigrams():
+    against_pipeline("imdb", (1, 1), 20, 15)
+
+
+def bigrams():
+    against_pipeline("imdb", (1, 2), 20, 15)
+
+
+def chinese():
+    against_pipeline("zh_shopping", (1, 2), 20, 20)
+
+
+def memory():
+    script = """
+        import polars as pl, tallybayes as tb
+        from sklearn.feature_extraction.text import CountVectorizer
+        from sklearn.naive_bayes import MultinomialNB
+        from sklearn.pipeline import make_pipeline
+        part = pl.scan_parquet({path!r}).filter(split="train").collect()
+        documents, y = part["text"].to_list(), part["target"].to_numpy()
+        del part
+        {job}
+    """
+    jobs = {
+        "data and imports alone": "pass",
+        "tallybayes": "tb.NaiveBayes().fit(documents, y).predict_proba(documents)",
+        "scikit-learn": "make_pipeline(CountVectorizer(ngram_range=(1, 2)), MultinomialNB())"
+        ".fit(documents, y).predict_proba(documents)",
+    }
+    for name, job in jobs.items():
+        peak = peak_megabytes(script.format(path=str(FOLDER / "imdb.parquet"), job=job))
+        print(f"imdb, bigrams, fit and predict, peak of the process: {name} {peak:.0f} MB")
+
+
+def calibration_error(posterior, is_right):
+    confidence = posterior.max(axis=1)
+    bins = np.minimum(confidence * 15, 14).astype(int)
+    return np.abs(np.bincount(bins, is_right - confidence)).sum() / len(bins)
+
+
+def seconds_to_fit(model, documents, y):
+    started = time.perf_counter()
+    model.fit(documents, y)
+    return time.perf_counter() - started
+
+
+def accuracy(with_peer=True):
+    """Both of ours on every corpus; the tuned one beside TF-IDF and a linear SVM."""
+    print("\n| Corpus | Plain | Tuned | Calibration error | Seconds | SVM | Seconds |\n" + "|---" * 7 + "|")
+    tb.TunedNaiveBayes().fit(["compiles the", "kernels"] * 3, [0, 1] * 3)
+    results = []
+    for name in sorted(path.stem for path in FOLDER.glob("*.parquet")):
+        train, test = corpus(name, "train"), corpus(name, "test")
+        tuned = tb.TunedNaiveBayes()
+        svm = make_pipeline(
+            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **tokens_for(name)), LinearSVC()
+        )
+        seconds, peer_seconds = (
+            seconds_to_fit(tuned, *train),
+            seconds_to_fit(svm, *train) if with_peer else np.nan,
+        )
+        is_right = tuned.predict(test[0]) == test[1]
+        own = 100 * tb.NaiveBayes().fit(*train).score(*test), 100 * is_right.mean()
+        error = calibration_error(tuned.predict_proba(test[0]), is_right)
+        results.append([*own, error, seconds, 100 * svm.score(*test) if with_peer else np.nan, peer_seconds])
+        print_scores(name, results[-1])
+    print_scores("mean", np.mean(results, axis=0))
+
+
+def accuracy_alone():
+    accuracy(with_peer=False)
+
+
+def print_scores(name, scores):
+    print("| {} | {:.2f} | {:.2f} | {:.3f} | {:.3f} | {:.2f} | {:.3f} |".format(name, *scores), flush=True)
+
+
+if __name__ == "__main__":
+    run(
+        unigrams,
+        bigrams,
+        chinese,
+        memory,
+        accuracy,
+        accuracy_alone,
+        names=sys.argv[2:] or ["unigrams", "bigrams", "chinese", "memory", "accuracy"],
+    )

@@ -1,0 +1,101 @@
+"""The text of a tuned model: learned slopes that are frozen, beside two parts that follow the counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.families.base import Smoothing, Working, count_text
+from tallybayes.families.learned import LearnedFamily
+from tallybayes.families.text import Text, WordEstimate
+from tallybayes.kernels.margins import DUST, add_at_pairs
+from tallybayes.shapes import SparseBag
+from tallybayes.stats.words import Pairs, Words
+from tallybayes.tables.batch import Batch, SparseBlock
+from tallybayes.tables.labels import SpanLabels
+from tallybayes.text.ngrams import Ngrams
+
+# Saved models are scored with it, so changing it needs a new file format version.
+_ALPHA = 0.1
+
+
+def count_parts(pairs: Pairs, n_classes: int) -> tuple[Array, Array]:
+    """What each pair adds under the multinomial model and under the complement model, over an unseen one."""
+    words, classes, counts = pairs
+    # Smoothing in proportion to a class's size leaves nothing that depends on the class alone.
+    totals = np.bincount(classes, counts, n_classes) + DUST
+    elsewhere = np.maximum(np.bincount(words, counts)[words] - counts, 0)
+    return np.log1p(counts * (totals.mean() / (_ALPHA * totals))[classes]), np.log1p(counts / (elsewhere + 1))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TunedText(LearnedFamily):
+    """The n-gram with key `keys[i]` has the slope `slopes[i]` for the class `labels[classes[i]]`.
+
+    `mix[part, phrase or not]` weights the `count_parts`. A document's sum is divided by the root of its size.
+    """
+
+    name = "tuned text"
+    stats_type = Words
+    reads_numbers = False
+
+    reading: Text
+    labels: tuple[Any, ...]
+    keys: Ints
+    classes: Ints
+    slopes: Array
+    mix: Floats
+
+    @property
+    def reads_documents(self) -> bool:
+        return self.reading.reads_documents
+
+    @property
+    def reads_tokens(self) -> bool:
+        return self.reading.reads_tokens
+
+    def column_families(self, width: int) -> list[str]:
+        return self.reading.column_families(width)
+
+    def remarks(self, stats: Words, width: int) -> list[str]:
+        return self.reading.remarks(stats, width)
+
+    def prepare(self, batch: Batch) -> Batch:
+        return self.reading.prepare(batch)
+
+    def count(self, batch: Batch, labels: SpanLabels) -> Words:
+        return self.reading.count(batch, labels)
+
+    def estimate(
+        self, stats: Words, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> "TunedTextEstimate":
+        return TunedTextEstimate(self, stats, classes)
+
+
+class TunedTextEstimate(WordEstimate):
+    def __init__(self, family: TunedText, stats: Words, classes: Sequence[Any]) -> None:
+        super().__init__(family.reading, stats)
+        pairs, nothing = self._pairs, np.zeros(len(classes))
+        is_phrase = self.vocabulary.phrases()[pairs.words]
+        multinomial, complement = count_parts(pairs, len(classes))
+        extra = multinomial * np.where(is_phrase, *family.mix[0, ::-1]) + complement * np.where(
+            is_phrase, *family.mix[1, ::-1]
+        )
+        numbers = {label: number for number, label in enumerate(classes)}
+        labels = np.array([numbers.get(label, -1) for label in family.labels], np.int32)[family.classes]
+        words, is_known = self.vocabulary.find_each(family.keys)
+        add_at_pairs(
+            words, labels[is_known], family.slopes[is_known].astype(float), self._starts, pairs.classes, extra
+        )
+        self.shape = SparseBag(self._starts, pairs.classes, extra, nothing, nothing, None)
+
+    def _block(self, ngrams: Ngrams) -> SparseBlock:
+        block = super()._block(ngrams)
+        sizes = np.diff(block.starts)
+        return block._replace(values=np.repeat(1 / np.sqrt(np.maximum(sizes, 1)), sizes))
+
+    def working(self, column: int, value: Any, cell: Any) -> Working:
+        counts = self._counts_of(column)
+        return Working([f"{count_text(count)} of {count_text(counts.sum())}" for count in counts])
