@@ -63,7 +63,7 @@ class Quadratic(Shape):
         self.parts = self.mean, self.scale, self.peak = mean, scale, peak
         curves = np.stack([mean, scale, peak], axis=1)
         alike = (curves == curves[..., :1]).all(axis=(1, 2))
-        self._alike = np.flatnonzero(alike & (scale[:, 0] > 0))
+        self.alike, self._alike = alike, np.flatnonzero(alike & (scale[:, 0] > 0))
         curves[alike] = 0
         self.constant = curves[:, 2].sum(axis=0)
         self._curves = np.ascontiguousarray(

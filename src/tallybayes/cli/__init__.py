@@ -18,6 +18,7 @@ COMMANDS = {
     "evaluate": "measure accuracy and calibration, by cross-validation or on a test file",
     "update": "learn more rows, or forget some",
     "merge": "add up models that share a plan",
+    "export": "write a model as a SQL query or an ONNX file",
 }
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

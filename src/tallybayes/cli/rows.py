@@ -61,9 +61,7 @@ def until_typed(whole_pass: Callable[[], Result]) -> Result:
 
 def file_names(plan: Plan) -> list[str]:
     """What a file calls the plan's columns; those of an array are the columns of a file with no header."""
-    return [
-        str(name) if plan.named else f"column_{position + 1}" for position, name in enumerate(plan.columns)
-    ]
+    return list(plan.flat_names)
 
 
 def as_model_batch(frame: pl.DataFrame, plan: Plan) -> Batch:

@@ -49,6 +49,11 @@ class Plan:
     def named(self) -> bool:
         return not isinstance(self.columns, range)
 
+    @cached_property
+    def flat_names(self) -> list[str]:
+        """What files and databases call the columns; an array's are those of a file with no header."""
+        return [str(name) if self.named else f"column_{at + 1}" for at, name in enumerate(self.columns)]
+
     def kind(self, position: int) -> Kind:
         return self.kinds[position if len(self.kinds) > 1 else 0]
 

@@ -3,6 +3,7 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -148,6 +149,23 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         from tallybayes.report import report_of
 
         return report_of(self._fitted(), self._decision(self._scorer()).loss, path=path)
+
+    def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
+        """One SELECT that gives the columns in `keep`, `prediction` and `p_<class>` for each row of a table.
+
+        The dialect is "duckdb", "sqlite", "postgres" or "spark".
+        """
+        from tallybayes.export.sql import to_sql
+
+        scorer = self._scorer()
+        return to_sql(scorer, self._decision(scorer).loss, table, dialect, keep)
+
+    def to_onnx(self, dtype: Any = None) -> bytes:
+        """An ONNX model with the outputs `label` and `probabilities`, and numbers in and out of `dtype`."""
+        from tallybayes.export.onnx import to_onnx
+
+        scorer = self._scorer()
+        return to_onnx(scorer, self._decision(scorer).loss, dtype)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `tallybayes.load` and the command line open."""

@@ -1,0 +1,1 @@
+"""A model as something that runs without Python: a SQL query or an ONNX graph."""

@@ -1,0 +1,143 @@
+"""Each kind of part as ONNX operators, in double precision, over all its columns at once."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.export.onnx.graph import ML_DOMAIN, Graph, Tensor
+from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables, TreeTable
+from tallybayes.kernels.grid import CHILD, COLUMN, DEPTH, LAST_TREE_BIN, LOW, SPAN
+from tallybayes.tables.domain import FINITE, Domain
+from tallybayes.tables.grid import MISSING_BIN, RARE_BIN
+
+# Terms times classes that are held for each row at a time, unless that takes too many slices.
+_SLICE_CELLS, _MOST_SLICES = 128, 100
+
+
+class Terms:
+    """`faults` gathers, for each row, how many of its cells tallybayes would refuse."""
+
+    def __init__(
+        self, graph: Graph, numbers: Callable[[Sequence[int]], Tensor], text: Callable[[int], Tensor]
+    ) -> None:
+        """`numbers` and `text` give the columns at some of the plan's positions."""
+        self._graph, self._numbers, self._text = graph, numbers, text
+        self.faults: list[Tensor] = []
+
+    def of(self, part: Part) -> Iterator[Tensor]:
+        """What the part adds to the scores, each rows by classes."""
+        if isinstance(part, Curves):
+            return self._curves(part)
+        return self._lines(part) if isinstance(part, Lines) else self._tables(part)
+
+    def _checked(self, positions: Sequence[int], domain: Domain) -> Tensor:
+        op, values = self._graph, self._numbers(positions)
+        is_bad = op("Or", op("Less", values, domain.lowest), op("Greater", values, domain.highest))
+        self.faults.append(op("ReduceSum", op.doubles(is_bad), [1]))
+        return values
+
+    def _curves(self, part: Curves) -> Iterator[Tensor]:
+        op, values = self._graph, self._checked(part.positions, part.domain)
+        present = op.is_present(values)
+        shares = op.doubles(present)
+        yield op("MatMul", shares, part.peak)
+        tamed = op("Min", op("Max", op("Where", present, values, 0.0), part.lowest), part.highest)
+        for some in _slices(*part.mean.shape):
+            gaps = op("Sub", op.columns(tamed, some[:, None]), part.mean[some])
+            distances = op("Mul", op("Mul", gaps, part.scale[some]), op.columns(shares, some[:, None]))
+            yield op("Neg", op("ReduceSum", op("Mul", distances, distances), [1], keepdims=0))
+
+    def _lines(self, part: Lines) -> Iterator[Tensor]:
+        op, values = self._graph, self._checked(part.positions, part.domain)
+        present = op.is_present(values)
+        if part.threshold is None:
+            counts = op("Min", op("Where", present, values, 0.0), LARGEST_COUNT)
+        else:
+            counts = op.doubles(op("Greater", values, part.threshold))
+        yield op("MatMul", counts, part.slope)
+        if part.offset.any():
+            yield op("MatMul", op.doubles(present), part.offset)
+
+    def _tables(self, part: Tables) -> Iterator[Tensor]:
+        op, bins = self._graph, self._bins(part.columns)
+        yield from self._looked_up([column.table for column in part.columns], bins)
+        if part.trees:
+            leaves = self._leaves(part.trees, op("Min", bins, LAST_TREE_BIN))
+            yield from self._looked_up([tree.table for tree in part.trees], leaves)
+
+    def _looked_up(self, tables: list[Floats], rows: Tensor) -> Iterator[Tensor]:
+        op = self._graph
+        table, codes = op.constant(np.concatenate(tables)), op("Add", rows, _starts(tables))
+        for some in _slices(len(tables), tables[0].shape[1]):
+            yield op("ReduceSum", op("Gather", table, op.columns(codes, some)), [1], keepdims=0)
+
+    def _bins(self, columns: list[ColumnTable]) -> Tensor:
+        """Rows by columns, numbered as in a `Grid`."""
+        texts = [at for at, column in enumerate(columns) if column.reads_text]
+        numbers = [at for at, column in enumerate(columns) if not column.reads_text]
+        found = [self._text_bins(columns[at]) for at in texts]
+        if numbers:
+            found.append(self._number_bins([columns[at] for at in numbers]))
+        return self._graph.columns(self._graph.side_by_side(found), np.argsort(texts + numbers))
+
+    def _text_bins(self, column: ColumnTable) -> Tensor:
+        bins = {key: at for at, key in enumerate(column.binning, RARE_BIN + 1)} | {"": MISSING_BIN}
+        return self._graph(
+            "LabelEncoder",
+            self._text(column.position),
+            domain=ML_DOMAIN,
+            keys_strings=list(bins),
+            values_int64s=list(bins.values()),
+            default_int64=RARE_BIN,
+        )
+
+    def _number_bins(self, columns: list[ColumnTable]) -> Tensor:
+        """A binary search of all columns together. Each column's ranges end with an infinite bound."""
+        op, values = self._graph, self._checked([column.position for column in columns], FINITE)
+        bounds, bins = zip(*map(_ranges, columns), strict=True)
+        starts, sizes = _starts(bounds), np.array([len(some) for some in bounds])
+        all_bounds, ends = op.constant(np.concatenate(bounds)), op.constant(starts + sizes - 1)
+        at = op.constant(starts)
+        for power in reversed(range(max(1, int(sizes.max() - 1).bit_length()))):
+            bound = op("Gather", all_bounds, op("Min", op("Add", at, 2**power - 1), ends))
+            at = op("Add", at, op("Mul", op.integers(op("Less", bound, values)), 2**power))
+        return op("Where", op.is_present(values), op("Gather", np.concatenate(bins), at), MISSING_BIN)
+
+    def _leaves(self, trees: list[TreeTable], bins: Tensor) -> Tensor:
+        """Rows by trees. All descend together, and a leaf leads back to itself."""
+        op, sizes = self._graph, [len(tree.nodes) for tree in trees]
+        nodes = np.concatenate([tree.nodes for tree in trees]).astype(np.int64)
+        roots = _starts([tree.nodes for tree in trees])
+        fields = nodes[:, COLUMN], nodes[:, LOW], nodes[:, LOW] + nodes[:, SPAN]
+        column, low, high = map(op.constant, fields)
+        child = op.constant(nodes[:, CHILD] + np.repeat(roots, sizes))
+        at = op("Add", op("Mul", op.columns(bins, [0]), 0), roots)
+        for _ in range(nodes[:, DEPTH].max()):
+            tested = op("GatherElements", bins, op("Gather", column, at), axis=1)
+            is_under, is_over = (
+                op("Less", tested, op("Gather", low, at)),
+                op("Greater", tested, op("Gather", high, at)),
+            )
+            at = op("Add", op("Gather", child, at), op.integers(op("Not", op("Or", is_under, is_over))))
+        return op("Sub", at, roots)
+
+
+def _ranges(column: ColumnTable) -> tuple[Floats, Ints]:
+    """The upper bound and the bin of each range of numbers. A category is a range that holds one float."""
+    if not isinstance(column.binning, tuple):
+        return np.append(column.binning, np.inf), np.arange(len(column.binning) + 1) + 1
+    order = np.argsort(column.binning)
+    keys = np.array(column.binning)[order]
+    bins = np.full(2 * len(keys) + 1, RARE_BIN)
+    bins[1::2] = order + RARE_BIN + 1
+    return np.append(np.column_stack([np.nextafter(keys, -np.inf), keys]), np.inf), bins
+
+
+def _starts(arrays: Sequence[Floats]) -> Ints:
+    return np.cumsum([0, *map(len, arrays[:-1])])
+
+
+def _slices(n_terms: int, n_classes: int) -> list[Ints]:
+    wanted = -(-n_terms * n_classes // _SLICE_CELLS)
+    return np.array_split(np.arange(n_terms), min(wanted, n_terms, _MOST_SLICES))

@@ -1,0 +1,152 @@
+"""A scorer as the few kinds of part that every export knows how to write."""
+
+import datetime
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats
+from tallybayes.core.plan import Group, Plan
+from tallybayes.core.scorer import Scorer
+from tallybayes.errors import TallyBayesError
+from tallybayes.families.base import Estimate
+from tallybayes.families.binned import GridEstimate
+from tallybayes.families.categorical import CategoricalEstimate
+from tallybayes.shapes import Linear, Quadratic
+from tallybayes.stats.levels import NO_LEVEL
+from tallybayes.tables.domain import Domain
+from tallybayes.tables.grid import Binning
+from tallybayes.tables.values import kind_of, listed, quoted
+
+# Counts are capped here, where their sums still fit a float.
+LARGEST_COUNT = 1e280
+
+
+class Curves(NamedTuple):
+    """`peak - ((x - mean) * scale) ** 2`, each columns by classes. Values are first brought within
+    `lowest` and `highest`, so that no score overflows."""
+
+    positions: list[int]
+    domain: Domain
+    mean: Floats
+    scale: Floats
+    peak: Floats
+    lowest: Floats
+    highest: Floats
+
+
+class Lines(NamedTuple):
+    """`offset + slope * count`. With a `threshold`, a value counts 1 above it and 0 otherwise."""
+
+    positions: list[int]
+    domain: Domain
+    slope: Floats
+    offset: Floats
+    threshold: float | None
+
+
+class ColumnTable(NamedTuple):
+    """A row of `table` for each of a column's bins, which are numbered as in a `Grid`.
+
+    The categories of one column are all strings or all floats.
+    """
+
+    position: int
+    binning: Binning
+    table: Floats
+
+    @property
+    def reads_text(self) -> bool:
+        return isinstance(self.binning, tuple) and any(isinstance(value, str) for value in self.binning[:1])
+
+
+class TreeTable(NamedTuple):
+    """A row of `table` for each of the `nodes`, which `kernels.grid` describes."""
+
+    nodes: Array
+    table: Floats
+
+
+class Tables(NamedTuple):
+    """The trees test the bins of these columns."""
+
+    columns: list[ColumnTable]
+    trees: list[TreeTable]
+
+
+Part = Curves | Lines | Tables
+
+
+def parts_of(scorer: Scorer, form: str) -> list[Part]:
+    """What the scorer adds to the log prior, less what is the same for every class."""
+    plan = scorer.plan
+    parts = [_part(plan, *pair) for pair in zip(plan.groups, scorer.estimates, strict=True)]
+    if None in parts:
+        names = (plan.names(group) for group, part in zip(plan.groups, parts, strict=True) if part is None)
+        raise TallyBayesError(
+            f"The column {listed(name for some in names for name in some)} is text, which {form} cannot cut "
+            "into words exactly as tallybayes does. Fit again with the family 'ignore' for it, or score with "
+            "tallybayes itself (on a cluster, tallybayes.spark.predict)."
+        )
+    return [part for part in parts if part is not None and positions_of(part)]
+
+
+def positions_of(part: Part) -> list[int]:
+    return [column.position for column in part.columns] if isinstance(part, Tables) else part.positions
+
+
+def _part(plan: Plan, group: Group, estimate: Estimate) -> Part | None:
+    shape, positions = estimate.shape, list(group.positions)
+    if isinstance(shape, Quadratic):
+        used = np.flatnonzero(~shape.alike)
+        lowest, highest = shape.tamed(np.array([[-np.inf], [np.inf]]))
+        parameters = (array[used] for array in (*shape.parts, lowest, highest))
+        return Curves([positions[at] for at in used], shape.domain, *parameters)
+    if isinstance(shape, Linear):
+        offset = np.zeros_like(shape.slope) if shape.offset is None else shape.offset
+        threshold = None if np.isnan(shape.rule.threshold) else shape.rule.threshold
+        return Lines(positions, shape.domain, shape.slope, offset, threshold)
+    if isinstance(estimate, GridEstimate):
+        grid = estimate.grid
+        tables = np.split(estimate.shape.table, grid.starts[1:-1])
+        columns = zip(positions, grid.binnings, tables[: len(positions)], strict=True)
+        trees = zip(grid.trees, tables[len(positions) :], strict=True)
+        return Tables([_column(plan, *column) for column in columns], [TreeTable(*tree) for tree in trees])
+    if isinstance(estimate, CategoricalEstimate):
+        return Tables([_levels(plan, at, estimate, column) for column, at in enumerate(positions)], [])
+    return None
+
+
+def _levels(plan: Plan, position: int, estimate: CategoricalEstimate, column: int) -> ColumnTable:
+    codes = dict(zip(*estimate.levels(column), strict=True))
+    rows = [codes.pop(None, NO_LEVEL), NO_LEVEL, *codes.values()]
+    return _column(plan, position, tuple(codes), estimate.shape.table[rows])
+
+
+def _column(plan: Plan, position: int, binning: Binning, table: Floats) -> ColumnTable:
+    if not isinstance(binning, tuple):
+        return ColumnTable(position, binning, table)
+    if not binning and plan.kind(position) not in ("number", "boolean"):
+        # No cell matches the empty string, which is missing; it marks the column as one of text.
+        return ColumnTable(position, ("",), table[[0, 1, 1]])
+    return ColumnTable(position, _keys(plan.flat_names[position], binning), table)
+
+
+def _keys(name: str, categories: Sequence[Any]) -> tuple[str, ...] | tuple[float, ...]:
+    """Categories as floats if floats hold them exactly, and otherwise as they are spelled."""
+    if all(kind_of(value) in ("number", "boolean") and abs(value) < 2**53 for value in categories):
+        return tuple(map(float, categories))
+    for value in categories:
+        if not (isinstance(value, str | int | float) or type(value) is datetime.date):
+            raise TallyBayesError(
+                f"The column {name!r} has the category {quoted(value)}, which other systems spell in ways of "
+                "their own. Turn the column into strings and fit again."
+            )
+    keys = tuple(map(str, categories))
+    if len(set(keys)) < len(keys):
+        raise TallyBayesError(
+            f"The column {name!r} has a category both as a number and as a string, which a typed column "
+            "cannot tell apart. Give its cells one type and fit again."
+        )
+    return keys

@@ -1,0 +1,234 @@
+"""What each database does in a way of its own.
+
+Tables of numbers travel as one string each, which the engine turns into an array once. Spelled out as CASE
+or VALUES, those of a tuned model would be millions of expressions to parse and compile.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from sqlglot import exp
+
+from tallybayes.errors import TallyBayesError
+from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, joined, number, string
+from tallybayes.tables.values import quoted
+
+
+class Engine(ABC):
+    # SQLGlot's name for it, and its makers'.
+    dialect: ClassVar[str]
+    title: ClassVar[str]
+    most_columns: ClassVar[float] = math.inf
+    float_type: ClassVar[str] = "DOUBLE"
+    text_type: ClassVar[str] = "TEXT"
+    greatest: ClassVar[str] = "GREATEST"
+    least: ClassVar[str] = "LEAST"
+    # Whether arithmetic raises an error when its result rounds to 0.
+    raises_on_underflow: ClassVar[bool] = False
+
+    def fold(self, name: str) -> object:
+        """What the engine takes a quoted name to be."""
+        return name.encode().lower()
+
+    def identifier(self, name: str) -> exp.Identifier:
+        if not name:
+            raise TallyBayesError(
+                f"{self.title} needs a name for the table and for each column; one is empty."
+            )
+        return exp.Identifier(this=_writable(name), quoted=True)
+
+    def text(self, value: str) -> Node:
+        return string(_writable(value))
+
+    def constant(self, value: str | float) -> Node:
+        return self.text(value) if isinstance(value, str) else number(value)
+
+    def as_number(self, cell: Node, is_boolean: bool) -> Node:
+        """A cell as a float; NULL if it is missing."""
+        value = cast(cast(cell, "INT") if is_boolean else cell, self.float_type)
+        return value if is_boolean else call("NULLIF", value, cast(string("NaN"), self.float_type))
+
+    def as_text(self, cell: Node) -> Node:
+        return call("NULLIF", cast(cell, self.text_type), string(""))
+
+    def position(self, value: Node, keys: Sequence[str | float]) -> Node:
+        """Where a value is among the keys, from 1; 0 if it is not."""
+        array = exp.Array(expressions=[self.constant(key) for key in keys])
+        typed = array if isinstance(keys[0], str) else cast(array, self.array_type(self.float_type))
+        return call("COALESCE", call("ARRAY_POSITION", typed, value), integer(0))
+
+    @abstractmethod
+    def cuts_below(self, value: Node, cuts: Sequence[float]) -> Node:
+        """How many of the sorted cuts are less than a value that is not NULL."""
+
+    def array_type(self, item_type: str) -> str:
+        return f"{item_type}[]"
+
+    def array(self, items: Sequence[float], item_type: str) -> Node:
+        return cast(string(f"[{_spelled(items)}]"), self.array_type(item_type))
+
+    def look_up(self, items: Sequence[float], index: Node) -> Node:
+        """`items[index]`, counting from 0. The items are all ints or all floats."""
+        return self.pick(self.array(items, "BIGINT" if type(items[0]) is int else self.float_type), index)
+
+    def pack(self, values: Sequence[Node]) -> Node:
+        """A row's small whole numbers as one value, for `unpack`."""
+        return exp.Array(expressions=list(values))
+
+    def unpack(self, packed: Node, index: Node) -> Node:
+        return self.pick(packed, index)
+
+    def pick(self, array: Node, index: Node) -> Node:
+        place = infix(exp.Add, index, integer(1))
+        return exp.Bracket(this=exp.Paren(this=array), expressions=[place], offset=1)
+
+    def fenced(self, select: exp.Select, is_last: bool) -> exp.Select:
+        """A step that the planner keeps whole. Otherwise it copies each expression into all that use it, or
+        into a WHERE that the user adds, and the copies multiply from step to step."""
+        return select.offset(0, copy=False)
+
+
+class DuckDB(Engine):
+    dialect, title = "duckdb", "DuckDB"
+
+    def cuts_below(self, value: Node, cuts: Sequence[float]) -> Node:
+        below = exp.Comprehension(
+            this=exp.var("cut"),
+            expression=exp.var("cut"),
+            iterator=self.array(cuts, self.float_type),
+            condition=infix(exp.LT, exp.var("cut"), value),
+        )
+        return call("LEN", exp.Array(expressions=[below]))
+
+    def pick(self, array: Node, index: Node) -> Node:
+        return call("LIST_EXTRACT", array, infix(exp.Add, index, integer(1)))
+
+    def fenced(self, select: exp.Select, is_last: bool) -> exp.Select:
+        return super().fenced(select, is_last) if is_last else select
+
+
+class PostgreSQL(Engine):
+    dialect, title = "postgres", "PostgreSQL"
+    most_columns, float_type, raises_on_underflow = 1664, "FLOAT8", True
+
+    def fold(self, name: str) -> object:
+        return name.encode()[:63].decode(errors="ignore")
+
+    def array(self, items: Sequence[float], item_type: str) -> Node:
+        return cast(string(f"{{{_spelled(items)}}}"), self.array_type(item_type))
+
+    def cuts_below(self, value: Node, cuts: Sequence[float]) -> Node:
+        # WIDTH_BUCKET also counts a bound that equals the value.
+        bounds = [math.nextafter(cut, math.inf) for cut in cuts]
+        return call("WIDTH_BUCKET", value, self.array(bounds, self.float_type))
+
+
+class Spark(Engine):
+    dialect, title = "spark", "Spark"
+    text_type = "STRING"
+
+    def fold(self, name: str) -> object:
+        return name.upper().lower()
+
+    def identifier(self, name: str) -> exp.Identifier:
+        if "${" in name:
+            raise TallyBayesError(
+                f"Spark would read part of the name {quoted(name)} as a variable, even in quotes. "
+                "Rename it without '${'."
+            )
+        return super().identifier(name)
+
+    def text(self, value: str) -> Node:
+        """Spark puts settings and environment variables in place of `${...}`, even within a string."""
+        pieces = _writable(value).replace("${", "$\0{").split("\0")
+        return call("CONCAT", *map(string, pieces)) if len(pieces) > 1 else string(value)
+
+    def array_type(self, item_type: str) -> str:
+        return f"ARRAY<{item_type}>"
+
+    def array(self, items: Sequence[float], item_type: str) -> Node:
+        return cast(call("SPLIT", string(_spelled(items)), string(",")), self.array_type(item_type))
+
+    def cuts_below(self, value: Node, cuts: Sequence[float]) -> Node:
+        is_below = exp.Lambda(this=infix(exp.LT, exp.var("cut"), value), expressions=[exp.var("cut")])
+        return call("SIZE", call("FILTER", self.array(cuts, self.float_type), is_below))
+
+    def pick(self, array: Node, index: Node) -> Node:
+        return call("GET", array, cast(index, "INT"))
+
+    def fenced(self, select: exp.Select, is_last: bool) -> exp.Select:
+        """Spark drops OFFSET 0, but moves no filter past a generator."""
+        if is_last:
+            made = [node for node in select.expressions if isinstance(node, exp.Alias)]
+            carried = [node for node in select.expressions if not isinstance(node, exp.Alias)]
+            select.set("expressions", [*carried, call("INLINE", call("ARRAY", call("STRUCT", *made)))])
+        return select
+
+
+class SQLite(Engine):
+    """It has no arrays, but reads any part of a blob at once."""
+
+    dialect, title = "sqlite", "SQLite"
+    most_columns, float_type, greatest, least = 2000, "REAL", "MAX", "MIN"
+
+    def as_number(self, cell: Node, is_boolean: bool) -> Node:
+        """Any column may hold text, and CAST would make 0 of it. A word becomes infinite, so is refused."""
+        words = {"": exp.Null(), "nan": exp.Null(), "true": number(1), "false": number(0)}
+        word = call("LOWER", call("TRIM", call("COALESCE", cell.copy(), string(""))))
+        infinite = exp.Literal(this="9e999", is_string=False)
+        is_number = infix(exp.EQ, cast(cell.copy(), "NUMERIC"), cell.copy())
+        spelled = case(((string(text), value) for text, value in words.items()), infinite, of=word)
+        return case([(is_number, cast(cell, "REAL"))], spelled)
+
+    def position(self, value: Node, keys: Sequence[str | float]) -> Node:
+        return case(((self.constant(key), integer(at)) for at, key in enumerate(keys, 1)), integer(0), value)
+
+    def cuts_below(self, value: Node, cuts: Sequence[float]) -> Node:
+        tests = ((infix(exp.LTE, value.copy(), number(cut)), integer(at)) for at, cut in enumerate(cuts))
+        return case(tests, integer(len(cuts)))
+
+    def look_up(self, items: Sequence[float], index: Node) -> Node:
+        spelled = list(map(repr, items))
+        width = max(map(len, spelled))
+        blob = cast(string("".join(item.rjust(width) for item in spelled)), "BLOB")
+        # Twice the width in a database that stores UTF-16.
+        size = call("LENGTH", cast(string(" " * width), "BLOB"))
+        start = infix(exp.Add, infix(exp.Mul, index, size.copy()), integer(1))
+        return cast(call("SUBSTR", blob, start, size), "INTEGER" if type(items[0]) is int else "REAL")
+
+    def pack(self, values: Sequence[Node]) -> Node:
+        # Character 0 would end the string.
+        letters = [call("CHAR", infix(exp.Add, value, integer(1))) for value in values]
+        return joined(exp.DPipe, letters)
+
+    def unpack(self, packed: Node, index: Node) -> Node:
+        letter = call("SUBSTR", packed, infix(exp.Add, index, integer(1)), integer(1))
+        return infix(exp.Sub, call("UNICODE", letter), integer(1))
+
+
+ENGINES: dict[str, Engine] = {
+    engine.dialect: engine for engine in (DuckDB(), SQLite(), PostgreSQL(), Spark())
+}
+_OTHER_NAMES = {"postgresql": "postgres", "sqlite3": "sqlite", "sparksql": "spark"}
+
+
+def engine_for(dialect: str) -> Engine:
+    name = str(dialect).lower()
+    if (engine := ENGINES.get(_OTHER_NAMES.get(name, name))) is None:
+        raise TallyBayesError(f"There is no SQL dialect {quoted(dialect)}. Choose from {', '.join(ENGINES)}.")
+    return engine
+
+
+def _spelled(items: Sequence[float]) -> str:
+    return ",".join(map(repr, items))
+
+
+def _writable(text: str) -> str:
+    if "\0" in text or text.encode(errors="ignore").decode() != text:
+        raise TallyBayesError(
+            f"{quoted(text)} holds a character that a query cannot: NUL, or a byte that is not Unicode. "
+            "Clean it out of the data and fit again."
+        )
+    return text

@@ -1,0 +1,131 @@
+"""Each kind of part as SQL: a list of terms for every class."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from sqlglot import exp
+
+from tallybayes.arrays import Floats
+from tallybayes.core.plan import Plan
+from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables
+from tallybayes.export.sql.steps import Steps, Value
+from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, number
+from tallybayes.export.sql.trees import leaf_number, leaves_of
+from tallybayes.kernels.grid import LAST_TREE_BIN
+from tallybayes.tables.domain import FINITE, Domain
+from tallybayes.tables.grid import MISSING_BIN
+
+# This many deviations or counts are as good as none, and their square is still far from underflow.
+_NEGLIGIBLE = 1e-60
+# How far rounding the leaves of all the trees may move a score.
+_LEAF_ERROR = 2.5e-10
+
+
+class Terms:
+    """`by_class` gathers what is added to each class's score, and `faults` the tests for a bad cell."""
+
+    def __init__(self, steps: Steps, plan: Plan, classes: Sequence[int]) -> None:
+        self._steps, self._engine, self._plan = steps, steps.engine, plan
+        self.by_class: dict[int, list[Node]] = {index: [] for index in classes}
+        self.faults: list[Node] = []
+
+    def add(self, part: Part) -> None:
+        if isinstance(part, Curves):
+            self._add_curves(part)
+        elif isinstance(part, Lines):
+            self._add_lines(part)
+        else:
+            self._add_tables(part)
+
+    def _number(self, position: int, domain: Domain | None) -> Value:
+        cell, is_boolean = self._cell(position), self._plan.kind(position) == "boolean"
+        value = self._steps.let("input", self._engine.as_number(cell, is_boolean))
+        if domain:
+            within = exp.Between(this=value(), low=number(domain.lowest), high=number(domain.highest))
+            self.faults.append(exp.Paren(this=exp.Not(this=within)))
+        return value
+
+    def _cell(self, position: int) -> Node:
+        return self._steps.cell(self._plan.flat_names[position])
+
+    def _tamed(self, value: Value, lowest: float, highest: float, tiny: float) -> Node:
+        """Not with LEAST and GREATEST, which pass over NULL in some engines."""
+        branches = [
+            (infix(exp.LT, value(), number(lowest)), number(lowest)),
+            (infix(exp.GT, value(), number(highest)), number(highest)),
+        ]
+        if self._engine.raises_on_underflow:
+            branches.append((infix(exp.LT, call("ABS", value()), number(tiny)), number(0)))
+        return case(branches, value())
+
+    def _add_curves(self, part: Curves) -> None:
+        for column, position in enumerate(part.positions):
+            tiny = _NEGLIGIBLE / part.scale[column].max()
+            tamed = self._tamed(
+                self._number(position, part.domain), part.lowest[column], part.highest[column], tiny
+            )
+            value = self._steps.let("x", tamed)
+            means = np.where(np.abs(part.mean[column]) < tiny, 0.0, part.mean[column])
+            for index, terms in self.by_class.items():
+                gap = infix(exp.Sub, value(), number(means[index]))
+                square = call("POWER", infix(exp.Mul, gap, number(part.scale[column, index])), integer(2))
+                terms.append(_if_present(infix(exp.Sub, number(part.peak[column, index]), square)))
+
+    def _add_lines(self, part: Lines) -> None:
+        for column, position in enumerate(part.positions):
+            value = self._number(position, part.domain)
+            if part.threshold is None:
+                counted = self._tamed(value, 0, LARGEST_COUNT, _NEGLIGIBLE)
+            else:
+                sides = (exp.GT, 1), (exp.LTE, 0)
+                tests = ((infix(side, value(), number(part.threshold)), number(on)) for side, on in sides)
+                counted = cast(case(tests), self._engine.float_type)
+            count = self._steps.let("count", counted)
+            for index, terms in self.by_class.items():
+                term, offset = infix(exp.Mul, count(), number(part.slope[column, index])), part.offset[column]
+                terms.append(
+                    _if_present(infix(exp.Add, term, number(offset[index])) if offset[index] else term)
+                )
+
+    def _add_tables(self, part: Tables) -> None:
+        bins = [self._bin(column) for column in part.columns]
+        for column, found in zip(part.columns, bins, strict=True):
+            self._add_lookups(column.table, found)
+        if not part.trees:
+            return
+        capped = [call(self._engine.least, found(), integer(LAST_TREE_BIN)) for found in bins]
+        packed = self._steps.let("bins", self._engine.pack(capped))
+        decimals = math.ceil(math.log10(len(part.trees) / 2 / _LEAF_ERROR))
+        for nodes, table in part.trees:
+            leaves = table[leaves_of(nodes)]
+            # Leaves are most of the query: one class can do without them, and the rest with fewer digits.
+            self._add_lookups(
+                (leaves - leaves[:, :1]).round(decimals), leaf_number(self._steps, nodes, packed)
+            )
+
+    def _bin(self, column: ColumnTable) -> Value:
+        engine, binning = self._engine, column.binning
+        if column.reads_text:
+            value = self._steps.let("input", engine.as_text(self._cell(column.position)))
+        else:
+            value = self._number(column.position, None if isinstance(binning, tuple) else FINITE)
+        if not len(binning):
+            passed = integer(0)
+        elif isinstance(binning, tuple):
+            passed = engine.position(value(), binning)
+        else:
+            passed = engine.cuts_below(value(), binning.tolist())
+        is_missing = exp.Is(this=value(), expression=exp.Null())
+        return self._steps.let(
+            "bin", case([(is_missing, integer(MISSING_BIN))], infix(exp.Add, passed, integer(1)))
+        )
+
+    def _add_lookups(self, table: Floats, row: Value) -> None:
+        for index, terms in self.by_class.items():
+            if table[:, index].any():
+                terms.append(self._engine.look_up(table[:, index].tolist(), row()))
+
+
+def _if_present(term: Node) -> Node:
+    return call("COALESCE", term, integer(0))
