@@ -216,6 +216,17 @@ def test_bad_input_is_named(arguments, message):
         tb.cross_validate(**{"model": tb.NaiveBayes(), "X": NUMBERS, "y": Y, **arguments})
 
 
+@pytest.mark.parametrize("call", ["tb.cross_validate(model, X, y)", "tb.evaluate(model, X, y)"])
+def test_many_labels_are_not_read_by_interpreted_kernels(call):
+    script = (
+        "import numpy as np, tallybayes as tb;"
+        "X, y = np.arange(1e5)[:, None], np.arange(10**5) % 2; model = tb.NaiveBayes().fit(X[:4], y[:4]);"
+        "import sys; sys.setprofile(lambda frame, *_: frame.f_code.co_name == 'look_up_keys' and sys.exit(1));"
+        + call
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
 def test_a_small_table_is_evaluated_without_the_slow_imports(examples):
     script = (
         "import sys; from tallybayes.cli import main; assert not main(['evaluate', sys.argv[1]]);"

@@ -16,7 +16,7 @@ from tallybayes.cli.unseen import UnseenValues
 from tallybayes.core import modelfile
 from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation import CrossValidation, Evaluation, Holdout
-from tallybayes.evaluation.refits import refits_for
+from tallybayes.evaluation.refits import Study
 from tallybayes.evaluation.summary import cautions, sheets_of
 from tallybayes.report import check_report_path
 from tallybayes.tables.batch import Batch
@@ -62,13 +62,10 @@ def _cross_validated(options: argparse.Namespace) -> tuple[Evaluation, LabelledR
 
         def cross_validate(batch: Batch, labels: Labels) -> Evaluation:
             like = training.like.model if training.like else None
-            classes = labels.span(0, batch.n_rows).classes if options.loss else []
-            loss = given_loss(options.loss, [*classes, *(like.tally.classes if like else [])])
-            refits = refits_for(
-                training.recipe, batch, labels, options.folds or _DEFAULT_FOLDS, options.seed or 0
-            )
+            study = Study(training.recipe, batch, labels, options.folds or _DEFAULT_FOLDS, options.seed or 0)
+            loss = given_loss(options.loss, [*study.classes, *(like.tally.classes if like else [])])
             loss = loss or (like.settings.loss if like else None)
-            return CrossValidation(refits, loss, options.reject_cost, _locator(labelled, table, 0))
+            return CrossValidation(study, loss, options.reject_cost, _locator(labelled, table, 0))
 
         (evaluation,) = labelled.each(cross_validate)
         notice(*labelled.notes)

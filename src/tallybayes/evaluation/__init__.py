@@ -6,7 +6,7 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.cross_validation import CrossValidation
 from tallybayes.evaluation.figures import Evaluation
 from tallybayes.evaluation.holdout import Holdout
-from tallybayes.evaluation.refits import refits_for
+from tallybayes.evaluation.refits import Study
 
 if TYPE_CHECKING:
     from tallybayes.estimators.base import BayesClassifier
@@ -33,8 +33,8 @@ def cross_validate(
     _require_ours(model)
     recipe = model._recipe()
     batch, labels = model._read(X, y, sample_weight, recipe.template)
-    refits = refits_for(recipe, batch, labels, folds, seed, model.n_jobs)
-    return CrossValidation(refits, model.loss if loss is None else loss, reject_cost)
+    study = Study(recipe, batch, labels, folds, seed, model.n_jobs)
+    return CrossValidation(study, model.loss if loss is None else loss, reject_cost)
 
 
 def evaluate(

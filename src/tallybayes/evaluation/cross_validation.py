@@ -15,7 +15,7 @@ from tallybayes.core.scorer import Scorer
 from tallybayes.evaluation.figures import Evaluation
 from tallybayes.evaluation.mistakes import Mistake, by_index, explained, unexplained, worst_rows
 from tallybayes.evaluation.ranking import Curves, Ranking
-from tallybayes.evaluation.refits import Refits
+from tallybayes.evaluation.refits import Study, refits_for
 from tallybayes.evaluation.totals import Scored, Totals
 from tallybayes.kernels import jit
 from tallybayes.tables.labels import typed_classes
@@ -25,23 +25,18 @@ class CrossValidation(Evaluation):
     """`probabilities[row, class]` are out of fold, and `folds` has each row's fold, counted from 0."""
 
     def __init__(
-        self, refits: Refits, loss: Any, reject_cost: float | None, locate: Callable[[int], str] = by_index
+        self, study: Study, loss: Any, reject_cost: float | None, locate: Callable[[int], str] = by_index
     ) -> None:
-        study, template = refits.study, refits.study.recipe.template
-        self._refits, self._locate = refits, locate
-        self._truth, self._weights, self._known, self._n_jobs = (
-            study.truth,
-            study.weights,
-            refits.known,
-            study.n_jobs,
-        )
-        self.probabilities: Floats = refits.probabilities
-        self.folds: Ints = study.folds.numbers
+        template = study.recipe.template
+        absent = [*template.tally.classes, *template.absent_classes] if template else []
+        self.decision = Decision(Classes(study.classes, absent).loss(loss), reject_cost)
         self.classes, self.target = typed_classes(study.classes, study.labels.dtype), study.labels.name
         self.is_tuned = template.plan.bias is not None if template else study.recipe.tuning is not None
         self.unseen_labels = {}
-        absent = [*template.tally.classes, *template.absent_classes] if template else []
-        self.decision = Decision(Classes(study.classes, absent).loss(loss), reject_cost)
+        self._refits, self._locate, self._n_jobs = refits_for(study), locate, study.n_jobs
+        self._truth, self._weights, self._known = study.truth, study.weights, self._refits.known
+        self.probabilities: Floats = self._refits.probabilities
+        self.folds: Ints = study.folds.numbers
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds what the rows and the folds' models would be needed for, in place of them."""

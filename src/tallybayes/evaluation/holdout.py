@@ -49,6 +49,7 @@ class Holdout(Evaluation):
 
     def add(self, batch: Batch, labels: Labels, locate: Callable[[int], str] = by_index) -> None:
         """Score more rows. `locate` names one of this batch."""
+        jit.expect(batch.n_rows, whole_job=False)
         scorer, span = self._model.scorer, labels.span(0, batch.n_rows)
         numbers = {label: number for number, label in enumerate(scorer.classes.present)}
         for label, weight in zip(span.classes, span.class_weights.tolist(), strict=True):

@@ -30,8 +30,9 @@ class Study:
     """Labelled rows in folds, and the way to make a model of some of them."""
 
     def __init__(
-        self, recipe: Recipe, batch: Batch, labels: Labels, folds: Any, seed: int, n_jobs: int | None
+        self, recipe: Recipe, batch: Batch, labels: Labels, folds: Any, seed: int, n_jobs: int | None = None
     ) -> None:
+        jit.expect(batch.n_rows, whole_job=False)
         self.recipe, self.labels, self.n_jobs = recipe, labels, n_jobs
         self.batch = batch if recipe.template else without_target(batch, labels)
         span = labels.span(0, batch.n_rows)
@@ -172,13 +173,11 @@ class Merged(Refits):
         yield from self._complements(self._sum(outside, first, in_place=True), second)
 
 
-def refits_for(
-    recipe: Recipe, batch: Batch, labels: Labels, folds: Any, seed: int, n_jobs: int | None = None
-) -> Refits:
+def refits_for(study: Study) -> Refits:
+    recipe = study.recipe
     with jit.one_job():
-        study = Study(recipe, batch, labels, folds, seed, n_jobs)
         if not recipe.learns_from_values:
-            empty = recipe.start(study.batch, labels, n_jobs)
+            empty = recipe.start(study.batch, study.labels, study.n_jobs)
             if _suits_every_fold(empty, study):
                 return Merged(study, empty)
         return Refitted(study)
