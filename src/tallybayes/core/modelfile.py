@@ -96,6 +96,7 @@ def _contents(saved: Saved) -> dict[str, Any]:
         "kinds": plan.kinds,
         "left_out": plan.left_out,
         "bias": plan.bias,
+        "unit": plan.unit,
         "groups": [tuple(group) for group in plan.groups],
         "settings": {**vars(model.settings), "smoothing": vars(model.settings.smoothing)},
         "classes": tally.classes,
@@ -109,7 +110,14 @@ def _contents(saved: Saved) -> dict[str, Any]:
 
 def _restore(contents: dict[str, Any]) -> Saved:
     groups = tuple(Group(*group) for group in contents["groups"])
-    plan = Plan(contents["columns"], groups, contents["kinds"], contents["left_out"], contents["bias"])
+    plan = Plan(
+        contents["columns"],
+        groups,
+        contents["kinds"],
+        contents["left_out"],
+        contents["bias"],
+        contents["unit"],
+    )
     settings = Settings(
         **{**contents["settings"], "smoothing": Smoothing(**contents["settings"]["smoothing"])}
     )

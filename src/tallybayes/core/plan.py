@@ -44,6 +44,8 @@ class Plan:
     left_out: Mapping[int, Reason] = field(default_factory=dict)
     # What tuning adds to each class's log prior; None if the plan was not tuned.
     bias: Mapping[Any, float] | None = None
+    # The weight that a tuned model takes for one observation.
+    unit: float = 1.0
 
     @property
     def named(self) -> bool:

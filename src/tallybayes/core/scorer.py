@@ -1,6 +1,7 @@
 """Scoring: the prior plus each group's terms, a block of rows at a time."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,13 +50,14 @@ class Scorer:
             raise TallyBayesError("The model has no rows yet. Fit it, or merge fitted models into it.")
         self.plan, self.settings, self.classes, self.labels = plan, settings, classes, labels
         self.class_weights = tally.class_weights.copy()
-        self.prior = _prior(self.class_weights, settings, classes)
+        self.prior = _prior(self.class_weights / plan.unit, settings, classes)
         with np.errstate(divide="ignore"):
             self.log_prior = np.log(self.prior) if settings.uses_prior else np.zeros(len(labels))
         if plan.bias:
             self.log_prior += [plan.bias.get(label, 0.0) for label in tally.classes]
+        smoothing = replace(settings.smoothing, unit=plan.unit)
         self.estimates = [
-            group.family.estimate(tally.stats[group], len(group.positions), settings.smoothing, tally.classes)
+            group.family.estimate(tally.stats[group], len(group.positions), smoothing, tally.classes)
             for group in plan.groups
         ]
         self._shapes = [estimate.shape for estimate in self.estimates]

@@ -198,8 +198,9 @@ class Explanation:
             values = self._parts[term.group].values(reasons.rows, np.full(len(reasons.rows), term.column))
             return [f"{term.name}={value_text(value)}" for value in values]
         names = item_names(self._scorer, term.group, reasons.items)
-        if not self._scorer.plan.groups[term.group].family.reads_numbers:
-            return [f"{term.name}={word}" for word in names]
+        family = self._scorer.plan.groups[term.group].family
+        if not family.reads_numbers:
+            return [f"{term.name}={name}" if family.reads_documents else f"{name}=present" for name in names]
         return [
             f"{name}={value_text(count)}" for name, count in zip(names, reasons.counts.tolist(), strict=True)
         ]

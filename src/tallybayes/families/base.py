@@ -27,6 +27,7 @@ class Smoothing:
     var_smoothing: float | None = None
     normalise_complement: bool = False
     min_categories: int | Ints | None = None
+    unit: float = 1.0  # see `Plan.unit`
 
     @property
     def positive_alpha(self) -> float | Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tallybayes.arrays import Array, Floats
-from tallybayes.kernels.grid import add_up_tree, shrink_down_tree
+from tallybayes.kernels.grid import shrink_down_tree
 
 FULL, OTHER, OWN = range(3)
 PRIOR_ALPHA = 0.5
@@ -55,9 +55,8 @@ def column_lifts(counts: Floats, scale: Scale | None, prior: Floats, n_layers: i
 
 
 def tree_lifts(tree: Array, counts: Floats, prior: Floats, n_layers: int) -> Floats:
-    """Layers by nodes by classes. `counts` are the leaves', and the inner nodes' are filled in."""
+    """Layers by nodes by classes."""
     shares = np.empty((n_layers, *counts.shape))
-    add_up_tree(tree, counts)
     shrink_down_tree(tree, counts, prior, _TREE_SHRINKAGE, shares)
     # Single precision is enough to fit weights by, and its logarithm is several times quicker.
     return _log_lift(shares if n_layers == 1 else shares.astype(np.float32), prior)

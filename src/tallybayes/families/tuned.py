@@ -13,7 +13,18 @@ from tallybayes.families.binned import GridEstimate, range_text
 from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.lifts import FULL, Scale, column_lifts, smoothed_prior, tree_lifts
 from tallybayes.kernels import jit
-from tallybayes.kernels.grid import CHILD, COLUMN, DEEPEST, DEPTH, LEAF, LOW, PARENT, SPAN, weigh_tree
+from tallybayes.kernels.grid import (
+    CHILD,
+    COLUMN,
+    DEEPEST,
+    DEPTH,
+    LEAF,
+    LOW,
+    PARENT,
+    SPAN,
+    add_up_tree,
+    weigh_tree,
+)
 from tallybayes.shapes import Lookup
 from tallybayes.stats.cells import Cells
 from tallybayes.tables.batch import Batch
@@ -68,7 +79,7 @@ class Tuned(LearnedFamily):
     def estimate(
         self, stats: Cells, width: int, smoothing: Smoothing, classes: Sequence[Any]
     ) -> "TunedEstimate":
-        return TunedEstimate(self, stats)
+        return TunedEstimate(self, stats, smoothing.unit)
 
 
 def _columns_in(tree: Array) -> Ints:
@@ -77,20 +88,23 @@ def _columns_in(tree: Array) -> Ints:
 
 
 class TunedEstimate(GridEstimate):
-    def __init__(self, family: Tuned, stats: Cells) -> None:
+    def __init__(self, family: Tuned, stats: Cells, unit: float) -> None:
         jit.expect(stats.counts.size, whole_job=False)
         self.family, self.grid, self._width = family, family.grid, len(family.binnings)
         self._counts = stats.counts.copy()
         self._class_weights = self._counts[self.grid.cells(0)].sum(axis=0)
-        prior, table = smoothed_prior(self._class_weights), np.zeros_like(self._counts)
+        prior, table = smoothed_prior(self._class_weights / unit), np.zeros_like(self._counts)
         for column, (scale, weights) in enumerate(zip(family.scales, family.view_weights, strict=True)):
             if weights.any():
                 cells = self.grid.cells(column)
-                lifts = column_lifts(self._counts[cells], scale and Scale(*scale), prior, n_layers=1)[FULL]
+                lifts = column_lifts(self._counts[cells] / unit, scale and Scale(*scale), prior, n_layers=1)[
+                    FULL
+                ]
                 table[cells] = (lifts * weights[: lifts.shape[-1]]).sum(axis=-1)
         for term, tree in enumerate(family.trees, self._width):
             cells = self.grid.cells(term)
-            lifts = tree_lifts(tree, self._counts[cells], prior, n_layers=1)[FULL]
+            add_up_tree(tree, self._counts[cells])
+            lifts = tree_lifts(tree, self._counts[cells] / unit, prior, n_layers=1)[FULL]
             weigh_tree(tree, lifts, family.depth_weights, table[cells])
         self.shape = Lookup(table)
 

@@ -71,15 +71,15 @@ class TunedText(LearnedFamily):
     def estimate(
         self, stats: Words, width: int, smoothing: Smoothing, classes: Sequence[Any]
     ) -> "TunedTextEstimate":
-        return TunedTextEstimate(self, stats, classes)
+        return TunedTextEstimate(self, stats, classes, smoothing.unit)
 
 
 class TunedTextEstimate(WordEstimate):
-    def __init__(self, family: TunedText, stats: Words, classes: Sequence[Any]) -> None:
+    def __init__(self, family: TunedText, stats: Words, classes: Sequence[Any], unit: float) -> None:
         super().__init__(family.reading, stats)
         pairs, nothing = self._pairs, np.zeros(len(classes))
         is_phrase = self.vocabulary.phrases()[pairs.words]
-        multinomial, complement = count_parts(pairs, len(classes))
+        multinomial, complement = count_parts(pairs._replace(counts=pairs.counts / unit), len(classes))
         extra = multinomial * np.where(is_phrase, *family.mix[0, ::-1]) + complement * np.where(
             is_phrase, *family.mix[1, ::-1]
         )

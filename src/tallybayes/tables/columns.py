@@ -15,6 +15,8 @@ from tallybayes.kernels.gather import NUMBER_DTYPES
 from tallybayes.kernels.strings import SEPARATOR, arrow_spans, fingerprint_spans, join_spans
 from tallybayes.tables.values import Kind, as_number, kind_of, plain, quoted
 
+_FEW_OBJECTS = 100
+
 
 class Column(ABC):
     kind: Kind
@@ -165,7 +167,18 @@ class ObjectColumn(ArrayColumn):
         return max(sorted(set(kinds)), key=kinds.count, default="empty")
 
     def keys(self, start: int, stop: int) -> Array:
-        return np.frombuffer(self.array[start:stop].tobytes(), np.intp)
+        objects = self.array[start:stop]
+        if len(objects) > _FEW_OBJECTS and self._has_unshared_strings:
+            values = objects.tolist()
+            # Python's hash tells strings and NaN apart as well as a fingerprint does; but -1 hashes like -2.
+            if set(map(type, values)) <= {str, float, type(None)} and -1 not in values:
+                return np.fromiter(map(hash, values), np.int64, len(values))
+        return np.frombuffer(objects.tobytes(), np.intp)
+
+    @cached_property
+    def _has_unshared_strings(self) -> bool:
+        strings = [value for value in self.array[:500].tolist() if type(value) is str]
+        return len(set(map(id, strings))) > 2 * len(set(strings))
 
     def values(self, rows: Ints) -> list[Any]:
         return [value if type(value) is str else plain(value) for value in self.array[rows].tolist()]

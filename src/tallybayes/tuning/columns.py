@@ -7,7 +7,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.sample import MISSING_KEY
-from tallybayes.families.lifts import OWN, Scale, column_lifts
+from tallybayes.families.lifts import OWN, Scale, column_lifts, smoothed_prior
 from tallybayes.kernels.grid import LAST_TREE_BIN
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, Binning, bin_count, quantile_cuts
 
@@ -66,18 +66,20 @@ def bin_categories(
     return BinnedColumn(position, tuple(values[key] for key in distinct[common].tolist()), None, bins[places])
 
 
-def worth_keeping(
-    columns: Iterator[BinnedColumn], labels: Ints, weights: Floats, prior: Floats
-) -> list[BinnedColumn]:
+def worth_keeping(columns: Iterator[BinnedColumn], labels: Ints, n_classes: int) -> list[BinnedColumn]:
     """Without the constant and the copied ones; of too many, the best alone."""
     distinct: dict[bytes, BinnedColumn] = {}
     for column in columns:
         if column.bins.min() < column.bins.max():
             distinct.setdefault(column.bins.tobytes(), column)
     kept = list(distinct.values())
-    sizes = np.array([bin_count(column.binning) * len(prior) for column in kept])
+    sizes = np.array([bin_count(column.binning) * n_classes for column in kept])
     if len(kept) <= MOST_COLUMNS and sizes.sum() <= _MOST_CELLS:
         return kept
+    weights, prior = (
+        np.ones(len(labels)),
+        smoothed_prior(np.bincount(labels, minlength=n_classes).astype(float)),
+    )
     order = np.argsort([-column.lifts(labels, weights, prior)[1] for column in kept], kind="stable")[
         :MOST_COLUMNS
     ]

@@ -25,6 +25,7 @@ from tallybayes.tables.batch import Frame
 from tallybayes.tables.columns import ObjectColumn
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.text.documents import Documents
+from tallybayes.tuning.study import Study
 
 _EPOCHS = 4
 # Pairs visited in one epoch, and rows times classes that the mix is fitted on.
@@ -97,25 +98,17 @@ class _Corpus:
         return np.empty(2 * self.sizes.max(), np.int64)
 
 
-def fit_text(
-    reading: Text,
-    documents: Array,
-    labels: Ints,
-    weights: Floats,
-    classes: list[Any],
-    prior: Floats,
-    random: np.random.Generator,
-    n_jobs: int | None,
-) -> TextFit:
+def fit_text(reading: Text, documents: Array, study: Study) -> TextFit:
+    classes, labels, weights = study.classes, study.labels, study.weights
     corpus = _Corpus(replace(reading, binary=True), documents, labels, weights, classes)
     rows, pairs = corpus.affordable(), corpus.pairs
-    n_jobs = n_jobs if len(corpus.words) > _THREADED_ENTRIES else 1
+    n_jobs = study.n_jobs if len(corpus.words) > _THREADED_ENTRIES else 1
     each_fold = [(fold, fold) for fold in range(FOLDS)]
 
-    # Each class's rows are dealt round the folds. A fold holds out one unit of each of its rows' weight.
+    # Each class's rows are dealt round the folds. Copies of a document are held out together.
     folds = np.full(len(labels), -1)
     folds[np.sort(rows)] = np.arange(len(rows)) % FOLDS
-    removed = (folds[:, None] == np.arange(LANES)) * np.minimum(corpus.weights, 1)[:, None]
+    removed = (folds[:, None] == np.arange(LANES)) * corpus.weights[:, None]
     lane_weights = corpus.weights[:, None] - removed
     counts = np.stack(
         [*in_order(lambda fold, _: corpus.counts_without(removed[:, fold]), each_fold, n_jobs), pairs.counts]
@@ -133,7 +126,7 @@ def fit_text(
     )
     table[:, LANES:] *= counts.sum(axis=1) / np.maximum(np.einsum("lp,pl->l", counts, table[:, LANES:]), DUST)
     visits, intercepts = (
-        np.concatenate([random.permutation(rows) for _ in range(_EPOCHS)]),
+        np.concatenate([study.random.permutation(rows) for _ in range(_EPOCHS)]),
         np.zeros((len(classes), LANES)),
     )
     documents_and_pairs = (
@@ -147,7 +140,7 @@ def fit_text(
     learn_slopes(visits, *documents_and_pairs, table, corpus.spans(), intercepts)
 
     terms = np.empty((len(rows), len(classes), len(_USUAL_MIX)))
-    terms[..., -1] = np.log(prior)
+    terms[..., -1] = np.log(study.prior(weighted=True))
 
     def score_fold(fold: int, _: int) -> None:
         inside = np.flatnonzero(folds[rows] == fold)

@@ -17,6 +17,7 @@ from tallybayes.kernels.grid import CHILD, COLUMN, LEAF, LOW, add_up_tree, find_
 from tallybayes.kernels.growing import add_held_out, grow_tree
 from tallybayes.kernels.threads import in_order
 from tallybayes.tables.grid import MISSING_BIN, tree_bins
+from tallybayes.tuning.study import Study
 from tallybayes.tuning.weights import WeightFit
 
 FOLDS = 3
@@ -35,22 +36,15 @@ class _Grown(NamedTuple):
 
 
 class Forest:
-    def __init__(
-        self,
-        bins: Ints,
-        is_category: Array,
-        labels: Ints,
-        weights: Floats,
-        prior: Floats,
-        random: np.random.Generator,
-        n_jobs: int | None,
-    ) -> None:
+    def __init__(self, bins: Ints, is_category: Array, study: Study, origins: Ints) -> None:
+        """Neighbouring rows with the same origin are parts of one, and go to different folds."""
+        self._origins = origins
         self._by_row = tree_bins(bins)
         self._by_column = np.ascontiguousarray(self._by_row.T)
         self._is_category, self._has_gaps = is_category, (self._by_column == MISSING_BIN).any(axis=1)
-        self._labels, self._weights, self._prior, self._random = labels, weights, prior, random
-        self._n_jobs = n_jobs if len(labels) >= _THREADED_ROWS else 1
-        self._totals = np.zeros((BANDS, len(labels), len(prior)), np.float32)
+        self._study, self._labels, self._prior = study, study.labels, study.prior(weighted=False)
+        self._n_jobs = study.n_jobs if len(study.labels) >= _THREADED_ROWS else 1
+        self._totals = np.zeros((BANDS, len(study.labels), len(study.classes)), np.float32)
         self.trees: list[Array] = []
 
     def features(self) -> Array:
@@ -84,8 +78,6 @@ class Forest:
             lambda index, _: grow(index), [(fold, fold) for fold in range(FOLDS)], self._n_jobs
         ):
             every, held = self._counts(tree, leaves, slice(None)), self._counts(tree, leaves, held_out)
-            add_up_tree(tree, every)
-            add_up_tree(tree, held)
             inner = np.flatnonzero((tree[:, LOW] != LEAF) & (held.sum(axis=1) > 1))
             tests = _agreement(every - held, held, inner, tree[inner, CHILD])
             evidence += [np.bincount(tree[inner, COLUMN], part, width) for part in tests]
@@ -93,14 +85,16 @@ class Forest:
 
     def _counts(self, tree: Array, leaves: Ints, rows: Ints | slice) -> Floats:
         counts = np.zeros((len(tree), len(self._prior)))
-        add_codes(leaves[rows].reshape(-1, 1), self._labels[rows], self._weights[rows], counts)
+        add_codes(leaves[rows].reshape(-1, 1), self._labels[rows], self._study.counts[rows], counts)
+        add_up_tree(tree, counts)
         return counts
 
     def _grower(self, n_sets: int, fit: WeightFit, allowed: Ints) -> Callable[[int], _Grown]:
         """A function from a tree's index to the tree, which gives the same in any thread."""
-        folds = self._random.integers(0, FOLDS, (n_sets, len(self._labels)), np.uint8)
-        generators = self._random.spawn(n_sets * FOLDS)
-        hardness = self._weights * np.sqrt(fit.misses() + 1e-7)
+        offsets = self._study.random.integers(0, FOLDS, (n_sets, self._origins[-1] + 1), np.uint8)
+        folds = (offsets[:, self._origins] + (np.arange(len(self._origins)) % FOLDS).astype(np.uint8)) % FOLDS
+        generators = self._study.random.spawn(n_sets * FOLDS)
+        hardness = self._study.weights * np.sqrt(fit.misses() + 1e-7)
 
         def grow(index: int) -> _Grown:
             random, is_held = generators[index], folds[index // FOLDS] == index % FOLDS

@@ -14,13 +14,13 @@ from tallybayes.core.plan import Group, Plan, Reason
 from tallybayes.core.sample import SampledTable, collapsed
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import Binned, Categorical, Complement, Multinomial, Text
-from tallybayes.families.lifts import smoothed_prior
 from tallybayes.families.presence import Presence
 from tallybayes.families.tuned import Tuned
 from tallybayes.kernels import jit
 from tallybayes.kernels.grid import COLUMN, DEEPEST, LAST_TREE_BIN, LEAF, LOW
 from tallybayes.kernels.strings import hash_rows
 from tallybayes.tuning.columns import BinnedColumn, bin_categories, bin_numbers, worth_keeping
+from tallybayes.tuning.study import Study, observations
 from tallybayes.tuning.text import fit_text
 from tallybayes.tuning.trees import BANDS, FOLDS, Forest
 from tallybayes.tuning.weights import WeightFit
@@ -69,39 +69,25 @@ class Tuner:
 
     def _learned(self, draft: Plan, sample: SampledTable, n_jobs: int | None) -> Plan:
         sample = sample.head(max(_MOST_SCORES // len(sample.classes), 3 * len(sample.classes)))
-        random = np.random.default_rng(self.seed)
-        prior = smoothed_prior(np.bincount(sample.labels, sample.weights, len(sample.classes)).astype(float))
-        columns = worth_keeping(_binned_columns(draft, sample), sample.labels, sample.weights, prior)
+        columns = worth_keeping(_binned_columns(draft, sample), sample.labels, len(sample.classes))
         rows, weights = _distinct_rows(columns, sample, self.seed)
+        columns = [column._replace(bins=column.bins[rows]) for column in columns]
+        text_keys = [sample.keys[group][rows, 0] for group in sample.documents]
+        counts, unit = observations([column.bins for column in columns], text_keys, weights)
+        random = np.random.default_rng(self.seed)
+        study = Study(sample.classes, sample.labels[rows], counts, weights / unit, random, n_jobs)
         texts = {
             draft.groups[group].positions: fit_text(
-                cast(Text, draft.groups[group].family),
-                documents[rows],
-                sample.labels[rows],
-                weights,
-                sample.classes,
-                prior,
-                random,
-                n_jobs,
+                cast(Text, draft.groups[group].family), documents[rows], study
             )
             for group, documents in sample.documents.items()
         }
+        prior = study.prior(weighted=True)
         if len(texts) == 1 and not columns:
             (text,) = texts.values()
             groups, text_weights, bias = [], np.ones(1), (text.prior_weight - 1) * np.log(prior)
         else:
-            rows = rows[: min((len(text.scores) for text in texts.values()), default=None)]
-            scores = np.array([text.scores[: len(rows)] for text in texts.values()], np.float32)
-            columns = [column._replace(bins=column.bins[rows]) for column in columns]
-            fit, trees = self._weighed(
-                columns,
-                scores.reshape(-1, len(rows), len(prior)),
-                sample.labels[rows],
-                weights[: len(rows)],
-                prior,
-                random,
-                n_jobs,
-            )
+            fit, trees = self._weighed(columns, [text.scores for text in texts.values()], study)
             groups = _table_groups(columns, fit.view_weights(), trees, fit.feature_weights[:BANDS])
             text_weights, bias = fit.feature_weights[BANDS:], fit.bias
         for (positions, text), weight in zip(texts.items(), text_weights, strict=True):
@@ -113,42 +99,39 @@ class Tuner:
         left_out: dict[int, Reason] = {at: "no weight" for at in range(len(draft.columns)) if at not in used}
         left_out |= {at: reason for at, reason in draft.left_out.items() if reason != "no values"}
         by_class = dict(zip(sample.classes, (bias - prior @ bias).tolist(), strict=True))
-        return replace(draft, groups=tuple(groups), left_out=left_out, bias=by_class)
+        return replace(draft, groups=tuple(groups), left_out=left_out, bias=by_class, unit=unit)
 
     def _weighed(
-        self,
-        columns: list[BinnedColumn],
-        text_scores: Array,
-        labels: Ints,
-        weights: Floats,
-        prior: Floats,
-        random: np.random.Generator,
-        n_jobs: int | None,
+        self, columns: list[BinnedColumn], text_scores: list[Floats], study: Study
     ) -> tuple[WeightFit, list[Array]]:
         """Weights for the columns and texts, then rounds of trees for the rows that they get wrong."""
-        bins = np.array([column.bins for column in columns], np.int32).reshape(-1, len(labels)).T
-        assessed = [column.lifts(labels, weights, prior) for column in columns]
-        is_category = np.array([isinstance(column.binning, tuple) for column in columns], bool)
-        forest = Forest(bins, is_category, labels, weights, prior, random, n_jobs)
+        study, rows = study.split(min(map(len, [study.labels, *text_scores])), FOLDS)
+        columns, n_classes = (
+            [column._replace(bins=column.bins[rows]) for column in columns],
+            len(study.classes),
+        )
+        texts = np.array([scores[rows] for scores in text_scores], np.float32)
+        bins = np.array([column.bins for column in columns], np.int32).reshape(-1, len(rows)).T
+        prior = study.prior(weighted=False)
+        assessed = [column.lifts(study.labels, study.counts, prior) for column in columns]
+        forest = Forest(
+            bins, np.array([isinstance(column.binning, tuple) for column in columns], bool), study, rows
+        )
 
         def features() -> Array:
-            return np.concatenate([forest.features(), text_scores]) if len(text_scores) else forest.features()
+            return np.concatenate([forest.features(), texts]) if text_scores else forest.features()
 
-        fit = WeightFit(
-            bins, [lifts for lifts, _ in assessed], features(), labels, weights, prior, random, n_jobs
-        )
-        for _ in range(3 + 2 * bool(len(text_scores))):
+        fit = WeightFit(bins, [lifts for lifts, _ in assessed], features(), study)
+        for _ in range(5 if text_scores else 3):
             fit.step()
-        n_sets = (
-            (DEFAULT_TREES if self.max_pairs is None else self.max_pairs) // FOLDS if len(prior) > 1 else 0
-        )
+        n_sets = (DEFAULT_TREES if self.max_pairs is None else self.max_pairs) // FOLDS * (n_classes > 1)
         is_useful = np.array([gain > 0 for _, gain in assessed], bool)
         if n_sets and not is_useful.all():
             is_useful |= forest.helpful_columns(fit)
         fit.silence(np.flatnonzero(~is_useful))
         per_round = max(1, -(-n_sets // _MOST_ROUNDS))
         for done in range(0, n_sets if is_useful.any() else 0, per_round):
-            if sum(map(len, forest.trees)) * len(prior) > _MOST_TREE_CELLS:
+            if sum(map(len, forest.trees)) * n_classes > _MOST_TREE_CELLS:
                 break
             forest.add_sets(min(per_round, n_sets - done), fit, np.flatnonzero(is_useful))
             fit.use_features(features())

@@ -10,6 +10,7 @@ from tallybayes.kernels.scoring import add_lookup
 from tallybayes.kernels.threads import blocks, in_order, split, thread_count
 from tallybayes.kernels.weighting import add_residuals, descend, start_scores, term_differences
 from tallybayes.shapes import in_lanes
+from tallybayes.tuning.study import Study
 
 _COLUMN_RIDGE, _FEATURE_RIDGE = 10.0, 0.3
 # A column's view gets a weight only if its gradient exceeds this many standard errors.
@@ -26,23 +27,10 @@ class WeightFit:
     `features[feature, row, class]` are held-out scores that come from elsewhere: trees and texts.
     """
 
-    def __init__(
-        self,
-        bins: Ints,
-        lifts: list[Array],
-        features: Array,
-        labels: Ints,
-        row_weights: Floats,
-        prior: Floats,
-        random: np.random.Generator,
-        n_jobs: int | None,
-    ) -> None:
-        self._labels, self._row_weights, self._random, self._n_jobs = (
-            labels.astype(np.uint32),
-            row_weights,
-            random,
-            n_jobs,
-        )
+    def __init__(self, bins: Ints, lifts: list[Array], features: Array, study: Study) -> None:
+        labels, prior = study.labels, study.prior(weighted=True)
+        self._labels, self._row_weights = labels.astype(np.uint32), study.weights
+        self._random, self._n_jobs = study.random, study.n_jobs
         self._n_classes = n_classes = len(prior)
         self._sizes = np.array([table.shape[1] for table in lifts], int)
         self._starts = self._sizes.cumsum() - self._sizes
