@@ -64,6 +64,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "spark":
+        return importlib.import_module("tallybayes.spark")
     if name not in __all__:
         raise AttributeError(f"module 'tallybayes' has no attribute {name!r}")
     value = getattr(importlib.import_module(f"tallybayes.{_HOMES.get(name, 'estimators')}"), name)

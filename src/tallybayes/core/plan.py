@@ -115,7 +115,7 @@ class Plan:
         if isinstance(found, range):
             return [family.prepare(batch.select(positions)) for family, positions in self.groups]
         if None in found:
-            self._refuse_absent(found, batch)
+            self.refuse_absent(found, batch)
         parts = (
             [at for position in positions if (at := found[position]) is not None]
             for _, positions in self.groups
@@ -129,7 +129,7 @@ class Plan:
         """The work of reading a bound batch, in cells."""
         return sum(family.effort(part) for (family, _), part in zip(self.groups, parts, strict=True))
 
-    def _refuse_absent(self, found: Sequence[int | None], batch: Batch) -> None:
+    def refuse_absent(self, found: Sequence[int | None], batch: Batch) -> None:
         absent = [
             name for at, name in enumerate(self.columns) if found[at] is None and at not in self.left_out
         ]

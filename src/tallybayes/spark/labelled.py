@@ -1,0 +1,71 @@
+"""A DataFrame's labelled rows, as Spark sends them: the features, the target, and then any weight."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+from pyarrow import compute
+from pyspark.sql import DataFrame
+
+from tallybayes.core.plan import Plan
+from tallybayes.errors import TallyBayesError
+from tallybayes.spark.batches import batch_for, sources_of
+from tallybayes.spark.frames import column_names, picked
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.labels import Labels
+from tallybayes.tables.values import listed
+
+
+class Layout(NamedTuple):
+    """`sources` has the place of each of the plan's columns. The target comes after them."""
+
+    sources: Mapping[int, int]
+    target: str
+
+    def with_labels(self, table: pa.Table) -> pa.Table:
+        missing = table.column(len(self.sources)).is_null(nan_is_null=True)
+        return table.filter(compute.invert(missing)) if compute.any(missing).as_py() else table
+
+    def labels(self, table: pa.Table) -> Labels:
+        label, *weight = table.columns[len(self.sources) :]
+        weights = weight[0].to_numpy(zero_copy_only=False) if weight else None
+        labels = Labels(label, weights, table.num_rows)
+        labels.name = self.target
+        return labels
+
+    def read(self, plan: Plan, table: pa.Table) -> tuple[Batch, Labels]:
+        return batch_for(plan, table, self.sources), self.labels(table)
+
+
+class LabelledFrame:
+    def __init__(self, dataframe: DataFrame, target: str, weight: str | None) -> None:
+        if dataframe.isStreaming:
+            raise TallyBayesError("A stream has no end. Fit each of its batches in foreachBatch, and merge.")
+        self._dataframe, self._names, self.target = dataframe, column_names(dataframe), target
+        self._answers = [target] if weight is None else [target, weight]
+        for role, name in zip(("target", "weight"), self._answers, strict=False):
+            if not (isinstance(name, str) and name in self._names):
+                raise TallyBayesError(
+                    f"The DataFrame has no column {name!r} to be the {role}. "
+                    f"Its columns are {listed(self._names, 30)}."
+                )
+        if target == weight:
+            raise TallyBayesError(f"The column {target!r} cannot be both the target and the weight.")
+        self.features = [name for name in self._names if name not in self._answers]
+        if not self.features:
+            raise TallyBayesError(
+                f"The DataFrame has only {listed(self._names)}, and no column to learn from."
+            )
+
+    def columns(self, names: Sequence[str]) -> DataFrame:
+        return picked(self._dataframe, [self._names.index(name) for name in names])
+
+    def whole(self) -> tuple[DataFrame, Layout]:
+        sources = {place: place for place in range(len(self.features))}
+        return self.columns([*self.features, *self._answers]), Layout(sources, self.target)
+
+    def for_plan(self, plan: Plan) -> tuple[DataFrame, Layout]:
+        """Only the columns that the plan reads, as sending them is most of the work."""
+        sources = sources_of(plan, self.features)
+        rows = self.columns([*(self.features[place] for place in sources.values()), *self._answers])
+        return rows, Layout({position: at for at, position in enumerate(sources)}, self.target)
