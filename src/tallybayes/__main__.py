@@ -1,5 +1,5 @@
 import sys
 
-from tallybayes.cli import main
+from tallybayes.cli import program
 
-sys.exit(main())
+sys.exit(program())

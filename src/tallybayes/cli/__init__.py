@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `add_arguments` and `run`, imported only when called."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -67,6 +68,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     return 0
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    # Most objects are made by imports and live to the end; searching them for cycles is wasted.
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def _fail(message: str) -> int:

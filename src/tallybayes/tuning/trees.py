@@ -13,7 +13,7 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.lifts import OTHER, OWN, tree_lifts
 from tallybayes.kernels.counting import add_codes
 from tallybayes.kernels.draws import draw_rivals, thin
-from tallybayes.kernels.grid import CHILD, COLUMN, LEAF, LOW, add_up_tree, find_leaves, packed_tests
+from tallybayes.kernels.grid import CHILD, COLUMN, LEAF, LOW, PARENT, add_up_tree, find_leaves, packed_tests
 from tallybayes.kernels.growing import add_held_out, grow_tree
 from tallybayes.kernels.threads import in_order
 from tallybayes.tables.grid import MISSING_BIN, tree_bins
@@ -25,7 +25,7 @@ FOLDS = 3
 BANDS = 3
 _TREE_DRAWS = 6000
 # The standard errors by which a column that is useless alone must help in trees.
-_EVIDENCE = 2.0
+_EVIDENCE, _STRONG_EVIDENCE = 2.0, 5.0
 _THREADED_ROWS = 1000
 
 
@@ -70,9 +70,10 @@ class Forest:
         for buffer in buffers[1:]:
             self._totals += buffer
 
-    def helpful_columns(self, fit: WeightFit) -> Array:
+    def helpful_columns(self, fit: WeightFit, useful_alone: Array) -> Array:
         """By a pilot set: the columns on whose tests held-out rows part as the tree's own rows did."""
         width = len(self._by_column)
+        is_context = np.zeros(width, bool)
         grow, evidence = self._grower(1, fit, np.arange(width)), np.zeros((2, width))
         for tree, leaves, held_out in in_order(
             lambda index, _: grow(index), [(fold, fold) for fold in range(FOLDS)], self._n_jobs
@@ -81,7 +82,13 @@ class Forest:
             inner = np.flatnonzero((tree[:, LOW] != LEAF) & (held.sum(axis=1) > 1))
             tests = _agreement(every - held, held, inner, tree[inner, CHILD])
             evidence += [np.bincount(tree[inner, COLUMN], part, width) for part in tests]
-        return np.asarray(evidence[0] > _EVIDENCE * np.sqrt(evidence[1] + 1e-9))
+            # A test that works only in its context, as in an exclusive or, needs the tests above it.
+            nodes = inner[
+                (tests[0] > _STRONG_EVIDENCE * np.sqrt(tests[1] + 1e-9)) & ~useful_alone[tree[inner, COLUMN]]
+            ]
+            while len(nodes := np.unique(tree[nodes[nodes > 0], PARENT])):
+                is_context[tree[nodes, COLUMN]] = True
+        return np.asarray(is_context | (evidence[0] > _EVIDENCE * np.sqrt(evidence[1] + 1e-9)))
 
     def _counts(self, tree: Array, leaves: Ints, rows: Ints | slice) -> Floats:
         counts = np.zeros((len(tree), len(self._prior)))

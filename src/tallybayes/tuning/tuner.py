@@ -127,7 +127,7 @@ class Tuner:
         n_sets = (DEFAULT_TREES if self.max_pairs is None else self.max_pairs) // FOLDS * (n_classes > 1)
         is_useful = np.array([gain > 0 for _, gain in assessed], bool)
         if n_sets and not is_useful.all():
-            is_useful |= forest.helpful_columns(fit)
+            is_useful |= forest.helpful_columns(fit, is_useful)
         fit.silence(np.flatnonzero(~is_useful))
         per_round = max(1, -(-n_sets // _MOST_ROUNDS))
         for done in range(0, n_sets if is_useful.any() else 0, per_round):

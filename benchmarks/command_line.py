@@ -1,0 +1,67 @@
+"""Whole processes beside a pandas and scikit-learn script: python benchmarks/command_line.py [NAME...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from harness import Peer, race, run, run_process
+
+HERE = Path(__file__).parent
+OURS = [sys.executable, "-m", "tallybayes"]
+THEIRS = [sys.executable, HERE / "peer_script.py"]
+PEER = "pandas + scikit-learn"
+
+
+def write_table(path, n_rows, repeats=1):
+    """8 number columns, 8 string columns and 3 classes."""
+    random = np.random.default_rng(0)
+    y, words = random.integers(0, 3, n_rows), pl.Series([f"level {index}" for index in range(20)])
+    columns = {f"number {index}": (random.normal(size=n_rows) + y / 3).round(4) for index in range(8)}
+    columns |= {f"string {index}": words[random.integers(0, 18, n_rows) + y] for index in range(8)}
+    table = pl.DataFrame(columns | {"label": pl.Series(["red", "green", "blue"])[y]})
+    with path.open("wb") as stream:
+        for repeat in range(repeats):
+            table.write_csv(stream, include_header=not repeat)
+
+
+def commands(data, folder):
+    return (
+        [*OURS, "fit", data, "-o", folder / "model.tally"],
+        [*OURS, "predict", folder / "model.tally", data, "-o", folder / "ours.csv"],
+    )
+
+
+def against_script(title, data, folder, fit_target, predict_target):
+    fit, predict = commands(data, folder)
+    peer_fit = [*THEIRS, "fit", data, folder / "model.pickle"]
+    race(f"{title}: fit", lambda: run_process(*fit), Peer(PEER, lambda: run_process(*peer_fit), fit_target))
+    peer_predict = [*THEIRS, "predict", data, folder / "model.pickle", folder / "theirs.csv"]
+    peer = Peer(PEER, lambda: run_process(*peer_predict), predict_target)
+    race(f"{title}: predict to CSV", lambda: run_process(*predict), peer)
+
+
+def watermelon():
+    with tempfile.TemporaryDirectory() as folder:
+        against_script("Watermelon, 17 rows", HERE.parent / "examples/watermelon.csv", Path(folder), 2, 2)
+
+
+def large():
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(data := Path(folder, "data.csv"), 500_000, repeats=8)
+        against_script("CSV, 4M x (8 numbers + 8 strings)", data, Path(folder), 2, 4)
+
+
+def memory():
+    """Needs 8 GB of disk."""
+    for repeats in (8, 80):
+        with tempfile.TemporaryDirectory() as folder:
+            write_table(data := Path(folder, "data.csv"), 500_000, repeats)
+            for command in commands(data, Path(folder)):
+                time_taken, peak = run_process(*command)
+                print(f"{repeats // 2}M rows, {command[len(OURS)]}: {time_taken:.1f} s, peak {peak:.0f} MB")
+
+
+if __name__ == "__main__":
+    run(watermelon, large, memory)
