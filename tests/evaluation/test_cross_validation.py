@@ -221,8 +221,7 @@ def test_many_labels_are_not_read_by_interpreted_kernels(call):
     script = (
         "import numpy as np, tallybayes as tb;"
         "X, y = np.arange(1e5)[:, None], np.arange(10**5) % 2; model = tb.NaiveBayes().fit(X[:4], y[:4]);"
-        "import sys; sys.setprofile(lambda frame, *_: frame.f_code.co_name == 'look_up_keys' and sys.exit(1));"
-        + call
+        "import sys; sys.setprofile(lambda frame, *_: frame.f_code.co_name == 'peek' and sys.exit(1));" + call
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

@@ -127,6 +127,9 @@ def test_a_long_stream_rounds_its_scores_and_nothing_else(monkeypatch):
     assert (exact.auc_is_exact, rounded.auc_is_exact) == (True, False)
     assert rounded.auc == pytest.approx(exact.auc, abs=1e-5)
     assert (rounded.log_loss, rounded.accuracy) == pytest.approx((exact.log_loss, exact.accuracy), rel=1e-12)
+    coverages = np.linspace(0.2, 1, 9)
+    curves = [np.interp(coverages, *found.risk_coverage[1:]) for found in (exact, rounded)]
+    np.testing.assert_allclose(*curves, atol=1e-3)
     assert rounded.mistakes == exact.mistakes
 
 

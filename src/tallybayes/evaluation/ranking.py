@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.evaluation.totals import Scored
 from tallybayes.kernels.threads import in_order, split
 
-# Numbers that a stream may hold back before its scores are rounded: 160 MB.
-EXACT_NUMBERS = 20_000_000
+# Numbers that a stream may hold back before its scores are rounded: 128 MB.
+EXACT_NUMBERS = 16_000_000
 _CURVE_STEPS = 200
-# Clearing these leaves a float 11 significant bits, about three digits.
-_DROPPED_BITS = 42
 _THREADED_ROWS = 20_000
 
 
@@ -75,7 +73,7 @@ class Ranking:
     def add(self, scored: Scored) -> None:
         self._waiting.append(scored)
         self._n_waiting += len(scored.truth)
-        if self._n_waiting * (self._n_classes + len(scored) - 1) > self._budget:
+        if not self.is_exact or self._n_waiting * (self._n_classes + len(scored) - 1) > self._budget:
             spans = split(self._n_classes + 1, self._n_classes + 1)
             self._rounded = list(in_order(lambda index, _: self._levels(index, True), spans, self._n_jobs))
             self._waiting, self._n_waiting = [], 0
@@ -96,21 +94,37 @@ class Ranking:
         parts = self._rounded[index : index + 1]
         for probabilities, truth, weights, _, risks, losses in self._waiting:
             if index == self._n_classes:
-                parts.append(_Levels(_rounded(risks) if rounded else risks, weights, weights * losses))
+                part = _Levels(risks, weights, weights * losses)
+                parts.append(_rounded_risks(part) if rounded else part)
             else:
-                scores, own = probabilities[:, index], weights * (truth == index)
-                parts.append(_Levels(_rounded(_log_odds(scores)) if rounded else scores, own, weights - own))
+                own = weights * (truth == index)
+                part = _Levels(probabilities[:, index], own, weights - own)
+                parts.append(_rounded_chances(part) if rounded else part)
         return _Levels.of(parts)
 
 
-def _log_odds(chances: Floats) -> Floats:
-    """Unlike probabilities, they keep as much detail near 1 as near 0 when they are rounded."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log(chances / (1 - chances)))
+def _rounded_chances(part: _Levels) -> _Levels:
+    """By log odds of 11 significant bits, which keep as much detail near a chance of 1 as near 0."""
+    with np.errstate(divide="ignore", under="ignore"):
+        log_odds = np.log(part.scores / (1 - part.scores)).astype(np.float16)
+    keys, *sums = _summed_by(log_odds.view(np.uint16), part)
+    return _Levels(keys.astype(np.uint16).view(np.float16).astype(np.float64), *sums)
 
 
-def _rounded(scores: Floats) -> Floats:
-    return (scores.view(np.int64) >> _DROPPED_BITS << _DROPPED_BITS).view(np.float64)
+def _rounded_risks(part: _Levels) -> _Levels:
+    """By the upper half of a float32, which has 8 significant bits and the range that risks need."""
+    largest = np.finfo(np.float32).max
+    keys, *sums = _summed_by(
+        part.scores.clip(-largest, largest).astype(np.float32).view(np.uint32) >> 16, part
+    )
+    return _Levels((keys.astype(np.uint32) << 16).view(np.float32).astype(np.float64), *sums)
+
+
+def _summed_by(keys: Ints, part: _Levels) -> tuple[Array, Array, Array]:
+    """The 16-bit keys that occur and their two weights, with no sorting."""
+    first, second = np.bincount(keys, part.first), np.bincount(keys, part.second)
+    present = np.flatnonzero(np.bincount(keys))
+    return present, first[present], second[present]
 
 
 def _roc(levels: _Levels) -> Roc | None:
