@@ -115,13 +115,20 @@ class Explanation:
         """
         pair = np.full(len(self), favoured), np.full(len(self), rival)
         found: list[tuple[str, float]] = []
+
+        def add(term: Term, reasons: _Reasons, kept: Any) -> None:
+            reasons = _Reasons(*(part[kept] for part in reasons))
+            found.extend(zip(self._reason_texts(term, reasons), reasons.strengths.tolist(), strict=True))
+
+        def telling(reasons: _Reasons) -> Ints:
+            return np.flatnonzero((reasons.rows == row) & (np.abs(reasons.strengths) > 1e-12))
+
         columns = self._column_reasons(*pair, len(self._terms))
+        for at in telling(columns).tolist():
+            add(self._terms[columns.terms[at]], columns, slice(at, at + 1))
         for index, term in enumerate(self._terms):
-            reasons = self._bag_reasons(index, *pair) if term.column is None else columns
-            kept = (reasons.rows == row) & (reasons.terms == index) & (np.abs(reasons.strengths) > 1e-12)
-            if kept.any():
-                reasons = _Reasons(*(part[kept] for part in reasons))
-                found += zip(self._reason_texts(term, reasons), reasons.strengths.tolist(), strict=True)
+            if term.column is None:
+                add(term, bag := self._bag_reasons(index, *pair), telling(bag))
         return found
 
     def worked(self, row: int = 0) -> WorkedExample:
