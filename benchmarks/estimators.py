@@ -6,9 +6,9 @@ import onnxruntime
 import pandas as pd
 import scipy.sparse
 from harness import Peer, race, run
+from mixed_peer import MixedPeer
 from skl2onnx import to_onnx
 from sklearn import naive_bayes
-from sklearn.preprocessing import OrdinalEncoder
 
 import tallybayes as tb
 
@@ -81,27 +81,6 @@ def one_row():
         Peer("scikit-learn", lambda: theirs.predict_proba(row), 20),
         Peer("ONNX Runtime", lambda: session.run(["probabilities"], feed), 2),
     )
-
-
-class MixedPeer:
-    """What a careful scikit-learn user writes for a table of numbers and strings."""
-
-    def __init__(self, numbers, strings):
-        self.numbers, self.strings = numbers, strings
-
-    def fit(self, table, y):
-        self.encoder = OrdinalEncoder(dtype=np.int64)
-        self.categorical = naive_bayes.CategoricalNB().fit(self.encoder.fit_transform(table[self.strings]), y)
-        self.gaussian = naive_bayes.GaussianNB().fit(table[self.numbers], y)
-        return self
-
-    def predict_proba(self, table):
-        joint = self.categorical.predict_joint_log_proba(self.encoder.transform(table[self.strings]))
-        joint += (
-            self.gaussian.predict_joint_log_proba(table[self.numbers]) - self.categorical.class_log_prior_
-        )
-        joint = np.exp(joint - joint.max(axis=1, keepdims=True))
-        return joint / joint.sum(axis=1, keepdims=True)
 
 
 def mixed_table():

@@ -22,11 +22,11 @@ class Peer(NamedTuple):
 def seconds(job: Job, budget: float = 1.0) -> float:
     """The median time of a warm job, over as many runs as fit the budget, and at least three.
 
-    A job that takes several seconds has nothing to warm, and is run once.
+    A job that takes far longer than the budget has nothing to warm, and is run once.
     """
     began = time.perf_counter()
     job()
-    if (first := time.perf_counter() - began) > 5:
+    if (first := time.perf_counter() - began) > 5 * budget:
         return first
     while time.perf_counter() - began < budget / 4:
         job()

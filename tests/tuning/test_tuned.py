@@ -216,3 +216,12 @@ def test_binned_family():
     assert "4 in (2.5, 5.5]" in str(model.explain([[4]]))
     with pytest.raises(tb.TallyBayesError, match="infinite"):
         model.predict([[np.inf]])
+
+
+def test_rare_and_missing_categories_are_explained():
+    values = [*["a"] * 60, *["b"] * 60, *[None] * 30, *(f"once {number}" for number in range(30))]
+    y = [0] * 60 + [1] * 60 + [0] * 30 + [1] * 30
+    model = tb.TunedNaiveBayes(max_pairs=0).fit([[value] for value in values], y)
+    text = str(model.explain([["a"], ["new"], [None]]))
+    assert all(shown in text for shown in ("60 of 60", "new (rare or unseen)", "30 of 30"))
+    assert model.predict([["new"], [None]]).tolist() == [1, 0]

@@ -219,3 +219,8 @@ def fractions(numerators: Floats, denominators: Floats) -> list[str]:
 def powers_of_fractions(numerators: Floats, denominators: Floats, powers: Floats) -> list[str]:
     raised = zip(fractions(numerators, denominators), powers.tolist(), strict=True)
     return [fraction if power == 1 else f"({fraction})^{count_text(power)}" for fraction, power in raised]
+
+
+def shares_of(counts: Floats) -> list[str]:
+    """Each class's part of a cell's rows."""
+    return [f"{count_text(count)} of {count_text(counts.sum())}" for count in counts]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.families.base import MISSING, Profile, Smoothing, Working, count_text, never_seen
+from tallybayes.families.base import MISSING, Profile, Smoothing, Working, never_seen, shares_of
 from tallybayes.families.binned import GridEstimate, range_text
 from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.lifts import FULL, Scale, column_lifts, smoothed_prior, tree_lifts
@@ -58,13 +58,11 @@ class Tuned(LearnedFamily):
 
     def remarks(self, stats: Cells, width: int) -> list[str]:
         uses = np.bincount(np.concatenate([[], *map(_columns_in, self.trees)]).astype(int), minlength=width)
-        return [
-            f"{len(binning)} values" * isinstance(binning, tuple)
-            + f"{len(binning) + 1} bins" * (not isinstance(binning, tuple))
-            + f", weight {weights.sum():.2f}"
-            + f", in {used} trees" * bool(used)
-            for binning, weights, used in zip(self.binnings, self.view_weights, uses, strict=True)
-        ]
+        remarks = []
+        for binning, weights, used in zip(self.binnings, self.view_weights, uses.tolist(), strict=True):
+            size = f"{len(binning)} values" if isinstance(binning, tuple) else f"{len(binning) + 1} bins"
+            remarks.append(f"{size}, own weight {weights.sum():.2f}" + f", in {used} trees" * bool(used))
+        return remarks
 
     def fits(self, stats: Cells, n_classes: int, width: int) -> bool:
         is_whole = self.grid.fits(stats.size, width) and len(self.depth_weights) == DEEPEST
@@ -150,22 +148,20 @@ class TunedEstimate(GridEstimate):
         return "not " + " or ".join(labels[at] for at in np.flatnonzero(~chosen))
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
-        counts, condition = self._counts[cell], ""
-        if column < self._width:
-            number, binning = cell - self.grid.starts[column], self.grid.binnings[column]
-            if not self.family.view_weights[column].any():
-                return Working(skipped="counts only in trees")
-            if not counts.any() and number <= (RARE_BIN if isinstance(binning, tuple) else MISSING_BIN):
-                return MISSING if number == MISSING_BIN else never_seen(binning)
-            if number != MISSING_BIN:
-                is_rare = number == RARE_BIN
-                condition = (
-                    "(rare or unseen)" * is_rare
-                    if isinstance(binning, tuple)
-                    else range_text(binning, number, number)
-                )
-        return Working(
-            [f"{count_text(count)} of {count_text(counts.sum())}" for count in counts], condition=condition
+        counts = self._counts[cell]
+        if column >= self._width:
+            return Working(shares_of(counts))
+        if not self.family.view_weights[column].any():
+            return Working(skipped="counts only in trees")
+        number, binning = int(cell - self.grid.starts[column]), self.grid.binnings[column]
+        if number == MISSING_BIN:
+            return Working(shares_of(counts)) if counts.any() else MISSING
+        if not isinstance(binning, tuple):
+            return Working(shares_of(counts), condition=range_text(binning, number, number))
+        if number != RARE_BIN:
+            return Working(shares_of(counts))
+        return (
+            Working(shares_of(counts), condition="(rare or unseen)") if counts.any() else never_seen(binning)
         )
 
     def unseen(self, batch: Batch) -> dict[int, list[Any]]:

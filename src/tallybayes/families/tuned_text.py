@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.families.base import Smoothing, Working, count_text
+from tallybayes.families.base import Smoothing, Working, shares_of
 from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.text import Text, WordEstimate
 from tallybayes.kernels.margins import DUST, add_at_pairs
@@ -97,5 +97,4 @@ class TunedTextEstimate(WordEstimate):
         return block._replace(values=np.repeat(1 / np.sqrt(np.maximum(sizes, 1)), sizes))
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
-        counts = self._counts_of(column)
-        return Working([f"{count_text(count)} of {count_text(counts.sum())}" for count in counts])
+        return Working(shares_of(self._counts_of(column)))
