@@ -22,7 +22,7 @@ from tallybayes.kernels.grid import DEPTH
 from tallybayes.tables.values import quoted
 
 # Past these, engines take minutes or gigabytes just to plan the query.
-MOST_TERMS = 20_000
+MOST_TERMS = 10_000
 MOST_NUMBERS = 3_000_000
 MOST_CATEGORIES = 50_000
 

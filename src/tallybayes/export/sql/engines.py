@@ -124,6 +124,19 @@ class PostgreSQL(Engine):
         bounds = [math.nextafter(cut, math.inf) for cut in cuts]
         return call("WIDTH_BUCKET", value, self.array(bounds, self.float_type))
 
+    def fenced(self, select: exp.Select, is_last: bool) -> exp.Select:
+        """PostgreSQL compiles a query that it expects to be dear, which for a large model takes minutes and
+        cannot be cancelled. So the last step is made to look a thousand times cheaper, with as many rows:
+        the planner guesses 1,000 rows for a series of unknown length, and a tenth for an unknown LIMIT."""
+        select = super().fenced(select, is_last)
+        if is_last:
+            one, no_limit = (exp.select(value).subquery() for value in (integer(1), cast(exp.Null(), "INT")))
+            for extra in ([call("GENERATE_SERIES", integer(1), one)], [], []):
+                inner = select.subquery("whole", copy=False)
+                select = exp.select(exp.Star(), *extra).from_(inner, copy=False)
+                select = select.limit(no_limit.copy(), copy=False)
+        return select
+
 
 class Spark(Engine):
     dialect, title = "spark", "Spark"

@@ -1,0 +1,150 @@
+"""Models, and awkward rows to score with them, that every export must agree with."""
+
+import datetime
+import functools
+
+import numpy as np
+import polars as pl
+
+import tallybayes as tb
+
+CITY, NOTE, AGE = "城 市", 'it\'s "a" `note`; --', "select"
+CITIES = [
+    "北京",
+    "上海",
+    "O'Hare",
+    "back\\slash\\",
+    "${env:HOME}",
+    "'); DROP TABLE t; --",
+    "a\nb",
+    "%s {0} ?",
+    "上海 ",
+]
+CLASSES = ["好", 'it\'s "bad"', "so so"]
+
+
+def people(n_rows, seed):
+    """A table with gaps in every column, whose classes hang on pairs of columns too."""
+    random = np.random.default_rng(seed)
+    city, grade = random.integers(len(CITIES), size=n_rows), random.integers(4, size=n_rows)
+    age, spend = random.normal(40, 10, n_rows), random.lognormal(3, 1, n_rows).round(1)
+    member = random.random(n_rows) < 0.4
+    label = ((age > 40) ^ (city % 2 == 0)) + ((spend > 20) & member).astype(int)
+    label = np.where(random.random(n_rows) < 0.1, grade % 3, label)
+    table = pl.DataFrame(
+        {
+            CITY: np.array(CITIES)[city],
+            NOTE: np.array(["x", "X", ""])[(label + random.integers(2, size=n_rows)) % 3],
+            AGE: age,
+            "spend": spend,
+            "member": member,
+            "grade": grade,
+            "dose": grade / 10,
+            "visits": random.poisson(1 + label),
+            "calls": random.poisson(3 - label),
+            "flat": np.ones(n_rows),
+        }
+    )
+    gaps = {name: pl.Series(random.random(n_rows) > 0.08) for name in table.columns}
+    table = table.select(pl.when(gaps[name]).then(pl.col(name)).alias(name) for name in table.columns)
+    return table, np.array(CLASSES)[label]
+
+
+@functools.cache
+def queries():
+    """New rows, numbered, and then some with unseen, missing and extreme values."""
+    table = people(300, seed=1)[0]
+    (binned,) = (family for family, _ in model("families")._fitted().plan.groups if family.name == "binned")
+    odd = [
+        {},
+        {CITY: "深圳", NOTE: "new", "grade": 99, "dose": 0.25},
+        {CITY: "", NOTE: "", AGE: float("nan"), "dose": float("nan")},
+        {AGE: 1e4, "visits": 5000},
+        {AGE: -1e200, "flat": 1e300},
+        {AGE: 1e-300, "spend": 5e-324},
+        *({"spend": cut} for cut in binned.cuts[0]),
+    ]
+    return (
+        pl.concat([table, pl.DataFrame(odd, schema=table.schema)])
+        .with_row_index("row")
+        .cast({"row": pl.Int64})
+    )
+
+
+_FAMILIES = {
+    CITY: tb.Categorical(missing="category"),
+    NOTE: "categorical",
+    AGE: "gaussian",
+    "spend": tb.Binned(8),
+    "grade": "categorical",
+    "dose": "categorical",
+    "visits": "poisson",
+    "calls": tb.Bernoulli(binarize=2),
+}
+_LOSS = {CLASSES[0]: {CLASSES[1]: 9, CLASSES[2]: 4}}
+_DAYS = [datetime.date(2024, 1, day) for day in (1, 2, 3)]
+
+
+def _only(**families):
+    return dict.fromkeys(people(1, 0)[0].columns, "ignore") | families
+
+
+# Each is a model, and what to call the three classes.
+_MODELS = {
+    "plain": (tb.NaiveBayes(), CLASSES),
+    "families": (tb.NaiveBayes(_FAMILIES, loss=_LOSS), CLASSES),
+    "bags": (
+        tb.NaiveBayes(_only(visits="multinomial", calls="multinomial", member="categorical")),
+        [3, -1, 2**40],
+    ),
+    "complement": (tb.NaiveBayes(_only(visits="complement", calls="complement")), [True, False, True]),
+    "unsmoothed": (tb.NaiveBayes(alpha=0, priors=[0, 0.4, 0.6]), [1.0, 2.0, 3.0]),
+    "tied": (tb.NaiveBayes(_only(flat="gaussian"), priors="uniform"), _DAYS),
+    "one class": (tb.NaiveBayes(), ["only"] * 3),
+    "tuned": (tb.TunedNaiveBayes({"grade": "categorical"}, loss=_LOSS, max_pairs=6), CLASSES),
+}
+NAMES = list(_MODELS)
+
+
+@functools.cache
+def model(name):
+    estimator, classes = _MODELS[name]
+    table, labels = people(1500, seed=0)
+    return estimator.fit(table, [classes[CLASSES.index(label)] for label in labels])
+
+
+def check_sql(engine, fitted, table):
+    """Run a model's query on an engine, and compare with the model itself."""
+    engine.load("顾客 'a'", table)
+    names, rows = engine.run(fitted.to_sql("顾客 'a'", engine.dialect, keep=["row"]))
+    spelled = [f"{label:g}" if isinstance(label, float) else label for label in fitted.classes_.tolist()]
+    assert names == ["row", "prediction", *(f"p_{label}" for label in spelled)]
+    if engine.dialect == "postgres":  # it stores a short row wherever there is room
+        rows.sort()
+    assert [row[0] for row in rows] == table["row"].to_list()
+    found = np.array([row[2:] for row in rows], float)
+    np.testing.assert_allclose(found, fitted.predict_proba(table), rtol=0, atol=1e-9)
+    expected = fitted.predict(table).tolist()
+    if engine.dialect == "sqlite":  # it has neither dates nor booleans
+        expected = [
+            {datetime.date: str, bool: int}.get(type(label), type(label))(label) for label in expected
+        ]
+    assert [(type(row[1]), row[1]) for row in rows] == [(type(label), label) for label in expected]
+
+
+def check_bad_cells(engine):
+    """A row that tallybayes would refuse gets NULL, and the others are scored."""
+    odd = [{AGE: float("inf")}, {"spend": float("-inf")}, {"visits": -1}, {"visits": 1}]
+    engine.load("odd", pl.DataFrame(odd, schema=queries().schema))
+    _, rows = engine.run(model("families").to_sql("odd", engine.dialect))
+    assert [set(row) for row in rows[:3]] == [{None}] * 3
+    assert None not in rows[3]
+
+
+def check_filtering(engine):
+    """Planners copy a step's expressions into a WHERE; through a tree's levels that would never end."""
+    fitted, table = model("tuned"), queries()
+    engine.load("step_1", table)
+    query = fitted.to_sql("step_1", engine.dialect)
+    _, rows = engine.run(f"SELECT COUNT(*) FROM ({query}) AS scored WHERE prediction = 'so so'")
+    assert rows[0][0] == (fitted.predict(table) == "so so").sum()
