@@ -50,7 +50,7 @@ CASES = {
     "mixed": (tb.NaiveBayes({"visits": "poisson"}, priors={0: 0.2, 1: 0.3, 2: 0.5}), TABLE),
     "mixed polars": (tb.NaiveBayes({"size": "binned"}), pl.from_pandas(TABLE)),
     "tuned": (tb.TunedNaiveBayes(), TABLE),
-    "kept plan": (tb.NaiveBayes("binned").fit(NUMBERS[:40], Y[:40]).empty_like(), NUMBERS),
+    "tuned text": (tb.TunedNaiveBayes(), DOCUMENTS),
     "GaussianNB": (tb.GaussianNB(var_smoothing=0.01), NUMBERS),
     "MultinomialNB": (tb.MultinomialNB(), COUNTS),
     "BernoulliNB": (tb.BernoulliNB(binarize=1), scipy.sparse.csr_matrix(COUNTS)),
@@ -64,15 +64,16 @@ def refitted(model, X, y, folds, method="predict_proba", **params):
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
-@pytest.mark.parametrize("case", [case for case in CASES if case != "kept plan"])
+@pytest.mark.parametrize("case", CASES)
 def test_equals_cross_val_predict(case, weights):
     model, X = CASES[case]
     found = tb.cross_validate(model, X, Y, FOLDS, sample_weight=weights).probabilities
     np.testing.assert_allclose(found, refitted(model, X, Y, FOLDS, sample_weight=weights), atol=1e-10)
 
 
-@pytest.mark.parametrize("first", [CASES["kept plan"][0], tb.TunedNaiveBayes().fit(NUMBERS, Y).empty_like()])
-def test_a_plan_from_empty_like_is_kept(first):
+@pytest.mark.parametrize("case", ["binned", "tuned"])
+def test_a_plan_from_empty_like_is_kept(case):
+    first = clone(CASES[case][0]).fit(NUMBERS[:90], Y[:90]).empty_like()
     found, held_out = tb.cross_validate(first, NUMBERS, Y, FOLDS).probabilities, FOLDS == 2
     model = pickle.loads(pickle.dumps(first)).fit(NUMBERS[~held_out], Y[~held_out])
     np.testing.assert_allclose(found[held_out], model.predict_proba(NUMBERS[held_out]), atol=1e-10)
@@ -174,7 +175,7 @@ def test_the_model_is_left_as_it_was_and_lends_none_of_its_counts():
     np.testing.assert_array_equal(model.predict_proba(NUMBERS), before)
 
 
-@pytest.mark.parametrize("case", ["mixed", "tuned", "multinomial", "bernoulli text"])
+@pytest.mark.parametrize("case", ["mixed", "tuned", "tuned text", "multinomial", "bernoulli text"])
 def test_mistakes_are_the_most_confident_and_their_steps_sum_to_the_log_odds(case):
     found = tb.cross_validate(*CASES[case], Y, FOLDS)
     wrong = np.flatnonzero(found.predictions != Y)

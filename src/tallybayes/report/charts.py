@@ -1,5 +1,6 @@
 """Curves as inline SVG, drawn by Matplotlib. It is given numbers and fixed words, never users' text."""
 
+import functools
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -126,14 +127,24 @@ def risk_coverage_chart(curve: RiskCoverage, has_loss: bool, chosen: tuple[float
     return _svg(axes)
 
 
-def density_chart(lines: Sequence[Line], is_discrete: bool) -> Markup:
+@functools.cache
+def _density_axes() -> Axes:
+    """Making axes and their ticks costs more than drawing on them, so all the densities share these."""
     axes = _axes(1.7, (0.07, 0.16, 0.86, 0.82))
-    for x, y, colour in lines:
-        axes.plot(x, y, color=colour, marker="o" if is_discrete and len(x) < 40 else None, markersize=3)
-        axes.fill_between(x, y, color=colour, alpha=0.12, linewidth=0)
-    axes.margins(x=0.01)
-    axes.set_ylim(0)
     axes.yaxis.set_visible(False)
     axes.spines["left"].set_visible(False)
+    return axes
+
+
+def density_chart(lines: Sequence[Line], is_discrete: bool) -> Markup:
+    axes = _density_axes()
+    for earlier in [*axes.lines, *axes.patches]:
+        earlier.remove()
+    for x, y, colour in lines:
+        axes.plot(x, y, color=colour, marker="o" if is_discrete and len(x) < 40 else None, markersize=3)
+        axes.fill([x[0], *x, x[-1]], [0, *y, 0], color=colour, alpha=0.12, linewidth=0)
+    lowest, highest = min(line.x[0] for line in lines), max(line.x[-1] for line in lines)
+    margin = (highest - lowest) / 100 + abs(highest) * 1e-14
+    axes.set(xlim=(lowest - margin, highest + margin), ylim=(0, 1.05 * max(line.y.max() for line in lines)))
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_discrete))
     return _svg(axes)

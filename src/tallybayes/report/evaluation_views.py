@@ -26,7 +26,6 @@ from tallybayes.report.parts import (
     COLOURS,
     GREY,
     INK,
-    ORANGE,
     VERMILION,
     Bars,
     Cell,
@@ -134,7 +133,9 @@ def _advice(evaluation: Evaluation) -> str:
 
 
 def _waterfall(mistake: Mistake, palette: Palette) -> Waterfall:
-    wrong, right = palette.colour(mistake.predicted, ORANGE), palette.colour(mistake.true, BLUE)
+    wrong, right = VERMILION, BLUE
+    if len(palette.labels) == 2:
+        wrong, right = palette.colour(mistake.predicted), palette.colour(mistake.true)
     evidence = np.array([step.evidence for step in mistake.steps])
     reached = np.concatenate([[0], evidence.cumsum()])
     steps = Bars.between(

@@ -72,7 +72,7 @@ def model_views(model: Model, loss: Floats | None, palette: Palette) -> ModelVie
         priors=Bars.up_to(palette.names, texts, palette.colours, priors),
         class_note=palette.note,
         loss=None if loss is None else _loss_grid(loss[np.ix_(palette.shown, palette.shown)], palette),
-        ranking=_ranking(terms) if terms else None,
+        ranking=_ranking(terms) if len(terms) > 1 else None,
         ranking_note=shown + _left_out(model),
         cards=cards[:n_open],
         folded_cards=cards[n_open:],
@@ -133,8 +133,8 @@ def _with_words(card: Card, telling: dict[int, list[str]], palette: Palette) -> 
 def _with_bells(card: Card, means: Floats, deviations: Floats, palette: Palette) -> Card:
     if not deviations.all():
         return card._replace(note="It was constant in training, so it is skipped.")
-    # Two digits of the usual deviation, however far from 0 the means lie.
-    decimals = 1 - math.floor(math.log10(np.median(deviations)))
+    # Two digits of the narrower deviations, however far from 0 the means lie.
+    decimals = 1 - math.floor(math.log10(max(deviations.min(), np.median(deviations) / 100)))
     style = (
         f",.{max(decimals, 0)}f"
         if decimals < 7 and max(np.abs(means).max(), deviations.max()) < 1e12

@@ -31,8 +31,8 @@ class Palette:
         hidden = len(self.shown) < len(labels)
         self.note = f"The {len(self.shown)} commonest of {len(labels):,} classes are shown." * hidden
 
-    def colour(self, label: Any, otherwise: str = BLUE) -> str:
-        return COLOURS[self.labels.index(label)] if self.is_distinct else otherwise
+    def colour(self, label: Any) -> str:
+        return COLOURS[self.labels.index(label)] if self.is_distinct else BLUE
 
 
 class Key(NamedTuple):
