@@ -1,6 +1,6 @@
 """Every feature through every interface, on shapes that nothing was tuned for, worst ratio first.
 
-python benchmarks/everywhere.py [WORD...] runs the cases whose titles hold all the words. The peer is
+python benchmarks/everywhere.py [WORD...] runs the cases whose titles hold one of the words. The peer is
 scikit-learn where it does the job. Elsewhere it is one read of the data, or a copy of the model's numbers,
 which no job can be expected to beat.
 """
@@ -9,6 +9,7 @@ import functools
 import pickle
 import sys
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -221,11 +222,13 @@ def main():
     warnings.simplefilter("ignore")
     results = []
     for name, make_case in cases():
-        if all(word in name for word in sys.argv[1:]):
+        if any(word in name for word in sys.argv[1:] or [""]):
             for title, ours, peer, theirs in make_case():
                 for _ in range(2):
                     ours()  # compiles
-                results.append((peer, seconds(theirs, 0.03) / (own := seconds(ours, 0.06)), title, own))
+                time.sleep(0.12)  # the peer's BLAS threads spin for a while after it returns
+                own = seconds(ours, 0.06)
+                results.append((peer, seconds(theirs, 0.03) / own, title, own))
     print("| Job | tallybayes | Peer | Times faster |\n|---|---|---|---|")
     for peer, ratio, title, own in sorted(results, key=lambda result: (result[0] != SCIKIT, result[1])):
         print(f"| {title} | {duration(own)} | {peer} | {ratio:.2g} |")

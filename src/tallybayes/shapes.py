@@ -60,7 +60,7 @@ class Quadratic(Shape):
     domain = FINITE
 
     def __init__(self, mean: Floats, scale: Floats, peak: Floats) -> None:
-        self.parts = self.mean, self.scale, self.peak = mean, scale, peak
+        self.mean, self.scale, self.peak = self.parts = tuple(map(np.ascontiguousarray, (mean, scale, peak)))
         curves = np.stack([mean, scale, peak], axis=1)
         alike = (curves == curves[..., :1]).all(axis=(1, 2))
         self.alike, self._alike = alike, np.flatnonzero(alike & (scale[:, 0] > 0))
@@ -76,8 +76,11 @@ class Quadratic(Shape):
     def _terms(self, block: Floats, columns: Ints | slice, classes: slice) -> Floats:
         values, chosen = block[:, columns, None], (columns, classes)
         with np.errstate(over="ignore"):
-            terms = self.peak[chosen] - ((values - self.mean[chosen]) * self.scale[chosen]) ** 2
-        return np.where(np.isnan(values), 0.0, terms)
+            terms: Floats = values - self.mean[chosen]
+            terms *= self.scale[chosen]
+            np.subtract(self.peak[chosen], np.square(terms, out=terms), out=terms)
+        terms[np.isnan(values[..., 0])] = 0
+        return terms
 
     def terms(self, block: Floats) -> Floats:
         return self._terms(block, slice(None), slice(None))

@@ -1,4 +1,5 @@
 import datetime
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -57,7 +58,9 @@ LAYOUTS = [
     lambda X: np.broadcast_to(X, X.shape),
     scipy.sparse.csr_array,
     scipy.sparse.coo_matrix,
+    scipy.sparse.csc_array,
     pd.DataFrame,
+    np.ndarray.tolist,
 ]
 
 
@@ -166,3 +169,20 @@ def test_large_arrays_are_not_copied(order, dtype):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak - posterior.nbytes < X.nbytes / 10
+
+
+@pytest.mark.parametrize("estimator", [tb.MultinomialNB, tb.BernoulliNB, tb.GaussianNB])
+def test_compressed_columns_equal_compressed_rows(estimator):
+    X, y = scipy.sparse.random(30_000, 200, density=0.1, format="csc", rng=0), np.arange(30_000) % 3
+    np.testing.assert_allclose(
+        estimator().fit(X, y).predict_proba(X), estimator().fit(X.tocsr(), y).predict_proba(X.tocsr())
+    )
+
+
+@pytest.mark.parametrize(
+    "values", [["ab", "cd", "a\0b"], ["ab", None, 2.5], [-1.0, -2.0, "ab"], [2**70, 1000, 0.5]]
+)
+def test_equal_values_in_separate_objects(values):
+    rows = [[pickle.loads(pickle.dumps(values[row % 3]))] for row in range(600)]
+    model = tb.NaiveBayes(tb.Categorical("category")).fit(rows, np.arange(600) % 3)
+    assert model.score(rows, np.arange(600) % 3) == 1

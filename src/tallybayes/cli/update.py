@@ -54,8 +54,6 @@ def _still_wrong(model: Model, labelled: LabelledRows) -> int:
     decision = scorer.decision(model.settings.loss)
 
     def count_wrong(batch: Batch, labels: Labels) -> int:
-        return int(
-            np.sum(decision.choose(scorer.posterior(batch)) != labels.numbered(scorer.classes.present))
-        )
+        return int(np.sum(scorer.choose(batch, decision) != labels.numbered(scorer.classes.present)))
 
     return sum(labelled.each(count_wrong, "Checking"))

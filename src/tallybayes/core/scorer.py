@@ -27,6 +27,7 @@ _FLOAT = np.dtype(np.float64)
 _FEW_ROWS = 64
 # Cells times classes that are worth a thread.
 _SPAN_WORK = 2**20
+_SPAN_ROWS = 2**16
 
 
 def _to_posterior(scores: Floats, out: Array) -> bool:
@@ -92,8 +93,13 @@ class Scorer:
 
     def decide(self, data: Any, decision: Decision, n_jobs: int | None = None) -> Array:
         """Labels; with a reject cost, objects that are None for rejected rows."""
-        labels = self.outcomes(decision)
+        return self._outcomes_for(data, decision, self.outcomes(decision), n_jobs)
 
+    def choose(self, data: Any, decision: Decision, n_jobs: int | None = None) -> Array:
+        """The numbers of the classes, for a decision that rejects nothing."""
+        return self._outcomes_for(data, decision, np.arange(len(self.labels)), n_jobs)
+
+    def _outcomes_for(self, data: Any, decision: Decision, labels: Array, n_jobs: int | None) -> Array:
         def finish(scores: Floats, out: Array) -> bool:
             if decision.loss is None and decision.reject_cost is None:
                 choices = np.empty(len(out), np.intp)
@@ -218,7 +224,8 @@ class Scorer:
         pieces = work // _SPAN_WORK
         if pieces > 1:
             threads = thread_count(n_jobs)
-            pieces = threads * min(4, 1 + pieces // (16 * threads)) if pieces > threads else pieces
+            # More spans even out the threads, but each looks its categories up afresh.
+            pieces = min(pieces, threads * min(4, 1 + batch.n_rows // (_SPAN_ROWS * threads)))
         for _ in in_order(score_span, split(batch.n_rows, pieces), n_jobs):
             pass
         return out

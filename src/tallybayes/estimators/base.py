@@ -117,6 +117,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         """The logarithm of prior times likelihood."""
         return self._scorer().joint(X, self.n_jobs)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that `predict` gets right."""
+        scorer = self._scorer()
+        choices = scorer.choose(X, self._decision(scorer), self.n_jobs)
+        labels = Labels(y, sample_weight, len(choices))
+        return float(np.average(choices == labels.numbered(scorer.classes.present), weights=labels.weights))
+
     def predict_one(self, row: Any) -> Any:
         """The decision for one dict, 1-D array or document."""
         scorer = self._scorer()

@@ -14,7 +14,7 @@ from tallybayes.explain.worked import Line, WorkedExample
 from tallybayes.families.base import fractions
 from tallybayes.kernels.threads import blocks
 from tallybayes.limits import MAX_MODEL_CELLS
-from tallybayes.shapes import BagShape
+from tallybayes.shapes import BagShape, Shape
 from tallybayes.tables.batch import BLOCK_CELLS, SparseBlock
 from tallybayes.tables.values import listed, plain, quoted
 
@@ -67,11 +67,19 @@ class Explanation:
         for group, (estimate, part) in enumerate(zip(scorer.estimates, self._parts, strict=True)):
             block = estimate.reader(part)(0, batch.n_rows)
             self._blocks.append(block)
-            self.contributions[:, 1 + self._members[group]] = estimate.shape.terms(block)
+            self._fill(estimate.shape, block, 1 + self._members[group])
             if isinstance(estimate.shape, BagShape):
                 self._bags[group] = estimate.shape, SparseBlock.of(block).summed()
         self.risks = decision.risks(self.posterior)
         self.decisions = scorer.outcomes(decision)[decision.choose(self.posterior)]
+
+    def _fill(self, shape: Shape, block: Any, terms: Ints) -> None:
+        places = slice(terms[0], terms[-1] + 1) if terms[-1] - terms[0] == len(terms) - 1 else terms
+        if isinstance(block, SparseBlock):
+            self.contributions[:, places] = shape.terms(block)
+            return
+        for start, stop in blocks(0, len(block), max(1, BLOCK_CELLS // (4 * len(terms) * len(self.classes)))):
+            self.contributions[start:stop, places] = shape.terms(block[start:stop])
 
     def __len__(self) -> int:
         return len(self.contributions)
@@ -96,7 +104,8 @@ class Explanation:
         ]
         candidates = _Reasons(*(np.concatenate(parts) for parts in zip(*found, strict=True)))
         order = np.flatnonzero(candidates.strengths > 1e-12)
-        order = order[np.lexsort((-candidates.strengths[order], candidates.rows[order]))]
+        if len(found) > 1:
+            order = order[np.lexsort((-candidates.strengths[order], candidates.rows[order]))]
         rows = candidates.rows[order]
         best = _Reasons(
             *(part[order[np.arange(len(rows)) - rows.searchsorted(rows) < n]] for part in candidates)
@@ -168,7 +177,7 @@ class Explanation:
 
     def _contest(self, toward: Any, rows: slice = slice(None)) -> tuple[Ints, Ints]:
         """For each row, the class that reasons should favour and its likeliest rival."""
-        classes, joint = self.classes.tolist(), self.contributions[rows].sum(axis=1)
+        classes, joint = self.classes.tolist(), np.einsum("rtc->rc", self.contributions[rows])
         if toward is None:
             favoured = Decision(self._decision.loss).choose(self.posterior[rows])
         elif toward in classes:

@@ -92,7 +92,7 @@ class CategoricalEstimate(Estimate):
         return self.codes.get((column, other_spelling(level[1])), NO_LEVEL)
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
-        return Encoder(batch, self.code_of).read
+        return Encoder(batch, self.code_of, self.codes).read
 
     def read_row(self, values: Sequence[Any]) -> Ints:
         known = self.codes.get

@@ -9,6 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.kernels.gather import NUMBER_DTYPES, gather_numbers
+from tallybayes.kernels.transpose import count_rows, deal_rows
 from tallybayes.tables.columns import Column, NumberColumn, address_of, readable_numbers
 from tallybayes.tables.values import Kind, Name, plain, quoted
 
@@ -166,7 +167,7 @@ class Matrix(Batch):
         return self._layout(start), self.array
 
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
-        return [plain(value) for value in self.array[rows, self._source(columns)].tolist()]
+        return NumberColumn(self.array[rows, self._source(columns)]).values(np.arange(len(rows)))
 
 
 class Sparse(Batch):
@@ -223,6 +224,39 @@ class Sparse(Batch):
 
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
         return [plain(value) for value in np.asarray(self.matrix[rows, columns]).ravel().tolist()]
+
+
+class SparseColumns(Sparse):
+    """A SciPy matrix in CSC format, turned into rows a block at a time, by the thread that needs them."""
+
+    def __init__(self, matrix: Any) -> None:
+        self.n_rows, self.names = matrix.shape[0], range(matrix.shape[1])
+        self._by_column = matrix
+        self._arrays = matrix.indptr.astype(np.int64), np.ascontiguousarray(matrix.indices, np.int32)
+        self._data = np.ascontiguousarray(matrix.data, np.float64)
+
+    @cached_property
+    def matrix(self) -> Any:
+        return self._by_column.tocsr()
+
+    @property
+    def cells(self) -> int:
+        return int(self._by_column.nnz) + self.n_rows
+
+    def block_rows(self, dense: bool = True) -> int:
+        # Every block searches every column.
+        return max(super().block_rows(dense), 16 * len(self.names) * self.n_rows // self.cells * (not dense))
+
+    def summed(self) -> Sparse:
+        return self
+
+    def counts(self, start: int, stop: int) -> SparseBlock:
+        bounds, starts = np.empty((len(self.names), 2), np.int64), np.zeros(stop - start + 1, np.int64)
+        count_rows(*self._arrays, start, bounds, starts[1:])
+        starts = starts.cumsum()
+        block = SparseBlock(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1]))
+        deal_rows(bounds, self._arrays[1], self._data, start, starts.copy(), block.columns, block.values)
+        return block
 
 
 class Frame(Batch):

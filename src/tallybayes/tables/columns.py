@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -109,8 +110,12 @@ class NumberColumn(ArrayColumn):
         return readable_numbers(part.view(np.int64) if part.itemsize == 8 else part)
 
     def values(self, rows: Ints) -> list[Any]:
-        values: list[Any] = self.array[rows].tolist()
-        return [plain(value) for value in values] if self.dtype.kind == "f" else values
+        taken = self.array[rows]
+        values: list[Any] = taken.tolist()
+        if self.dtype.kind == "f":
+            for row in np.flatnonzero(np.isnan(taken)).tolist():
+                values[row] = None
+        return values
 
     def numbers(self, place: str) -> Array:
         return readable_numbers(self.array)
@@ -168,17 +173,20 @@ class ObjectColumn(ArrayColumn):
 
     def keys(self, start: int, stop: int) -> Array:
         objects = self.array[start:stop]
-        if len(objects) > _FEW_OBJECTS and self._has_unshared_strings:
+        if len(objects) > _FEW_OBJECTS and self._is_unshared:
             values = objects.tolist()
-            # Python's hash tells strings and NaN apart as well as a fingerprint does; but -1 hashes like -2.
-            if set(map(type, values)) <= {str, float, type(None)} and -1 not in values:
+            with suppress(TypeError):
+                return _fingerprints(values)
+            # Python's hash tells these apart as well as a fingerprint does, but -1 hashes like -2.
+            if set(map(type, values)) <= {str, int, float, type(None)} and -1 not in values:
                 return np.fromiter(map(hash, values), np.int64, len(values))
         return np.frombuffer(objects.tobytes(), np.intp)
 
     @cached_property
-    def _has_unshared_strings(self) -> bool:
-        strings = [value for value in self.array[:500].tolist() if type(value) is str]
-        return len(set(map(id, strings))) > 2 * len(set(strings))
+    def _is_unshared(self) -> bool:
+        """Whether equal values tend to be separate objects, so that addresses make poor keys."""
+        values = [value for value in self.array[:500].tolist() if type(value) in (str, int, float)]
+        return len(set(map(id, values))) > 2 * len(set(values))
 
     def values(self, rows: Ints) -> list[Any]:
         return [value if type(value) is str else plain(value) for value in self.array[rows].tolist()]
@@ -188,6 +196,17 @@ class ObjectColumn(ArrayColumn):
             return self.array.astype(np.float64)
         except (ValueError, TypeError, OverflowError):
             return parse_numbers(self.array, place)
+
+
+def _fingerprints(strings: list[str]) -> Ints:
+    """Raises TypeError unless all are strings without a NUL."""
+    joined = np.frombuffer("\0".join([*strings, ""]).encode("utf-8", "surrogatepass"), np.uint8)
+    ends = np.flatnonzero(joined == 0)
+    if len(ends) != len(strings):
+        raise TypeError
+    lengths, keys = np.diff(ends, prepend=-1) - 1, np.empty(len(ends), np.int64)
+    fingerprint_spans(np.column_stack([address_of(joined) + ends - lengths, lengths]), keys)
+    return keys
 
 
 class CodedColumn(ArrayColumn):

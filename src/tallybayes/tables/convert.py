@@ -1,23 +1,25 @@
 """Whatever a user passes as X, as a Batch."""
 
+import struct
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.tables.batch import Batch, Frame, Matrix, Sparse
+from tallybayes.tables.batch import Batch, Frame, Matrix, Sparse, SparseColumns
 from tallybayes.tables.columns import ObjectColumn
 from tallybayes.tables.series import as_column, library_of, refuse_complex
 from tallybayes.tables.values import Name, kind_of, listed, plain
 
 DOCUMENT_COLUMN = "text"
 
-# Below this many rows, copying a pandas table whole is quicker than visiting its columns.
-_SHORT_TABLE = 10_000
+# Below this many rows, copying a table of numbers whole is quicker than visiting its columns.
+_SHORT_TABLE, _WIDE_TABLE = 10_000, 20
 
 
 def as_batch(data: Any, token_lists: bool | None = False) -> Batch:
@@ -56,7 +58,11 @@ def _from_other(data: Any, token_lists: bool | None) -> Batch:
         if data.ndim != 2:
             raise _not_a_table(data.ndim)
         refuse_complex(data)
-        return Sparse(data.tocsr())
+        return (
+            SparseColumns(data)
+            if data.format == "csc" and data.has_canonical_format
+            else Sparse(data.tocsr())
+        )
     if library := library_of(data):
         return _from_library(data, library)
     if isinstance(data, np.ndarray) and hasattr(data, "filled"):
@@ -141,6 +147,13 @@ def _from_library(table: Any, library: str) -> Batch:
     if len(getattr(table, "shape", ())) != 2:
         return _from_documents(table)
     if library == "polars":
+        if (
+            table.height < _SHORT_TABLE
+            and table.width > _WIDE_TABLE
+            and len(dtypes := set(table.dtypes)) == 1
+            and dtypes.pop().is_float()
+        ):
+            return Matrix(np.array([series.to_numpy() for series in table.get_columns()]).T, table.columns)
         return Frame(table.columns, table.height, lambda position: as_column(table.to_series(position)))
     labels = table.columns.tolist()
     positions = range(len(labels))
@@ -157,14 +170,13 @@ def _from_rows(rows: Sequence[Any]) -> Batch:
     is_row = _is_mapping if isinstance(first, Mapping) else _is_sequence
     if not is_row(first):
         return _from_documents(rows)
-    if not all(map(is_row, {type(row): row for row in rows}.values())):
+    if len(set(map(type, rows))) > 1 and not all(map(is_row, rows)):
         index = next(index for index, row in enumerate(rows) if not is_row(row))
         raise TallyBayesError(
             f"Row index {index} of X is a {type(rows[index]).__name__}, unlike the first row."
         )
     if isinstance(first, Mapping):
-        keys = list(dict.fromkeys(chain.from_iterable(rows)))
-        return Frame(_names(keys), len(rows), lambda at: ObjectColumn([row.get(keys[at]) for row in rows]))
+        return _from_mappings(rows)
     width = len(rows[0])
     if len(set(map(len, rows))) > 1:
         index = next(index for index, row in enumerate(rows) if len(row) != width)
@@ -173,8 +185,30 @@ def _from_rows(rows: Sequence[Any]) -> Batch:
         )
     if isinstance(first, np.ndarray) and first.dtype.kind in "bif":
         return _from_array(np.array(rows))
+    if (types := set(map(type, rows[0]))) and types <= {int, float}:
+        with suppress(struct.error):  # some later cell is no number
+            return _packed(rows, "q" if types == {int} else "d")
     cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
     return _from_array(cells.reshape(len(rows), width))
+
+
+def _packed(rows: Sequence[Any], code: str) -> Batch:
+    """Rows of plain numbers; `struct` reads them three times as fast as NumPy."""
+    cells = np.frombuffer(b"".join(starmap(struct.Struct(code * len(rows[0])).pack, rows)), code)
+    if code == "d" and (np.abs(cells) >= 2**53).any():
+        raise struct.error("an integer may have lost digits")
+    return Matrix(cells.reshape(len(rows), -1))
+
+
+def _from_mappings(rows: Sequence[Mapping[Any, Any]]) -> Batch:
+    keys = list(rows[0])
+    if len(set().union(*rows)) > len(keys):
+        keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    return Frame(_names(keys), len(rows), lambda at: ObjectColumn(_cells_under(keys[at], rows)))
+
+
+def _cells_under(key: Any, rows: Sequence[Mapping[Any, Any]]) -> list[Any]:
+    return [row.get(key) for row in rows]
 
 
 def _is_mapping(row: Any) -> bool:

@@ -1,6 +1,7 @@
 """Turning cells into integer codes, asking Python about each distinct value only once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,11 @@ _LARGE = 2**14
 class Encoder:
     """Reads blocks of codes from a batch. `code_of(column, value)` may raise a TallyBayesError."""
 
-    def __init__(self, batch: Batch, code_of: Callable[[int, Any], int]) -> None:
+    def __init__(
+        self, batch: Batch, code_of: Callable[[int, Any], int], known: Mapping[Any, int] | None = None
+    ) -> None:
+        """`known` is a quicker source of the codes, other than 0, of (column, value) pairs."""
+        self._known = known
         self._batch = batch
         self._code_of = code_of
         self._start_table(min(batch.n_rows + 1, 32) * len(batch.names))
@@ -46,14 +51,18 @@ class Encoder:
 
     def _codes_of(self, rows: Ints, columns: Ints) -> list[int]:
         values = self._batch.values(rows, columns)
-        codes: list[int] = []
-        try:
-            # One at a time, so that the length says which cell was at fault.
-            codes.extend(map(self._code_of, columns.tolist(), values))
-        except (TallyBayesError, TypeError) as error:
-            place, row = self._batch.place(int(columns[len(codes)])), int(rows[len(codes)])
-            if isinstance(error, TallyBayesError):
-                raise CellError(place, row, str(error)) from None
-            problem = f"the argument must be a string or a number, not {quoted(values[len(codes)])}."
-            raise CellTypeError(place, row, problem) from None
+        cells = list(zip(columns.tolist(), values, strict=True))
+        codes = [0] * len(cells)
+        if self._known:
+            with suppress(TypeError):
+                codes = list(map(self._known.get, cells, codes))
+        for index, code in enumerate(codes):
+            try:
+                codes[index] = code or self._code_of(*cells[index])
+            except (TallyBayesError, TypeError) as error:
+                place, row = self._batch.place(cells[index][0]), int(rows[index])
+                if isinstance(error, TallyBayesError):
+                    raise CellError(place, row, str(error)) from None
+                problem = f"the argument must be a string or a number, not {quoted(values[index])}."
+                raise CellTypeError(place, row, problem) from None
         return codes

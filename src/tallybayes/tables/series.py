@@ -4,6 +4,7 @@ No library is imported here: an object of its own making shows that it is loaded
 only for what it does without its thread pool, which does not survive a fork.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,12 @@ from tallybayes.tables.columns import (
 
 def library_of(data: Any) -> str:
     """The package that defines the type of `data`, or the type that it extends."""
-    packages = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+    return _library_of_type(type(data))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(64)
+def _library_of_type(kind: type) -> str:
+    packages = (base.__module__.partition(".")[0] for base in kind.__mro__)
     return next((package for package in packages if package in _CONVERTERS), "")
 
 
@@ -85,6 +91,8 @@ def _from_polars(series: Any) -> Column:
     import polars as pl
 
     dtype = series.dtype
+    if dtype.is_float():
+        return _from_numpy(series.to_numpy())
     if dtype == pl.String:
         return ArrowStringColumn(series)
     if dtype == pl.Categorical or dtype == pl.Enum:
