@@ -113,6 +113,19 @@ def model(name):
     return estimator.fit(table, [classes[CLASSES.index(label)] for label in labels])
 
 
+@functools.cache
+def tuned_bag():
+    """A bag wide enough to be tuned as words, and rows with a gap and with a column that was never used."""
+    y = np.arange(400) % 3
+    X = np.random.default_rng(0).poisson(0.05 + 0.1 * (np.arange(210) % 3 == y[:, None])).astype(float)
+    rows, X[:, 5] = X[:40].copy(), 0
+    rows[:9, 5], rows[:20, 6], rows[39] = 1, np.nan, 0
+    names = [f"word {at}" for at in range(210)]
+    fitted = tb.TunedNaiveBayes("multinomial").fit(pl.DataFrame(X, names, orient="row"), y)
+    assert fitted._fitted().plan.groups[0].family.name == "tuned text"
+    return fitted, pl.DataFrame(rows, names, orient="row").with_columns(row=pl.int_range(40))
+
+
 def check_sql(engine, fitted, table):
     """Run a model's query on an engine, and compare with the model itself."""
     engine.load("顾客 'a'", table)

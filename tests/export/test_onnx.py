@@ -65,6 +65,12 @@ def test_values_at_the_cuts_fall_as_in_the_model(asked, dtype):
     np.testing.assert_allclose(probabilities, model.predict_proba(rows), rtol=0, atol=1e-6)
 
 
+def test_a_tuned_bag():
+    model, table = cases.tuned_bag()
+    _, probabilities = run(session_of(model.to_onnx()), table)
+    np.testing.assert_allclose(probabilities, model.predict_proba(table), rtol=0, atol=1e-9)
+
+
 def test_categories_that_float32_would_change():
     model = tb.CategoricalNB().fit(np.array([[0.1], [0.2]]), [0, 1])
     assert session_of(model.to_onnx()).run(None, {"X": np.array([[0.2]])})[0] == [1]

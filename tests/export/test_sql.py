@@ -15,6 +15,10 @@ def test_the_database_agrees_with_the_model(engine, name):
     cases.check_sql(engine, cases.model(name), cases.queries())
 
 
+def test_a_tuned_bag(engine):
+    cases.check_sql(engine, *cases.tuned_bag())
+
+
 def test_the_tuned_case_has_deep_trees():
     (estimate,) = cases.model("tuned")._scorer().estimates
     assert max(map(len, estimate.grid.trees)) > 100

@@ -13,8 +13,11 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Estimate
 from tallybayes.families.binned import GridEstimate
 from tallybayes.families.categorical import CategoricalEstimate
+from tallybayes.families.counts import COUNTS
+from tallybayes.families.tuned_text import TunedTextEstimate
 from tallybayes.shapes import Linear, Quadratic
 from tallybayes.stats.levels import NO_LEVEL
+from tallybayes.tables.batch import Sparse
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.grid import Binning
 from tallybayes.tables.values import kind_of, listed, quoted
@@ -37,13 +40,17 @@ class Curves(NamedTuple):
 
 
 class Lines(NamedTuple):
-    """`offset + slope * count`. With a `threshold`, a value counts 1 above it and 0 otherwise."""
+    """`offset + slope * count`. With a `threshold`, a value counts 1 above it and 0 otherwise.
+
+    If `by_root`, a row's counts are divided by the root of their sum.
+    """
 
     positions: list[int]
     domain: Domain
     slope: Floats
     offset: Floats
     threshold: float | None
+    by_root: bool = False
 
 
 class ColumnTable(NamedTuple):
@@ -115,7 +122,20 @@ def _part(plan: Plan, group: Group, estimate: Estimate) -> Part | None:
         return Tables([_column(plan, *column) for column in columns], [TreeTable(*tree) for tree in trees])
     if isinstance(estimate, CategoricalEstimate):
         return Tables([_levels(plan, at, estimate, column) for column, at in enumerate(positions)], [])
+    if isinstance(estimate, TunedTextEstimate) and not group.family.reads_documents:
+        return _tuned_bag(group, estimate)
     return None
+
+
+def _tuned_bag(group: Group, estimate: TunedTextEstimate) -> Lines:
+    """Its words are its columns. A row for each, with that one alone, shows which the model knows."""
+    from scipy import sparse
+
+    width = len(group.positions)
+    singles = estimate.reader(group.family.prepare(Sparse(sparse.eye_array(width, format="csr"))))(0, width)
+    slope = estimate.shape.slopes(singles.columns)
+    known = [group.positions[at] for at in singles.rows()]
+    return Lines(known, COUNTS.domain, slope, np.zeros_like(slope), threshold=0.0, by_root=True)
 
 
 def _levels(plan: Plan, position: int, estimate: CategoricalEstimate, column: int) -> ColumnTable:

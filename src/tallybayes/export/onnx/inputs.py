@@ -46,7 +46,9 @@ class Inputs:
         """A matrix is float32, as from skl2onnx, unless rounding could move a value to another bin."""
         categorical = [column for column in columns if isinstance(column.binning, tuple)]
         inexact = [
-            column for column in categorical if list(column.binning) != np.float32(column.binning).tolist()
+            column
+            for column in categorical
+            if list(column.binning) != np.array(column.binning, np.float32).tolist()
         ]
         if asked is None:
             is_safe = self._is_matrix and len(categorical) == len(columns) and not inexact
@@ -58,7 +60,7 @@ class Inputs:
                 f"The column {plan.flat_names[inexact[0].position]!r} has categories that float32 cannot "
                 "hold exactly. Export with float64."
             )
-        return np.dtype(asked)
+        return np.dtype(np.float32 if np.dtype(asked) == np.float32 else np.float64)
 
     def numbers(self, positions: Sequence[int]) -> Tensor:
         graph = self.graph

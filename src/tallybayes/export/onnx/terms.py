@@ -55,6 +55,8 @@ class Terms:
             counts = op("Min", op("Where", present, values, 0.0), LARGEST_COUNT)
         else:
             counts = op.doubles(op("Greater", values, part.threshold))
+        if part.by_root:
+            counts = op("Div", counts, op("Sqrt", op("Max", op("ReduceSum", counts, [1]), 1.0)))
         yield op("MatMul", counts, part.slope)
         if part.offset.any():
             yield op("MatMul", op.doubles(present), part.offset)

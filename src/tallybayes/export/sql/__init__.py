@@ -142,5 +142,6 @@ def _check_size(scorer: Scorer, parts: list[Part], loss: Floats | None) -> None:
     for size, most, what in ((n_terms, MOST_TERMS, "terms"), (n_rows * n_classes, MOST_NUMBERS, "numbers")):
         if size > most:
             raise TallyBayesError(
-                f"The query would hold {size:,} {what}, and the limit is {most:,}. {remedy}, or export to ONNX."
+                f"The query would hold {size:,} {what}, and the limit is {most:,}. "
+                f"{remedy}, or export to ONNX."
             )

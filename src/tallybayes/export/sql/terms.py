@@ -10,7 +10,7 @@ from tallybayes.arrays import Floats
 from tallybayes.core.plan import Plan
 from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables
 from tallybayes.export.sql.steps import Steps, Value
-from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, number
+from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, joined, number
 from tallybayes.export.sql.trees import leaf_number, leaves_of
 from tallybayes.kernels.grid import LAST_TREE_BIN
 from tallybayes.tables.domain import FINITE, Domain
@@ -72,18 +72,24 @@ class Terms:
                 square = call("POWER", infix(exp.Mul, gap, number(part.scale[column, index])), integer(2))
                 terms.append(_if_present(infix(exp.Sub, number(part.peak[column, index]), square)))
 
+    def _count(self, position: int, part: Lines) -> Value:
+        value = self._number(position, part.domain)
+        if part.threshold is None:
+            return self._steps.let("count", self._tamed(value, 0, LARGEST_COUNT, _NEGLIGIBLE))
+        sides = (exp.GT, 1), (exp.LTE, 0)
+        tests = ((infix(side, value(), number(part.threshold)), number(on)) for side, on in sides)
+        return self._steps.let("count", cast(case(tests), self._engine.float_type))
+
     def _add_lines(self, part: Lines) -> None:
-        for column, position in enumerate(part.positions):
-            value = self._number(position, part.domain)
-            if part.threshold is None:
-                counted = self._tamed(value, 0, LARGEST_COUNT, _NEGLIGIBLE)
-            else:
-                sides = (exp.GT, 1), (exp.LTE, 0)
-                tests = ((infix(side, value(), number(part.threshold)), number(on)) for side, on in sides)
-                counted = cast(case(tests), self._engine.float_type)
-            count = self._steps.let("count", counted)
+        counts = [self._count(position, part) for position in part.positions]
+        if part.by_root:
+            size = joined(exp.Add, [_if_present(count()) for count in counts])
+            factor = call("POWER", call(self._engine.greatest, size, integer(1)), number(-0.5))
+            share = self._steps.let("share", factor)
+            counts = [self._steps.let("count", infix(exp.Mul, count(), share())) for count in counts]
+        for count, slope, offset in zip(counts, part.slope, part.offset, strict=True):
             for index, terms in self.by_class.items():
-                term, offset = infix(exp.Mul, count(), number(part.slope[column, index])), part.offset[column]
+                term = infix(exp.Mul, count(), number(slope[index]))
                 terms.append(
                     _if_present(infix(exp.Add, term, number(offset[index])) if offset[index] else term)
                 )
