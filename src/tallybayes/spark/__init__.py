@@ -45,7 +45,8 @@ def _check(model: object, dataframe: object) -> None:
         name for name in ("pyspark", "pyarrow", "pandas") if importlib.util.find_spec(name) is None
     ]:
         raise TallyBayesError(
-            f'tallybayes.spark needs {" and ".join(absent)}. In the tallybayes folder, run: pip install ".[spark]"'
+            f"tallybayes.spark needs {' and '.join(absent)}. "
+            'In the tallybayes folder, run: pip install ".[spark]"'
         )
     from pyspark.sql import DataFrame
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pyarrow as pa
+from pyarrow import compute
 from pyspark.sql import DataFrame, functions
 
 from tallybayes.core.inference import guess_family
@@ -29,7 +30,10 @@ def planned(recipe: Recipe, frame: LabelledFrame, n_jobs: int | None) -> tuple[M
     first = _first(_with_labels(rows, layout), _FIRST_ROWS)
     if not first.num_rows:
         raise TallyBayesError(f"There is nothing to learn from: no row has a label in {frame.target!r}.")
-    batch = as_batch(first.select(list(layout.sources)).rename_columns(frame.features))
+    columns = first.columns[: len(frame.features)]
+    if first.num_rows == _FIRST_ROWS:
+        columns = [pa.nulls(len(column)) if _is_blank(column) else column for column in columns]
+    batch = as_batch(pa.table(columns, frame.features))
     labels = layout.labels(first)
     model = recipe.draft(batch, labels)
     if first.num_rows == _FIRST_ROWS:
@@ -54,6 +58,12 @@ def _first(rows: DataFrame, n_rows: int) -> pa.Table:
     return rows.coalesce(1).limit(n_rows).toArrow()
 
 
+def _is_blank(column: pa.ChunkedArray) -> bool:
+    """Whether it is of strings, with none yet to show if they are categories, identifiers or text."""
+    is_string = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    return is_string and not compute.max(compute.binary_length(column)).as_py()
+
+
 def _with_labels(rows: DataFrame, layout: Layout) -> DataFrame:
     return rows.dropna(subset=[rows.columns[len(layout.sources)]])
 
@@ -63,7 +73,8 @@ def _looked_at_again(plan: Plan, frame: LabelledFrame, is_kept: bool) -> Plan:
     for position, reason in plan.left_out.items():
         name = plan.flat_names[position]
         if name in frame.features and (reason == "no values" if is_kept else reason in _SECOND_LOOKS):
-            values = _first(frame.columns([name]).dropna(), _SECOND_LOOKS[reason])
+            present = frame.columns([name]).where("CAST(c0 AS STRING) <> ''")
+            values = _first(present, _SECOND_LOOKS[reason])
             if values.num_rows:
                 column = as_batch(values.rename_columns([name]))
                 if isinstance(family := guess_family(column, 0), Family):
