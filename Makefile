@@ -1,4 +1,5 @@
 PYTHON ?= python3
+EXTRAS ?= test,lint
 BIN = .venv/bin
 
 .PHONY: demo test lint
@@ -23,5 +24,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/test: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
 	touch $@

@@ -1,5 +1,4 @@
 import html
-import importlib.util
 import re
 from pathlib import Path
 
@@ -93,13 +92,3 @@ def test_the_users_matplotlib_settings_are_neither_used_nor_changed(melons):
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
         assert model.report().html == expected
         assert matplotlib.rcParams["text.usetex"]
-
-
-def test_a_missing_extra_names_its_install_command(command, examples, monkeypatch):
-    find_spec = importlib.util.find_spec
-    monkeypatch.setattr(
-        importlib.util, "find_spec", lambda name, *rest: None if name == "jinja2" else find_spec(name, *rest)
-    )
-    out, err = command("evaluate", examples / "watermelon.csv", "--report", "r.html", fails=True)
-    assert 'pip install ".[report]"' in err
-    assert not out

@@ -66,7 +66,7 @@ class LabelledRows:
             problem = (
                 f"no row has a label in the column {self.target!r}" if self.n_unlabelled else "it has no rows"
             )
-            raise TallyBayesError(f"There is nothing to learn from the data: {problem}.")
+            raise TallyBayesError(f"The data has no labelled rows: {problem}.")
 
     def _features(self, frame: pl.DataFrame) -> Batch:
         if self.like:

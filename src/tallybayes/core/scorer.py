@@ -13,7 +13,7 @@ from tallybayes.core.settings import Settings
 from tallybayes.core.tally import Tally
 from tallybayes.errors import TallyBayesError
 from tallybayes.kernels import jit
-from tallybayes.kernels.posterior import choose_best, normalise
+from tallybayes.kernels.posterior import choose_best, copy_scores, normalise
 from tallybayes.kernels.scoring import fill_rows
 from tallybayes.kernels.threads import blocks, in_order, split, thread_count
 from tallybayes.shapes import in_lanes
@@ -36,11 +36,6 @@ def _to_posterior(scores: Floats, out: Array) -> bool:
 
 def _to_log_posterior(scores: Floats, out: Array) -> bool:
     return normalise(scores, True, out)
-
-
-def _to_joint(scores: Floats, out: Array) -> bool:
-    out[:] = scores[:, : out.shape[1]]
-    return choose_best(scores, out.shape[1], np.empty(len(out), np.intp))
 
 
 class Scorer:
@@ -77,7 +72,7 @@ class Scorer:
         return self._run(data, _to_log_posterior, None, n_jobs)
 
     def joint(self, data: Any, n_jobs: int | None = None) -> Floats:
-        return self._run(self.plan.read(data), _to_joint, None, n_jobs, shared=True)
+        return self._run(self.plan.read(data), copy_scores, None, n_jobs, shared=True)
 
     def decision(self, loss: Any, reject_cost: float | None = None) -> Decision:
         """The decision rule for a loss as users give it."""
@@ -206,10 +201,7 @@ class Scorer:
         work = (self.plan.effort(parts) + 4 * batch.n_rows) * lanes
         jit.expect(work // 4)
         out = self._result(batch.n_rows, label_dtype)
-        steps = (
-            part.block_rows(not group.family.reads_sparse)
-            for group, part in zip(self.plan.groups, parts, strict=True)
-        )
+        steps = (family.block_rows(part) for (family, _), part in zip(self.plan.groups, parts, strict=True))
         step = min([max(4, BLOCK_CELLS // (2 * lanes)), *steps])
 
         def score_span(first: int, last: int) -> None:

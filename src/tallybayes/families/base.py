@@ -190,6 +190,10 @@ class Family(ABC):
         """A few words on what each column held, if there is anything to say."""
         return []
 
+    def block_rows(self, batch: Batch) -> int:
+        """The rows of a prepared batch to read at a time."""
+        return batch.block_rows(dense=not self.reads_sparse)
+
     def effort(self, batch: Batch) -> int:
         """The work of reading a prepared batch, in cells."""
         return batch.cells

@@ -47,8 +47,12 @@ class Categorical(Family):
         value = category(value)
         return None if value is None and self.missing == "skip" else (column, value)
 
+    def block_rows(self, batch: Batch) -> int:
+        # Keys are looked up column by column, which needs a run of rows.
+        return max(32, batch.block_rows())
+
     def count(self, batch: Batch, labels: SpanLabels) -> Levels:
-        return Levels.of(batch, labels, self.level_of)
+        return Levels.of(batch, labels, self.level_of, self.block_rows(batch))
 
     def remarks(self, stats: Levels, width: int) -> list[str]:
         return [

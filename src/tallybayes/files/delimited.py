@@ -101,7 +101,7 @@ class DelimitedSource(Source):
             if len(data) < _SMALL_BLOCK:
                 yield _Block(data, done, is_odd)
                 continue
-            from . import scan
+            from tallybayes.files import scan
 
             needs_trimming = is_odd or b'"' in data or scan.has_spaces_at_edges(data, self._separator)
             yield _Block(data, done, is_odd, needs_trimming, scan.has_padded_number(data, self._separator))
@@ -154,7 +154,7 @@ class DelimitedSource(Source):
         nulls, is_partial = frame.null_count().row(0), frame.width < self._width
         if not (nulls[-1] or is_partial):
             return frame
-        from . import scan
+        from tallybayes.files import scan
 
         if is_partial and min(nulls) and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item():
             return None  # only the other columns can tell whether such a row is blank
@@ -168,7 +168,7 @@ class DelimitedSource(Source):
 
     def _parse_irregular(self, block: _Block, first_row: int) -> pl.DataFrame:
         """Blank rows and spare separators are allowed; a row whose cells might have shifted is not."""
-        from . import scan
+        from tallybayes.files import scan
 
         try:
             frame = trimmed(self._read(block.data, None, {}, ragged=True))

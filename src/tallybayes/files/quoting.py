@@ -35,7 +35,7 @@ class Requoter:
         """The whole rows, and the start of one whose quoted cell goes on in the next block."""
         if b'"' not in block:
             return block, b""
-        from . import scan
+        from tallybayes.files import scan
 
         regular, separator = block, self._separator[0]
         if (found := scan.well_quoted_rows(block, separator)) is None:
@@ -49,7 +49,7 @@ class Requoter:
 
     def _may_swallow(self, block: bytes) -> bool:
         """Whether there are enough separators for every line to be a row."""
-        from . import scan
+        from tallybayes.files import scan
 
         lines = scan.count(block, ord("\n")) - block.count(b"\n\n")
         return not self._trusted and scan.count(block, self._separator[0]) >= lines * (self._width - 1)

@@ -94,3 +94,16 @@ def choose_best(scores: Floats, n_classes: int, choices: Ints) -> bool:
             choice = index if gap == 0 else choice
         choices[row] = choice
     return sound
+
+
+@kernel
+def copy_scores(scores: Floats, out: Floats) -> bool:
+    n_rows, n_classes = out.shape
+    sound = True
+    for row in range(n_rows):
+        top = _top(scores, row * scores.shape[1], n_classes)
+        for index in range(n_classes):
+            score = item(scores, row * scores.shape[1] + index)
+            sound &= score - top == score - top
+            put(out, row * n_classes + index, score)
+    return sound

@@ -3,13 +3,19 @@
 import functools
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 Result = TypeVar("Result")
 Span = tuple[int, int]
+
+_MOST_THREADS = 256
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -43,27 +49,62 @@ def blocks(start: int, stop: int, step: int) -> Iterator[Span]:
     return ((first, min(first + step, stop)) for first in range(start, stop, step))
 
 
+@functools.cache
+def _pool() -> "ThreadPoolExecutor":
+    """Threads are started as needed and kept: a new one takes as long to get going as a small job does."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="tallybayes")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
 def in_order(
     work: Callable[[int, int], Result], spans: Sequence[Span], n_jobs: int | None
 ) -> Iterator[Result]:
     """`work(start, stop)` for each span, in order, with few results waiting at a time.
 
-    The threads last for one call, so none is left to go missing in a forked child.
+    The caller takes spans too, and waits only for those that are under way, so calls may nest.
     """
     threads = 1 if len(spans) == 1 else min(thread_count(n_jobs), len(spans))
-    if threads == 1:
+    if threads <= 1:
         yield from (work(*span) for span in spans)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
+    from concurrent.futures import Future
 
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="tallybayes")
-    waiting: deque[Future[Result]] = deque()
+    results: deque[Future[Result]] = deque(Future() for _ in spans)
+    untaken, room = deque(zip(spans, results, strict=True)), threading.Semaphore(2 * threads)
+
+    def take_one(wait: bool) -> bool:
+        if not room.acquire(wait):
+            return False
+        try:
+            span, result = untaken.popleft()
+        except IndexError:
+            room.release()
+            return False
+        try:
+            result.set_result(work(*span))
+        except BaseException as error:
+            result.set_exception(error)
+        return True
+
+    def help_out() -> None:
+        while take_one(wait=True):
+            pass
+
+    helpers = [_pool().submit(help_out) for _ in range(threads - 1)]
     try:
-        for span in spans:
-            waiting.append(pool.submit(work, *span))
-            if len(waiting) > 2 * threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        while results:
+            while not results[0].done() and take_one(wait=False):
+                pass
+            yield results.popleft().result()
+            room.release()
     finally:
-        pool.shutdown(cancel_futures=True)
+        untaken.clear()
+        room.release(threads)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

@@ -1,7 +1,6 @@
 """A model, and perhaps its evaluation, as one HTML page that works offline."""
 
 import html
-import importlib.util
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,7 +42,6 @@ def report_of(
     evaluation: "Evaluation | None" = None,
     path: str | os.PathLike[str] | None = None,
 ) -> Report:
-    _require_libraries()
     from tallybayes.report.page import render
 
     report = Report(render(model, loss, evaluation))
@@ -63,12 +61,4 @@ def check_report_path(path: str, inputs: Sequence[str]) -> None:
     if not Path(path).parent.is_dir():
         raise TallyBayesError(
             f"Cannot write {path}: there is no folder {Path(path).parent}. Create it first."
-        )
-    _require_libraries()
-
-
-def _require_libraries() -> None:
-    if absent := [name for name in ("jinja2", "matplotlib") if importlib.util.find_spec(name) is None]:
-        raise TallyBayesError(
-            f'A report needs {" and ".join(absent)}. In the tallybayes folder, run: pip install ".[report]"'
         )

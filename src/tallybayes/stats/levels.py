@@ -30,7 +30,9 @@ class Levels(Stats):
     counts: Floats
 
     @classmethod
-    def of(cls, batch: Batch, labels: SpanLabels, level_of: Callable[[int, Any], Level | None]) -> Self:
+    def of(
+        cls, batch: Batch, labels: SpanLabels, level_of: Callable[[int, Any], Level | None], step: int
+    ) -> Self:
         levels = cls({}, np.zeros((1, len(labels.classes))))
         codes = levels.codes
 
@@ -39,7 +41,7 @@ class Levels(Stats):
             return NO_LEVEL if level is None else codes.setdefault(level, len(codes) + 1)
 
         encoder = Encoder(batch, code_of)
-        for start, stop, classes, weights in labels.blocks(batch.block_rows()):
+        for start, stop, classes, weights in labels.blocks(step):
             block = encoder.read(start, stop)
             _check_size(len(codes), len(labels.classes))
             levels._make_room()

@@ -195,7 +195,7 @@ def _from_rows(rows: Sequence[Any]) -> Batch:
 def _packed(rows: Sequence[Any], code: str) -> Batch:
     """Rows of plain numbers; `struct` reads them three times as fast as NumPy."""
     cells = np.frombuffer(b"".join(starmap(struct.Struct(code * len(rows[0])).pack, rows)), code)
-    if code == "d" and (np.abs(cells) >= 2**53).any():
+    if code == "d" and max(np.fmax.reduce(cells), -np.fmin.reduce(cells)) >= 2**53:
         raise struct.error("an integer may have lost digits")
     return Matrix(cells.reshape(len(rows), -1))
 

@@ -1,0 +1,40 @@
+import ast
+from pathlib import Path
+
+import tallybayes
+
+SOURCE = Path(tallybayes.__file__).parent
+LAYERS = [
+    *["__main__", "cli", "spark", "estimators", "export", "report evaluation", "explain", "tuning", "core"],
+    *["families", "shapes", "stats", "text", "tables", "kernels", "files", "atomic arrays errors limits"],
+]
+DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}
+
+
+def imported(node):
+    """The modules that some code imports when it runs."""
+    if isinstance(node, ast.ImportFrom):
+        yield node.module
+    elif isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imported(child)
+
+
+IMPORTS = {
+    (path.relative_to(SOURCE).parts[0].removesuffix(".py"), module)
+    for path in SOURCE.rglob("*.py")
+    for module in imported(ast.parse(path.read_text(encoding="utf-8")))
+}
+
+
+def test_imports_point_one_way():
+    ours = {
+        (package, module.split(".")[1]) for package, module in IMPORTS if module.startswith("tallybayes.")
+    }
+    assert {(package, other) for package, other in ours if DEPTH[other] < DEPTH[package]} == set()
+
+
+def test_only_the_estimators_import_sklearn():
+    assert {package for package, module in IMPORTS if module.startswith("sklearn")} == {"estimators"}
