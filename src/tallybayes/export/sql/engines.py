@@ -15,6 +15,8 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, joined, number, string
 from tallybayes.tables.values import quoted
 
+_MOST_COMPILED_NODES = 400
+
 
 class Engine(ABC):
     # SQLGlot's name for it, and its makers'.
@@ -173,11 +175,22 @@ class Spark(Engine):
 
     def fenced(self, select: exp.Select, is_last: bool) -> exp.Select:
         """Spark drops OFFSET 0, but moves no filter past a generator."""
+        made = [node for node in select.expressions if isinstance(node, exp.Alias)]
+        if sum(1 for _ in select.walk()) > _MOST_COMPILED_NODES:
+            for node in made:
+                node.set("this", self._interpreted(node.this))
         if is_last:
-            made = [node for node in select.expressions if isinstance(node, exp.Alias)]
             carried = [node for node in select.expressions if not isinstance(node, exp.Alias)]
             select.set("expressions", [*carried, call("INLINE", call("ARRAY", call("STRUCT", *made)))])
         return select
+
+    def _interpreted(self, value: Node) -> Node:
+        """The same value, through a function that Spark never compiles. It would try to make one Java method
+        of all the steps, and run out of memory."""
+        first = exp.Lambda(this=exp.var("one"), expressions=[exp.var("one"), exp.var("other")])
+        return call(
+            "GET", call("ZIP_WITH", call("ARRAY", value), call("ARRAY", integer(0)), first), integer(0)
+        )
 
 
 class SQLite(Engine):
