@@ -77,3 +77,11 @@ def test_missing_as_a_category():
     assert tb.NaiveBayes(tb.Categorical("category")).fit(rows, y).predict_proba([[None]])[
         0, 1
     ] == pytest.approx(0.75)
+
+
+def test_priors_by_position_never_slide_to_other_classes():
+    model = (
+        tb.NaiveBayes(priors=[0.2, 0.3, 0.5]).fit(X, Y).forget(X[:2], Y[:2]).partial_fit(X[:2], ["z", "z"])
+    )
+    with pytest.raises(ValueError, match="number of classes"):
+        model.predict(X)

@@ -186,3 +186,37 @@ def test_equal_values_in_separate_objects(values):
     rows = [[pickle.loads(pickle.dumps(values[row % 3]))] for row in range(600)]
     model = tb.NaiveBayes(tb.Categorical("category")).fit(rows, np.arange(600) % 3)
     assert model.score(rows, np.arange(600) % 3) == 1
+
+
+def test_ranges_from_pandas_cut(tmp_path):
+    table = pd.DataFrame({"size": pd.qcut(np.arange(8.0), 2)})
+    model = tb.NaiveBayes().fit(table, pd.cut(np.arange(8.0), [-1, 3, 9]))
+    model.save(tmp_path / "model")
+    assert tb.load(tmp_path / "model").predict(table[3:5]).tolist() == ["(-1, 3]", "(3, 9]"]
+
+
+def test_numbered_columns_in_another_order():
+    table = pd.DataFrame([[1.0, 9], [2, 8], [5, 1], [7, 2]])
+    model = tb.NaiveBayes().fit(table, [0, 0, 1, 1])
+    assert (model.predict_proba(table[[1, 0]]) == model.predict_proba(table)).all()
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [([[1], [2]], [["1"], ["2.0"]]), ([["1"], ["2"]], np.array([[1.0], [2]]))]
+)
+def test_batches_that_spell_a_category_differently(first, second):
+    model = tb.CategoricalNB().partial_fit(first, [0, 1]).partial_fit(second, [1, 0])
+    assert model.category_count_[0].tolist() == [[1, 1], [1, 1]]
+    with pytest.raises(ValueError, match="other types"):
+        model.merge(tb.CategoricalNB().fit(second, [1, 0]))
+
+
+def test_blank_pandas_column_waits_for_its_type():
+    model = tb.NaiveBayes().partial_fit(pd.DataFrame({"a": [np.nan] * 2, "b": [1.0, 2]}), [0, 1])
+    assert model.partial_fit({"a": ["u", "v"], "b": [1, 2]}, [0, 1]).families_["a"] == "categorical"
+
+
+def test_unusual_columns_and_labels():
+    table = {"tokens": [["x", "y"], ["z"]], "huge": pl.Series([1, 2**100], dtype=pl.Int128)}
+    model = tb.NaiveBayes().partial_fit(table, np.int8([0, 1]), [0, 1, 300], np.float32([1, 2]))
+    assert model.classes_.tolist() == [0, 1, 300]

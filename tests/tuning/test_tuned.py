@@ -225,3 +225,22 @@ def test_rare_and_missing_categories_are_explained():
     text = str(model.explain([["a"], ["new"], [None]]))
     assert all(shown in text for shown in ("60 of 60", "new (rare or unseen)", "30 of 30"))
     assert model.predict([["new"], [None]]).tolist() == [1, 0]
+
+
+def test_wide_counts_with_few_zeros():
+    random, y = np.random.default_rng(0), np.arange(600) % 2
+    X = scipy.sparse.csr_matrix(random.poisson((random.random((2, 300)) * 4 + 8)[y]))
+    assert tb.TunedNaiveBayes().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.9
+
+
+def test_first_batch_of_one_class():
+    model = tb.TunedNaiveBayes().partial_fit(TABLE[:20], ["no"] * 20)
+    with pytest.raises(tb.TallyBayesError, match="tuned on the one class"):
+        model.partial_fit(TABLE, Y)
+
+
+@pytest.mark.parametrize("seed", [np.random.RandomState(0), np.random.default_rng(0)])
+def test_seed_from_a_generator(seed, tmp_path):
+    model = tb.TunedNaiveBayes(random_state=seed).fit(TABLE[:200], Y[:200])
+    model.save(tmp_path / "model")
+    assert (tb.load(tmp_path / "model").predict(TABLE) == model.predict(TABLE)).all()

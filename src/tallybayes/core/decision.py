@@ -40,13 +40,15 @@ class Classes:
             array = np.array(given, np.float64)
         except (TypeError, ValueError):
             raise TallyBayesError(f"The {source} must hold numbers, not {quoted(given)}.") from None
-        if array.shape == (len(self._all),) * n_dimensions:
-            array = array[np.ix_(*[self._kept] * n_dimensions)]
-        if array.shape != (len(self.present),) * n_dimensions:
+        if array.shape != (len(self._all),) * n_dimensions:
+            remedy = " Some have no rows now; a dict by class needs only the others." * (
+                self._all != self.present
+            )
             raise TallyBayesError(
                 f"The {source} has the shape {array.shape}, but must match the number of classes: "
-                f"{len(self.present)} ({listed(self.present)})."
+                f"{len(self._all)} ({listed(self._all)}).{remedy}"
             )
+        array = array[np.ix_(*[self._kept] * n_dimensions)]
         if not np.isfinite(array).all():
             raise TallyBayesError(f"The {source} must hold finite numbers.")
         return array

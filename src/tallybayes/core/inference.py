@@ -80,7 +80,7 @@ def settle_undecided(plan: Plan, batch: Batch) -> Plan:
 
 def guess_family(batch: Batch, position: int) -> Family | Reason:
     name = batch.names[position]
-    if batch.uniform_kind and not _is_key_name(name):
+    if batch.uniform_kind and not isinstance(name, str):
         return _for_numbers(batch, batch.uniform_kind)
     column = batch.column(position)
     if column.kind == "empty":
@@ -91,7 +91,7 @@ def guess_family(batch: Batch, position: int) -> Family | Reason:
         return Text(tokenizer=GIVEN)
     if column.declared_text:
         return Text()
-    if column.kind in ("date", "other"):
+    if column.kind in ("date", "other") and not column.declared_categorical:
         return "date" if column.kind == "date" else "unreadable type"
     if _is_key_name(name) and (choice := _for_key(str(name), column)):
         return choice

@@ -83,7 +83,12 @@ class Model:
     def count(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> "Model":
         """A model of just these rows, under this plan."""
         plan = settle_undecided(self.plan, batch) if self.plan.undecided else self.plan
-        return Model(plan, self.settings, Tally.of(plan, batch, labels, n_jobs), label_dtype=labels.dtype)
+        return Model(
+            plan,
+            self.settings,
+            Tally.of(plan, plan.respelled(batch), labels, n_jobs),
+            label_dtype=labels.dtype,
+        )
 
     def learn(
         self, batch: Batch, labels: Labels, n_jobs: int | None = None, declared: Sequence[Any] | None = None
@@ -96,6 +101,16 @@ class Model:
         with state_lock:
             plan = self.plan if other.plan is self.plan else self.plan.joined(other.plan)
             tally, added = self.tally, other.tally
+            if (
+                plan.bias is not None
+                and len(plan.bias) == 1
+                and set(added.without_empty_classes().classes) - plan.bias.keys()
+            ):
+                raise TallyBayesError(
+                    f"The model was tuned on the one class {listed(plan.bias)}, "
+                    "so it found nothing to tell classes "
+                    "apart by. Fit it again, on a first batch that holds several classes."
+                )
             if declared is not None and not self.closed:
                 classes = sorted_classes(map(checked_label, declared))
                 _refuse_undeclared(Tally().over(classes), tally)

@@ -157,6 +157,8 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
         return {"range": [value.start, value.stop]}
     if isinstance(value, Family):
         return {"family": [value.name, _encode(value.options(), arrays)]}
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None  # what was drawn from it is in the plan
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
     for tag, kind in _TIMES.items():

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Family
-from tallybayes.tables.batch import Batch
+from tallybayes.families.categorical import Categorical
+from tallybayes.tables.batch import Batch, Frame
+from tallybayes.tables.columns import Column, ObjectColumn
 from tallybayes.tables.convert import DOCUMENT_COLUMN, as_batch
-from tallybayes.tables.values import Kind, Name, listed
+from tallybayes.tables.values import Kind, Name, listed, spelled_as
 
 IGNORE = "ignore"
 
@@ -96,7 +100,9 @@ class Plan:
             # The numbers that pandas gives to the columns of a file with no header are names too.
             by_name = self.named and given > width and all(name in batch.names for name in self.columns)
         else:
-            by_name = self.named
+            by_name = self.named or (
+                isinstance(batch.names[0], int) and set(self.columns) <= set(batch.names)
+            )
         if by_name:
             found = {name: position for position, name in enumerate(batch.names)}
             if given == 1 and DOCUMENT_COLUMN in found and batch.column(0).declared_text and self.text_column:
@@ -123,6 +129,30 @@ class Plan:
         return [
             family.prepare(batch.select(Group.of(family, part).positions))
             for (family, _), part in zip(self.groups, parts, strict=True)
+        ]
+
+    def respelled(self, batch: Batch) -> Batch:
+        """The batch with categories spelled as the plan's first rows had them, so that "1" adds to 1."""
+        if batch.uniform_kind == "number" and "text" not in self.kinds:
+            return batch
+        found, clashing = self.locate(batch), {}
+        for position in self._categorical_positions:
+            at = found[position]
+            if at is not None and {self.kind(position), batch.column(at).kind} == {"number", "text"}:
+                clashing[at] = self.kind(position)
+
+        def convert(at: int) -> Column:
+            if at not in clashing:
+                return batch.column(at)
+            values = batch.column(at).values(np.arange(batch.n_rows))
+            return ObjectColumn([spelled_as(clashing[at], value) for value in values])
+
+        return Frame(batch.names, batch.n_rows, convert) if clashing else batch
+
+    @cached_property
+    def _categorical_positions(self) -> list[int]:
+        return [
+            at for family, positions in self.groups if isinstance(family, Categorical) for at in positions
         ]
 
     def effort(self, parts: Sequence[Batch]) -> int:
@@ -152,7 +182,9 @@ class Plan:
     def joined(self, other: "Plan") -> "Plan":
         """The plan under which tallies of both plans add up."""
         plan = self
-        if (self.columns, self.bias) == (other.columns, other.bias):
+        if (self.columns, self.bias) == (other.columns, other.bias) and not any(
+            {self.kind(at), other.kind(at)} == {"number", "text"} for at in self._categorical_positions
+        ):
             for family, positions in other.groups:
                 if len(positions) == 1 and positions[0] in self.undecided:
                     plan = plan.with_column(family, positions[0], other.kind(positions[0]))
@@ -172,4 +204,4 @@ class Plan:
             if mine.get(name) != theirs.get(name):
                 one, other_one = mine.get(name, "absent"), theirs.get(name, "absent")
                 return f" (column {name!r} is {one} in one, {other_one} in the other)"
-        return " (columns in another order, or families with other options, bins or weights)"
+        return " (columns in another order or of other types, or other options, bins or weights)"

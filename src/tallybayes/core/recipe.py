@@ -21,7 +21,7 @@ class Tuning(Protocol):
     @property
     def seed(self) -> int: ...
 
-    def drafted(self, plan: Plan) -> Plan: ...
+    def drafted(self, plan: Plan, batch: Batch) -> Plan: ...
 
     def tuned(self, draft: Plan, sample: SampledTable, n_jobs: int | None) -> Plan: ...
 
@@ -48,7 +48,9 @@ class Recipe:
             model = self.template.empty_like()
         else:
             plan = draw_plan(without_target(batch, labels), self.families)
-            model = Model(self.tuning.drafted(plan) if self.tuning else plan, Settings(), target=labels.name)
+            model = Model(
+                self.tuning.drafted(plan, batch) if self.tuning else plan, Settings(), target=labels.name
+            )
         model.configure(self.settings(len(model.plan.columns)))
         return model
 

@@ -122,6 +122,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         scorer = self._scorer()
         choices = scorer.choose(X, self._decision(scorer), self.n_jobs)
         labels = Labels(y, sample_weight, len(choices))
+        if labels.weights is not None and not labels.weights.any():
+            raise TallyBayesError("Every weight is zero, so there is nothing to score.")
         return float(np.average(choices == labels.numbered(scorer.classes.present), weights=labels.weights))
 
     def predict_one(self, row: Any) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from sklearn.utils import check_random_state
+import numpy as np
 
 from tallybayes.core.recipe import Recipe
 from tallybayes.core.settings import Settings
@@ -54,6 +54,8 @@ class TunedNaiveBayes(BayesClassifier):
         # With None too, results repeat exactly.
         seed = self.random_state or 0
         seed = (
-            int(seed) % 2**32 if isinstance(seed, Integral) else int(check_random_state(seed).randint(2**31))
+            int(seed) % 2**32
+            if isinstance(seed, Integral)
+            else int(np.random.default_rng(seed).integers(2**32))
         )
         return replace(super()._recipe(), tuning=Tuner(self.max_pairs, seed))

@@ -104,6 +104,9 @@ class NumberColumn(ArrayColumn):
         self.array = array
         self.dtype = array.dtype
         self.kind = "boolean" if array.dtype.kind == "b" else "number"
+        # pandas gives a blank column this dtype, whatever it will hold.
+        if array.dtype.kind == "f" and len(array) and array[0] != array[0] and np.isnan(array).all():
+            self.kind = "empty"
 
     def keys(self, start: int, stop: int) -> Array:
         part = self.array[start:stop]

@@ -3,7 +3,7 @@
 import struct
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
 from itertools import chain, starmap
 from typing import Any
@@ -71,7 +71,10 @@ def _from_other(data: Any, token_lists: bool | None) -> Batch:
         )
     if hasattr(data, "__array__"):
         return _from_array(np.asarray(data))
-    if isinstance(data, Mapping) and all(np.ndim(values) == 1 for values in data.values()):
+    if isinstance(data, Mapping) and all(
+        isinstance(values, Sized) and not isinstance(values, str | bytes | Mapping)
+        for values in data.values()
+    ):
         return _from_columns(data)
     if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
         raise TallyBayesError(

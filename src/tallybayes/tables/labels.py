@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from tallybayes.tables.columns import Column, parse_numbers
 from tallybayes.tables.encoder import Encoder
 from tallybayes.tables.series import as_column, library_of
 from tallybayes.tables.values import Name, listed, plain, quoted
+
+_HEAVIEST = np.float64(1e100)
 
 
 class SpanLabels(NamedTuple):
@@ -60,7 +63,8 @@ def sorted_classes(labels: Iterable[Any]) -> list[Any]:
     except TypeError:
         examples = {type(label): label for label in classes}.values()
         raise TallyBayesError(
-            f"The labels mix types, such as {listed(examples)}. Give them one type."
+            f"The labels mix types or cannot be sorted, such as {listed(examples)}. "
+            "Make them all text or all numbers."
         ) from None
 
 
@@ -68,9 +72,11 @@ def typed_classes(classes: list[Any], dtype: str | None) -> Array:
     """The classes as an array of the type that `Labels.dtype` names."""
     if dtype == "object":
         return np.fromiter(classes, object, len(classes))
-    labels = np.array(classes, dtype)
     # Declared classes need not fit the type of the labels met so far.
-    return labels if labels.tolist() == classes else np.array(classes)
+    with suppress(OverflowError):
+        if (labels := np.array(classes, dtype)).tolist() == classes:
+            return labels
+    return np.array(classes)
 
 
 class _LabelFrame(Frame):
@@ -159,8 +165,8 @@ def _checked_weights(given: Any, n_rows: int) -> Floats:
         raise TallyBayesError(f"sample_weight has the shape {weights.shape}, but X has {n_rows:,} rows.")
     if weights.dtype.kind not in "biuf":
         weights = parse_numbers(weights, "The weight", remedy="Correct it.")
-    if not (weights.min() >= 0 and weights.max() < 1e100):
-        row = int(np.argmin((weights >= 0) & (weights < 1e100)))
+    if not (weights.min() >= 0 and weights.max() < _HEAVIEST):
+        row = int(np.argmin((weights >= 0) & (weights < _HEAVIEST)))
         problem = f"{weights[row]} is not allowed. Weights must be finite, and neither negative nor missing."
         raise CellError("The weight", row, problem)
     return weights

@@ -99,7 +99,7 @@ def _from_polars(series: Any) -> Column:
         column = ArrowStringColumn(series.cast(pl.String))
         column.declared_categorical = True
         return column
-    if dtype == pl.Null or dtype.is_nested():
+    if dtype in (pl.Null, pl.Int128, pl.UInt128) or dtype.is_nested():
         return ObjectColumn(series.to_list())
     if series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean):
         missing = series.is_null()

@@ -15,6 +15,8 @@ Name = str | int
 # "other" is anything that no family reads, such as a dict.
 Kind = Literal["number", "boolean", "text", "tokens", "date", "empty", "other"]
 
+# What pandas cuts numbers and dates into.
+_SPELLED_TYPES = {"Interval", "Period"}
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 
 
@@ -27,6 +29,8 @@ def plain(value: Any) -> Any:
         value = value.item()
     if isinstance(value, float | Decimal):
         return None if math.isnan(value) else float(value)
+    if kind.__name__ in _SPELLED_TYPES:
+        return str(value)
     return None if kind.__name__ in _MISSING_TYPES else value
 
 
@@ -59,7 +63,7 @@ def category(value: Any) -> Any:
                 f"{value} is not allowed. An infinite value must be corrected or left blank."
             )
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
-    return None if value == "" else value
+    return None if isinstance(value, str) and not value else value
 
 
 def other_spelling(value: Any) -> Any:
@@ -70,6 +74,14 @@ def other_spelling(value: Any) -> Any:
         return int(value) if value.isdecimal() else float(value)
     except ValueError:
         return value
+
+
+def spelled_as(kind: Kind, value: Any) -> Any:
+    """A category as a number or as text, if it can be."""
+    if kind_of(value) not in {"number", "text"} - {kind}:
+        return value
+    other = other_spelling(category(value)) if value != "" else None
+    return value if isinstance(other, float) and not math.isfinite(other) else other
 
 
 def quoted(value: Any) -> str:

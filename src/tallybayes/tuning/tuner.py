@@ -19,6 +19,7 @@ from tallybayes.families.tuned import Tuned
 from tallybayes.kernels import jit
 from tallybayes.kernels.grid import COLUMN, DEEPEST, LAST_TREE_BIN, LEAF, LOW
 from tallybayes.kernels.strings import hash_rows
+from tallybayes.tables.batch import Batch, Sparse
 from tallybayes.tuning.columns import BinnedColumn, bin_categories, bin_numbers, worth_keeping
 from tallybayes.tuning.study import Study, observations
 from tallybayes.tuning.text import fit_text
@@ -30,7 +31,7 @@ _MOST_ROUNDS = 8
 # Sampled rows times classes, and tree nodes times classes: they bound time and memory.
 _MOST_SCORES, _MOST_TREE_CELLS = 2_000_000, 10_000_000
 _MOST_CLASSES = 2000
-_NARROW_BAG = 200
+_NARROW_BAG, _SPARSE_SHARE = 200, 0.3
 
 
 @dataclass(frozen=True)
@@ -46,16 +47,17 @@ class Tuner:
                 f"max_pairs must be None or a whole number of at least 0, not {self.max_pairs!r}."
             )
 
-    def drafted(self, plan: Plan) -> Plan:
-        """The plan by which to sample. A wide bag is read as a document, and a narrow one as numbers."""
+    def drafted(self, plan: Plan, batch: Batch) -> Plan:
+        """The plan by which to sample. A wide bag of mostly zeros is read as a document."""
 
-        def redrawn(group: Group) -> Group:
-            if not isinstance(group.family, Multinomial | Complement) or len(group.positions) <= _NARROW_BAG:
+        def redrawn(group: Group, part: Batch) -> Group:
+            is_bag = isinstance(group.family, Multinomial | Complement)
+            if not is_bag or len(group.positions) <= _NARROW_BAG or _filled_share(part) > _SPARSE_SHARE:
                 return group
             names = tuple(str(name) if plan.named else f"x{name}" for name in plan.names(group))
             return Group(Presence(column_names=names), group.positions)
 
-        return replace(plan, groups=tuple(map(redrawn, plan.groups)))
+        return replace(plan, groups=tuple(map(redrawn, plan.groups, plan.bind(batch))))
 
     def tuned(self, draft: Plan, sample: SampledTable, n_jobs: int | None) -> Plan:
         if len(sample.classes) > _MOST_CLASSES:
@@ -139,6 +141,12 @@ class Tuner:
         for _ in range(2):
             fit.step()
         return fit, forest.trees
+
+
+def _filled_share(batch: Batch) -> float:
+    if isinstance(batch, Sparse):
+        return batch.cells / batch.n_rows / len(batch.names)
+    return float((batch.numbers(0, min(batch.n_rows, 1000)) > 0).mean())
 
 
 @functools.cache
