@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import Peer, race, run, run_process
+from harness import Peer, peak_megabytes, race, run, run_process
 
 HERE = Path(__file__).parent
 OURS = [sys.executable, "-m", "tallybayes"]
@@ -59,8 +59,7 @@ def memory():
         with tempfile.TemporaryDirectory() as folder:
             write_table(data := Path(folder, "data.csv"), 500_000, repeats)
             for command in commands(data, Path(folder)):
-                time_taken, peak = run_process(*command)
-                print(f"{repeats // 2}M rows, {command[len(OURS)]}: {time_taken:.1f} s, peak {peak:.0f} MB")
+                print(f"{repeats // 2}M rows, {command[len(OURS)]}: peak {peak_megabytes(*command):.0f} MB")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,8 @@
 """Timing tallybayes beside its peers, and printing the ratios as a Markdown table."""
 
-import os
 import statistics
 import subprocess
 import sys
-import textwrap
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -38,20 +36,17 @@ def seconds(job: Job, budget: float = 1.0) -> float:
     return statistics.median(times)
 
 
-def run_process(*arguments: object) -> tuple[float, float]:
-    """The seconds and the peak resident megabytes of a whole process."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, arguments)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+def run_process(*arguments: object) -> None:
+    subprocess.run(list(map(str, arguments)), capture_output=True, check=True)
+
+
+def peak_megabytes(*arguments: object) -> float:
+    """The peak resident memory of a command. A child starts from its parent's, so a small one launches it."""
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True, check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {arguments}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
-
-
-def peak_megabytes(script: str) -> float:
-    return run_process(sys.executable, "-c", textwrap.dedent(script))[1]
+    return int(subprocess.check_output([sys.executable, "-c", launcher, *map(str, arguments)])) / 1024
 
 
 def duration(time_taken: float) -> str:

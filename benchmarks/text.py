@@ -4,20 +4,24 @@ Each corpus is a Parquet file with `text`, `target` and `split` columns. Chinese
 """
 
 import logging
+import multiprocessing
+import re
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import jieba
 import numpy as np
 import polars as pl
-from harness import Peer, peak_megabytes, race, run
+from harness import Peer, duration, race, run, seconds
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import tallybayes as tb
+from tallybayes.core import modelfile
 
 FOLDER = Path(sys.argv[1]) / "text"
 jieba.setLogLevel(logging.ERROR)
@@ -61,26 +65,41 @@ def chinese():
     against_pipeline("zh_shopping", (1, 2), 20, 20)
 
 
+def peak_growth(name):
+    """The megabytes by which a warm process grows to fit and predict on IMDB. Needs Linux."""
+    documents, y = corpus("imdb", "train")
+    pipeline = make_pipeline(CountVectorizer(ngram_range=(1, 2)), MultinomialNB())
+    model = tb.NaiveBayes() if name == "tallybayes" else pipeline
+    model.fit(documents[::50], y[::50]).predict(documents[:500])
+
+    def megabytes(field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+    time.sleep(1)  # Polars gives memory back in the background
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = megabytes("VmRSS")
+    model.fit(documents, y).predict_proba(documents)
+    return megabytes("VmHWM") - before
+
+
+def loading():
+    documents, y = corpus("imdb", "train")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model")
+        tb.NaiveBayes().fit(documents[::36], y[::36]).save(path)
+        n_words = len(modelfile.load(path).model.scorer.estimates[0].vocabulary)
+        alone, in_use = seconds(lambda: tb.load(path)), seconds(lambda: tb.load(path).predict_one("good"))
+    print(
+        f"A model of {n_words:,} words: load {duration(alone)}, with its first prediction {duration(in_use)}"
+    )
+
+
 def memory():
-    script = """
-        import polars as pl, tallybayes as tb
-        from sklearn.feature_extraction.text import CountVectorizer
-        from sklearn.naive_bayes import MultinomialNB
-        from sklearn.pipeline import make_pipeline
-        part = pl.scan_parquet({path!r}).filter(split="train").collect()
-        documents, y = part["text"].to_list(), part["target"].to_numpy()
-        del part
-        {job}
-    """
-    jobs = {
-        "data and imports alone": "pass",
-        "tallybayes": "tb.NaiveBayes().fit(documents, y).predict_proba(documents)",
-        "scikit-learn": "make_pipeline(CountVectorizer(ngram_range=(1, 2)), MultinomialNB())"
-        ".fit(documents, y).predict_proba(documents)",
-    }
-    for name, job in jobs.items():
-        peak = peak_megabytes(script.format(path=str(FOLDER / "imdb.parquet"), job=job))
-        print(f"imdb, bigrams, fit and predict, peak of the process: {name} {peak:.0f} MB")
+    for name in ("tallybayes", "scikit-learn"):
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            print(
+                f"imdb, bigrams, {name}: the peak is {pool.apply(peak_growth, [name]):.0f} MB above the data"
+            )
 
 
 def calibration_error(posterior, is_right):
@@ -95,7 +114,7 @@ def seconds_to_fit(model, documents, y):
     return time.perf_counter() - started
 
 
-def accuracy(with_peer=True):
+def accuracy():
     """Both of ours on every corpus; the tuned one beside TF-IDF and a linear SVM."""
     print("\n| Corpus | Plain | Tuned | Calibration error | Seconds | SVM | Seconds |\n" + "|---" * 7 + "|")
     tb.TunedNaiveBayes().fit(["compiles the", "kernels"] * 3, [0, 1] * 3)
@@ -106,20 +125,16 @@ def accuracy(with_peer=True):
         svm = make_pipeline(
             TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **tokens_for(name)), LinearSVC()
         )
-        seconds, peer_seconds = (
+        own_seconds, peer_seconds = (
             seconds_to_fit(tuned, *train),
-            seconds_to_fit(svm, *train) if with_peer else np.nan,
+            seconds_to_fit(svm, *train),
         )
         is_right = tuned.predict(test[0]) == test[1]
         own = 100 * tb.NaiveBayes().fit(*train).score(*test), 100 * is_right.mean()
         error = calibration_error(tuned.predict_proba(test[0]), is_right)
-        results.append([*own, error, seconds, 100 * svm.score(*test) if with_peer else np.nan, peer_seconds])
+        results.append([*own, error, own_seconds, 100 * svm.score(*test), peer_seconds])
         print_scores(name, results[-1])
     print_scores("mean", np.mean(results, axis=0))
-
-
-def accuracy_alone():
-    accuracy(with_peer=False)
 
 
 def print_scores(name, scores):
@@ -127,12 +142,4 @@ def print_scores(name, scores):
 
 
 if __name__ == "__main__":
-    run(
-        unigrams,
-        bigrams,
-        chinese,
-        memory,
-        accuracy,
-        accuracy_alone,
-        names=sys.argv[2:] or ["unigrams", "bigrams", "chinese", "memory", "accuracy"],
-    )
+    run(unigrams, bigrams, chinese, loading, memory, accuracy, names=sys.argv[2:])

@@ -120,7 +120,8 @@ class WordEstimate(BagEstimate):
 
     def __init__(self, family: Text, stats: Words) -> None:
         jit.expect(len(stats.vocabulary), whole_job=False)
-        stats = stats.restricted(stats.totals() >= family.min_count)
+        counted, stats = stats.vocabulary, stats.restricted(stats.totals() >= family.min_count)
+        counted.release_index(heir=stats.vocabulary)
         self.family, self.vocabulary, self._documents = family, stats.vocabulary, stats.documents.copy()
         self._pairs, self._starts = stats.pairs(), stats.pair_starts()
         self.vocabulary.index()

@@ -74,6 +74,7 @@ class Words(Stats):
             has_words[rows] = bounds[1:] > bounds[:-1]
             if on_block:
                 on_block((rows, np.diff(bounds), numbers))
+        vocabulary.release_index()
         closing = np.zeros(0, np.int32), np.zeros(2, np.int64), np.full(1, -1, np.int32), np.zeros(1)
         count_words(*closing, running, progress, *pairs)
         documents = np.bincount(labels.codes[has_words], labels.weights[has_words], len(labels.classes))
@@ -86,6 +87,7 @@ class Words(Stats):
         """Each pair once, sorted by word."""
         if not self.settled:
             words, classes, counts = (np.concatenate(arrays) for arrays in zip(*self.parts, strict=True))
+            self.parts = [Pairs(words, classes, counts)]
             starts, places = (
                 np.zeros(len(self.vocabulary) + 2, np.int64),
                 np.empty(len(self.documents), np.int64),

@@ -17,7 +17,7 @@ def grown(array: Array, size: int) -> Array:
     """The array, or a longer copy with room to spare; that is zero, and takes no memory until used."""
     if len(array) >= size:
         return array
-    longer = np.zeros(max(size, 4 * len(array)), array.dtype)
+    longer = np.zeros(max(size, len(array) * (4 if len(array) < 2**18 else 2)), array.dtype)
     longer[: len(array)] = array
     return longer
 
@@ -65,8 +65,8 @@ class Vocabulary:
         return subset
 
     def index(self, room: int = 0) -> Ints:
-        """The hash table, at most half full after `room` more words."""
-        slots, needed = self._slots, 2 * (self._size + room) + 1
+        """The hash table, at most two thirds full after `room` more words."""
+        slots, needed = self._slots, 3 * (self._size + room) // 2 + 1
         if slots is None or len(slots) < needed:
             jit.expect(self._size + room, whole_job=False)
             slots = self._slots = None  # the old table's memory goes first
@@ -74,6 +74,12 @@ class Vocabulary:
             index_words(self.keys, slots)
             self._slots = slots
         return slots
+
+    def release_index(self, heir: "Vocabulary | None" = None) -> None:
+        """Free the hash table until it is next needed, or pass it to a snapshot of all the words."""
+        if heir is not None and len(heir) == self._size:
+            heir._slots = self._slots
+        self._slots = None
 
     def enter(self, keys: Ints, spans_of: Callable[[Ints], Ints]) -> Ints:
         """The numbers of some words. New ones are added, spelled by `spans_of` their indices."""
