@@ -24,7 +24,7 @@ class TunedNaiveBayes(BayesClassifier):
     priors : the class probabilities where the model will be used, if they differ from the training data's.
     loss : `loss[true][predicted]`, as a nested dict or a matrix. `predict` then minimises risk.
     n_jobs : the number of threads; by default, the cores that the process may use.
-    max_pairs : the most terms over several columns; 48 by default. With 0, every term is one column's.
+    max_pairs : the most terms over several columns; 72 by default. With 0, every term is one column's.
     random_state : the seed of the sample and the trees.
     """
 

@@ -108,3 +108,8 @@ def in_order(
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def for_each(work: Callable[[int], Result], count: int, n_jobs: int | None) -> Iterator[Result]:
+    """`in_order` for the numbers up to `count`."""
+    return in_order(lambda index, _: work(index), list(pairwise(range(count + 1))), n_jobs)

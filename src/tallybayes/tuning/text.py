@@ -18,7 +18,7 @@ from tallybayes.kernels.margins import (
     sum_parts,
 )
 from tallybayes.kernels.primitives import LANES
-from tallybayes.kernels.threads import in_order
+from tallybayes.kernels.threads import for_each
 from tallybayes.kernels.weighting import descend
 from tallybayes.stats.words import Words
 from tallybayes.tables.batch import Frame
@@ -103,7 +103,6 @@ def fit_text(reading: Text, documents: Array, study: Study) -> TextFit:
     corpus = _Corpus(replace(reading, binary=True), documents, labels, weights, classes)
     rows, pairs = corpus.affordable(), corpus.pairs
     n_jobs = study.n_jobs if len(corpus.words) > _THREADED_ENTRIES else 1
-    each_fold = [(fold, fold) for fold in range(FOLDS)]
 
     # Each class's rows are dealt round the folds. Copies of a document are held out together.
     folds = np.full(len(labels), -1)
@@ -111,7 +110,7 @@ def fit_text(reading: Text, documents: Array, study: Study) -> TextFit:
     removed = (folds[:, None] == np.arange(LANES)) * corpus.weights[:, None]
     lane_weights = corpus.weights[:, None] - removed
     counts = np.stack(
-        [*in_order(lambda fold, _: corpus.counts_without(removed[:, fold]), each_fold, n_jobs), pairs.counts]
+        [*for_each(lambda fold: corpus.counts_without(removed[:, fold]), FOLDS, n_jobs), pairs.counts]
     )
     totals = np.stack(
         [np.bincount(corpus.labels, lane * corpus.sizes, len(classes)) for lane in lane_weights.T]
@@ -142,12 +141,12 @@ def fit_text(reading: Text, documents: Array, study: Study) -> TextFit:
     terms = np.empty((len(rows), len(classes), len(_USUAL_MIX)))
     terms[..., -1] = np.log(study.prior(weighted=True))
 
-    def score_fold(fold: int, _: int) -> None:
+    def score_fold(fold: int) -> None:
         inside = np.flatnonzero(folds[rows] == fold)
         terms[inside, :, :-1] = _held_out_terms(corpus, rows[inside], counts[fold], table[:, fold])
         terms[inside, :, 0] += intercepts[:, fold]
 
-    list(in_order(score_fold, each_fold, n_jobs))
+    list(for_each(score_fold, FOLDS, n_jobs))
     # A row that is all of its class says nothing about the mix.
     left = np.stack([np.bincount(corpus.labels, lane, len(classes)) for lane in lane_weights.T])
     judges = np.flatnonzero(left[folds[rows], corpus.labels[rows]] > DUST)[

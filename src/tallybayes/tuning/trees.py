@@ -15,7 +15,7 @@ from tallybayes.kernels.counting import add_codes
 from tallybayes.kernels.draws import draw_rivals, thin
 from tallybayes.kernels.grid import CHILD, COLUMN, LEAF, LOW, PARENT, add_up_tree, find_leaves, packed_tests
 from tallybayes.kernels.growing import add_held_out, grow_tree
-from tallybayes.kernels.threads import in_order
+from tallybayes.kernels.threads import for_each
 from tallybayes.tables.grid import MISSING_BIN, tree_bins
 from tallybayes.tuning.study import Study
 from tallybayes.tuning.weights import WeightFit
@@ -26,7 +26,7 @@ BANDS = 3
 _TREE_DRAWS = 6000
 # The standard errors by which a column that is useless alone must help in trees.
 _EVIDENCE, _STRONG_EVIDENCE = 2.0, 5.0
-_THREADED_ROWS = 1000
+_THREADED_ROWS = 500
 
 
 class _Grown(NamedTuple):
@@ -56,7 +56,7 @@ class Forest:
         buffers = [self._totals, *(np.zeros_like(self._totals) for _ in range(n_sets - 1))]
         grow = self._grower(n_sets, fit, allowed)
 
-        def grow_and_score(index: int, _: int) -> Array:
+        def grow_and_score(index: int) -> Array:
             tree, leaves, held_out = grow(index)
             lifts = tree_lifts(tree, self._counts(tree, leaves, slice(None)), self._prior, n_layers=3)
             add_held_out(
@@ -64,9 +64,7 @@ class Forest:
             )
             return tree.copy()
 
-        self.trees += in_order(
-            grow_and_score, [(index, index) for index in range(n_sets * FOLDS)], self._n_jobs
-        )
+        self.trees += for_each(grow_and_score, n_sets * FOLDS, self._n_jobs)
         for buffer in buffers[1:]:
             self._totals += buffer
 
@@ -75,9 +73,7 @@ class Forest:
         width = len(self._by_column)
         is_context = np.zeros(width, bool)
         grow, evidence = self._grower(1, fit, np.arange(width)), np.zeros((2, width))
-        for tree, leaves, held_out in in_order(
-            lambda index, _: grow(index), [(fold, fold) for fold in range(FOLDS)], self._n_jobs
-        ):
+        for tree, leaves, held_out in for_each(grow, FOLDS, self._n_jobs):
             every, held = self._counts(tree, leaves, slice(None)), self._counts(tree, leaves, held_out)
             inner = np.flatnonzero((tree[:, LOW] != LEAF) & (held.sum(axis=1) > 1))
             tests = _agreement(every - held, held, inner, tree[inner, CHILD])

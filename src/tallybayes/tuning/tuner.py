@@ -19,6 +19,7 @@ from tallybayes.families.tuned import Tuned
 from tallybayes.kernels import jit
 from tallybayes.kernels.grid import COLUMN, DEEPEST, LAST_TREE_BIN, LEAF, LOW
 from tallybayes.kernels.strings import hash_rows
+from tallybayes.kernels.threads import for_each
 from tallybayes.tables.batch import Batch, Sparse
 from tallybayes.tuning.columns import BinnedColumn, bin_categories, bin_numbers, worth_keeping
 from tallybayes.tuning.study import Study, observations
@@ -26,11 +27,12 @@ from tallybayes.tuning.text import fit_text
 from tallybayes.tuning.trees import BANDS, FOLDS, Forest
 from tallybayes.tuning.weights import WeightFit
 
-DEFAULT_TREES = 48
-_MOST_ROUNDS = 8
+DEFAULT_TREES = 72
+_MOST_ROUNDS = 6
 # Sampled rows times classes, and tree nodes times classes: they bound time and memory.
 _MOST_SCORES, _MOST_TREE_CELLS = 2_000_000, 10_000_000
 _MOST_CLASSES = 2000
+_THREADED_ROWS = 5000
 _NARROW_BAG, _SPARSE_SHARE = 200, 0.3
 
 
@@ -71,7 +73,7 @@ class Tuner:
 
     def _learned(self, draft: Plan, sample: SampledTable, n_jobs: int | None) -> Plan:
         sample = sample.head(max(_MOST_SCORES // len(sample.classes), 3 * len(sample.classes)))
-        columns = worth_keeping(_binned_columns(draft, sample), sample.labels, len(sample.classes))
+        columns = worth_keeping(_binned_columns(draft, sample, n_jobs), sample.labels, len(sample.classes))
         rows, weights = _distinct_rows(columns, sample, self.seed)
         columns = [column._replace(bins=column.bins[rows]) for column in columns]
         text_keys = [sample.keys[group][rows, 0] for group in sample.documents]
@@ -138,8 +140,7 @@ class Tuner:
             forest.add_sets(min(per_round, n_sets - done), fit, np.flatnonzero(is_useful))
             fit.use_features(features())
             fit.step()
-        for _ in range(2):
-            fit.step()
+        fit.step()
         return fit, forest.trees
 
 
@@ -154,22 +155,24 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _binned_columns(draft: Plan, sample: SampledTable) -> Iterator[BinnedColumn]:
-    places = (
-        (position, group, at)
-        for group in sample.keys.keys() - sample.documents.keys()
-        for at, position in enumerate(draft.groups[group].positions)
+def _binned_columns(draft: Plan, sample: SampledTable, n_jobs: int | None) -> Iterator[BinnedColumn]:
+    groups = sample.keys.keys() - sample.documents.keys()
+    places = sorted(
+        (position, group, at) for group in groups for at, position in enumerate(draft.groups[group].positions)
     )
-    for position, group, at in sorted(places):
+
+    def binned(index: int) -> BinnedColumn:
+        position, group, at = places[index]
         family, keys = draft.groups[group].family, np.ascontiguousarray(sample.keys[group][:, at])
         if isinstance(family, Categorical):
-            yield bin_categories(
+            return bin_categories(
                 position, keys, sample.weights, sample.categories, _MOST_SCORES // len(sample.classes)
             )
-        else:
-            yield bin_numbers(
-                position, keys, sample.weights, family.bins if isinstance(family, Binned) else LAST_TREE_BIN
-            )
+        return bin_numbers(
+            position, keys, sample.weights, family.bins if isinstance(family, Binned) else LAST_TREE_BIN
+        )
+
+    return for_each(binned, len(places), n_jobs if len(sample.labels) > _THREADED_ROWS else 1)
 
 
 def _distinct_rows(columns: list[BinnedColumn], sample: SampledTable, seed: int) -> tuple[Ints, Floats]:

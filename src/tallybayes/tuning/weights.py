@@ -7,7 +7,7 @@ from tallybayes.families.lifts import N_VIEWS
 from tallybayes.kernels.draws import draw_rivals, thin
 from tallybayes.kernels.posterior import normalise
 from tallybayes.kernels.scoring import add_lookup
-from tallybayes.kernels.threads import blocks, in_order, split, thread_count
+from tallybayes.kernels.threads import blocks, for_each, in_order, split, thread_count
 from tallybayes.kernels.weighting import add_residuals, descend, start_scores, term_differences
 from tallybayes.shapes import in_lanes
 from tallybayes.tuning.study import Study
@@ -88,7 +88,7 @@ class WeightFit:
             self._random.spawn(2),
             self._n_jobs if self.posterior.size > _HESSIAN_DRAWS else 1,
         )
-        hessian, gradient = in_order(lambda at, _: sums[at](generators[at]), [(0, 0), (1, 1)], n_jobs)
+        hessian, gradient = for_each(lambda at: sums[at](generators[at]), 2, n_jobs)
         old = self._weights
         lasso = _THRESHOLD * np.sqrt(hessian.diagonal())
         lasso[: self._first_term] = 0
