@@ -52,8 +52,10 @@ class Tally:
             }
             return cls(span.classes, span.class_weights, stats)
 
-        total = cls()
-        for tally in in_order(count, _spans(plan, batch, parts, labels), n_jobs):
+        spans, total = _spans(plan, batch, parts, labels), cls()
+        if len(spans) == 1:
+            return count(*spans[0])  # a few rows' statistics may list only what they touch
+        for tally in in_order(count, spans, n_jobs):
             total = total.plus(tally, consume=True)
         return total
 
