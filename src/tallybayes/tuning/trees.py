@@ -25,7 +25,7 @@ FOLDS = 3
 BANDS = 3
 _TREE_DRAWS = 6000
 # The standard errors by which a column that is useless alone must help in trees.
-_EVIDENCE, _STRONG_EVIDENCE = 2.0, 5.0
+_EVIDENCE, _STRONG_EVIDENCE = 2.5, 5.0
 _THREADED_ROWS = 500
 
 

@@ -32,6 +32,8 @@ _MOST_ROUNDS = 6
 # Sampled rows times classes, and tree nodes times classes: they bound time and memory.
 _MOST_SCORES, _MOST_TREE_CELLS = 2_000_000, 10_000_000
 _MOST_CLASSES = 2000
+# The nats that a column must gain alone; one of pure noise often gains a little.
+_LEAST_GAIN = 1.0
 _THREADED_ROWS = 5000
 _NARROW_BAG, _SPARSE_SHARE = 200, 0.3
 
@@ -129,7 +131,8 @@ class Tuner:
         for _ in range(5 if text_scores else 3):
             fit.step()
         n_sets = (DEFAULT_TREES if self.max_pairs is None else self.max_pairs) // FOLDS * (n_classes > 1)
-        is_useful = np.array([gain > 0 for _, gain in assessed], bool)
+        least_gain = _LEAST_GAIN * min(1, study.counts.sum() / 100)  # a few rows cannot show that much
+        is_useful = np.array([gain > least_gain for _, gain in assessed], bool)
         if n_sets and not is_useful.all():
             is_useful |= forest.helpful_columns(fit, is_useful)
         fit.silence(np.flatnonzero(~is_useful))
