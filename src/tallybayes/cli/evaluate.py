@@ -9,7 +9,7 @@ import polars as pl
 
 from tallybayes.cli.console import notice, show, show_json
 from tallybayes.cli.labelled import LabelledRows, labelled_rows_for
-from tallybayes.cli.options import add_reject_cost, add_report, count, given_loss
+from tallybayes.cli.options import add_reject_cost, add_report, count, given_loss, loss_for
 from tallybayes.cli.rows import until_typed
 from tallybayes.cli.training import Training, add_training
 from tallybayes.cli.unseen import UnseenValues
@@ -81,7 +81,7 @@ def _on_test_rows(options: argparse.Namespace) -> tuple[Evaluation, LabelledRows
                 f"--{name} is for cross-validation, and --model learns nothing. Leave one out."
             )
     model = modelfile.load(options.model).model
-    loss = given_loss(options.loss, [*model.tally.classes, *model.absent_classes]) or model.settings.loss
+    loss = loss_for(model, options.loss)
 
     def score_all(streamed: LabelledRows) -> tuple[Evaluation, LabelledRows]:
         holdout = Holdout(model, loss, options.reject_cost, finds_mistakes=options.report is not None)

@@ -5,7 +5,7 @@ import argparse
 import polars as pl
 
 from tallybayes.cli.console import counted, show, show_json
-from tallybayes.cli.options import add_cases, add_loss, add_reject_cost, count, given_loss
+from tallybayes.cli.options import add_cases, add_loss, add_reject_cost, count, loss_for
 from tallybayes.cli.rows import as_model_batch, rows_for
 from tallybayes.core import modelfile
 from tallybayes.errors import CellError, TallyBayesError
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     model = modelfile.load(options.model).model
-    loss = given_loss(options.loss, [*model.tally.classes, *model.absent_classes]) or model.settings.loss
+    loss = loss_for(model, options.loss)
     decision = model.scorer.decision(loss, options.reject_cost)
     n_rows = 0
 

@@ -6,7 +6,7 @@ import sys
 from tallybayes.arrays import Floats
 from tallybayes.atomic import atomic_write
 from tallybayes.cli.console import notice
-from tallybayes.cli.options import add_loss, given_loss
+from tallybayes.cli.options import add_loss, loss_for
 from tallybayes.cli.rows import identifiers
 from tallybayes.core import modelfile
 from tallybayes.core.scorer import Scorer
@@ -43,8 +43,7 @@ def run(options: argparse.Namespace) -> None:
     if options.to == "onnx" and not to_file and sys.stdout.isatty():
         raise TallyBayesError("ONNX is not text. Name a file for it, as in -o model.onnx.")
     model = modelfile.load(options.model).model
-    asked = given_loss(options.loss, [*model.tally.classes, *model.absent_classes])
-    loss = model.scorer.decision(asked or model.settings.loss).loss
+    loss = model.scorer.decision(loss_for(model, options.loss)).loss
     content = (_sql if options.to == "sql" else _onnx)(model.scorer, loss, options)
     if to_file:
         with atomic_write(options.output) as stream:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from tallybayes.core.model import Model
 from tallybayes.errors import TallyBayesError
 from tallybayes.files import ReadOptions
 from tallybayes.tables.values import listed, quoted
@@ -84,6 +85,11 @@ def given_loss(
             class_named(predicted, classes, "--loss")
         ] = cost
     return loss or None
+
+
+def loss_for(model: Model, entries: Sequence[Sequence[str]]) -> Any:
+    """The loss that `--loss` gives, or else the model's own."""
+    return given_loss(entries, [*model.tally.classes, *model.absent_classes]) or model.settings.loss
 
 
 def class_named(text: str, classes: Sequence[Any], option: str) -> Any:

@@ -8,7 +8,14 @@ import numpy as np
 import polars as pl
 
 from tallybayes.cli.console import counted, notice
-from tallybayes.cli.options import add_cases, add_loss, add_reject_cost, class_named, count, given_loss
+from tallybayes.cli.options import (
+    add_cases,
+    add_loss,
+    add_reject_cost,
+    class_named,
+    count,
+    loss_for,
+)
 from tallybayes.cli.rows import Rows, as_model_batch, identifiers, rows_for, until_typed
 from tallybayes.cli.unseen import UnseenValues
 from tallybayes.core import modelfile
@@ -70,7 +77,7 @@ class Predictions:
     def __init__(self, model: Model, options: argparse.Namespace, keep: list[str]) -> None:
         self._scorer, self._keep, self._n_reasons = model.scorer, keep, options.reasons or 0
         classes = model.tally.classes
-        loss = given_loss(options.loss, [*classes, *model.absent_classes]) or model.settings.loss
+        loss = loss_for(model, options.loss)
         self._decision = self._scorer.decision(loss, options.reject_cost)
         self._toward = None if options.rank is None else class_named(options.rank, classes, "--rank")
         # Polars would spell booleans true and false.

@@ -6,7 +6,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.evaluation.totals import Scored
-from tallybayes.kernels.threads import in_order, split
+from tallybayes.kernels.threads import for_each, in_order, split
 
 # Numbers that a stream may hold back before its scores are rounded: 128 MB.
 EXACT_NUMBERS = 16_000_000
@@ -74,8 +74,8 @@ class Ranking:
         self._waiting.append(scored)
         self._n_waiting += len(scored.truth)
         if not self.is_exact or self._n_waiting * (self._n_classes + len(scored) - 1) > self._budget:
-            spans = split(self._n_classes + 1, self._n_classes + 1)
-            self._rounded = list(in_order(lambda index, _: self._levels(index, True), spans, self._n_jobs))
+            levels = for_each(lambda index: self._levels(index, True), self._n_classes + 1, self._n_jobs)
+            self._rounded = list(levels)
             self._waiting, self._n_waiting = [], 0
 
     def curves(self) -> Curves:

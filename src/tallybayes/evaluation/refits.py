@@ -17,7 +17,7 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.folds import Folds
 from tallybayes.evaluation.subset import Subset, in_folds, restating
 from tallybayes.kernels import jit
-from tallybayes.kernels.threads import in_order, split, thread_count
+from tallybayes.kernels.threads import for_each, in_order, split, thread_count
 from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, sorted_classes
@@ -124,12 +124,12 @@ class Merged(Refits):
         folds = study.folds.rows
         held_out = in_folds(study.batch, empty.plan, folds, threads)
 
-        def count(fold: int, _stop: int) -> Tally:
+        def count(fold: int) -> Tally:
             with restating(folds[fold]):
                 labels = study.labels.take(folds[fold])
                 return Tally.of(empty.plan, held_out[fold], labels, max(1, threads // len(folds)))
 
-        self._tallies = list(in_order(count, split(len(folds), len(folds)), threads))
+        self._tallies = list(for_each(count, len(folds), threads))
         if empty.closed:
             self.whole_model()  # refuses a label that was not declared
         self.visit(

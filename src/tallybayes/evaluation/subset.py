@@ -9,7 +9,7 @@ import numpy as np
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError
-from tallybayes.kernels.threads import blocks, in_order, split
+from tallybayes.kernels.threads import blocks, for_each, in_order, split
 from tallybayes.tables.batch import Batch, Matrix, Sparse
 from tallybayes.tables.columns import Column
 from tallybayes.tables.values import Kind
@@ -78,7 +78,7 @@ def in_folds(batch: Batch, plan: Plan, folds: Sequence[Ints], threads: int) -> l
     if reads_all and all(family.reads_numbers for family, _ in plan.groups) and not isinstance(batch, Sparse):
         # A fold's rows are scattered, so picking them out of columns would read most of the table each time.
         return in_folds(_by_rows(batch, threads), plan, folds, threads)
-    return list(in_order(lambda fold, _: batch.take(folds[fold]), split(len(folds), len(folds)), threads))
+    return list(for_each(lambda fold: batch.take(folds[fold]), len(folds), threads))
 
 
 def _by_rows(batch: Batch, threads: int) -> Matrix:
