@@ -1,5 +1,6 @@
 """The three shapes of term that every family lowers to. Parameters are laid out with classes last."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -7,26 +8,26 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.kernels.cells import counts_of
+from tallybayes.kernels.linear import TILE_COLUMNS, add_linear, add_sparse_linear
 from tallybayes.kernels.primitives import LANES, padded
-from tallybayes.kernels.scoring import (
-    add_linear,
-    add_lookup,
-    add_quadratic,
-    add_sparse_bag,
-    add_sparse_linear,
-)
+from tallybayes.kernels.scoring import add_lookup, add_quadratic, add_sparse_bag
 from tallybayes.stats.sums import CountRule
 from tallybayes.tables.batch import SparseBlock
+from tallybayes.tables.columns import address_of
 from tallybayes.tables.domain import FINITE, Domain
 
 # Evidence this strong has long settled any question, and sums of its square still fit a float.
 _OVERWHELMING = 1e100
 
 
-def in_lanes(table: Floats) -> Floats:
-    """A C-ordered copy with the classes padded to whole lanes."""
-    wide = np.zeros((*table.shape[:-1], padded(table.shape[-1])))
-    wide[..., : table.shape[-1]] = table
+def in_lanes(table: Floats, n_rows: int | None = None) -> Floats:
+    """A C-ordered copy with the classes padded to whole lanes, and perhaps more rows of zeros."""
+    shape = n_rows or len(table), *table.shape[1:]
+    shape = *shape[:-1], padded(shape[-1])
+    # Lanes that straddle two cache lines load at half the speed.
+    memory = np.zeros(math.prod(shape) + 8)
+    wide = memory[-address_of(memory) % 64 // 8 :][: len(memory) - 8].reshape(shape)
+    wide[tuple(map(slice, table.shape))] = table
     return wide
 
 
@@ -133,18 +134,19 @@ class Linear(Shape):
         self, rule: CountRule, slope: Floats, offset: Floats | None = None, factorial: bool = False
     ) -> None:
         self.rule, self.domain, self.factorial = rule, rule.domain, factorial
-        self._slope = in_lanes(slope)
+        self._slope = in_lanes(slope, padded(len(slope)))
         self._offset = in_lanes(slope[:0] if offset is None else offset)
-        self.slope = self._slope[:, : slope.shape[1]]
+        self.slope = self._slope[: len(slope), : slope.shape[1]]
         self.offset = None if offset is None else self._offset[:, : slope.shape[1]]
         self.constant = 0.0 if offset is None else offset.sum(axis=0)
 
     def add(self, block: Floats | SparseBlock, scores: Floats) -> None:
-        parameters = self.rule.threshold, self.domain.highest, self._slope, self._offset
+        rule = self.rule.threshold, self.domain.highest
         if isinstance(block, SparseBlock):
-            add_sparse_linear(block.starts, block.columns, block.values, *parameters, scores)
+            _add_sparse(block, rule, self._slope[: len(self.slope)], self._offset, scores)
         else:
-            add_linear(block, *parameters, np.empty((4, padded(len(self._slope)))), scores)
+            room = np.empty(4 * TILE_COLUMNS), np.empty(TILE_COLUMNS // LANES, np.int64)
+            add_linear(block, *rule, self._slope, self._offset, *room, scores)
 
     def counts(self, values: Floats) -> Floats:
         counts: Floats = counts_of(values, self.rule.threshold, self.domain.highest)[0]
@@ -216,7 +218,7 @@ class SparseBag(BagShape):
         if self._full is None:
             add_sparse_bag(*block, *self._table, self._offset, scores)
         else:
-            add_sparse_linear(*block, np.nan, np.inf, self._full, self._full[:0], scores)
+            _add_sparse(block, (np.nan, np.inf), self._full, self._full[:0], scores)
 
     def shared(self, block: SparseBlock) -> Floats | None:
         if self._by_item is None:
@@ -231,6 +233,12 @@ class SparseBag(BagShape):
 
     def terms(self, block: SparseBlock) -> Floats:
         return self._sum(block, self._n_classes)[:, None]
+
+
+def _add_sparse(
+    block: SparseBlock, rule: tuple[float, float], slopes: Floats, offsets: Floats, scores: Floats
+) -> None:
+    add_sparse_linear(*block, *rule, slopes, offsets, np.empty(padded(len(block.values))), scores)
 
 
 def _row_count(block: Array | SparseBlock) -> int:

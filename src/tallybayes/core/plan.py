@@ -96,6 +96,8 @@ class Plan:
     def locate(self, batch: Batch) -> Sequence[int | None]:
         """Where the batch has each of the plan's columns."""
         given, width = len(batch.names), len(self.columns)
+        if self.named and not isinstance(batch.names, range) and tuple(batch.names) == self.columns:
+            return range(width)
         if isinstance(batch.names, range):
             # The numbers that pandas gives to the columns of a file with no header are names too.
             by_name = self.named and given > width and all(name in batch.names for name in self.columns)

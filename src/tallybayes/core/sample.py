@@ -19,7 +19,7 @@ from tallybayes.kernels.strings import hash_rows
 from tallybayes.kernels.threads import blocks
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import FINITE
-from tallybayes.tables.encoder import Encoder
+from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.labels import Labels, sorted_classes
 from tallybayes.tables.values import category
 from tallybayes.text.documents import Documents
@@ -100,9 +100,8 @@ class Sample:
             return keys[:, None]
         if isinstance(self._plan.groups[group].family, Categorical):
             found: dict[Any, int] = {}
-            codes = Encoder(part, lambda _, value: found.setdefault(category(value), len(found))).read(
-                start, stop
-            )
+            encoder = Encoder(part, each(lambda _, value: found.setdefault(category(value), len(found))))
+            codes = encoder.read(start, stop)
             return np.array([_entered(value, self.categories) for value in found])[codes]
         numbers = part.numbers(start, stop)
         FINITE.check(part, start, numbers)

@@ -8,7 +8,7 @@ import numpy as np
 from tallybayes.arrays import Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.tables.batch import Frame
-from tallybayes.tables.encoder import Encoder
+from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.series import as_column
 from tallybayes.tables.values import quoted
 
@@ -75,6 +75,6 @@ def _numbered(given: Any, n_rows: int) -> Ints:
         return seen.setdefault(value, len(seen))
 
     column = as_column(list(given) if isinstance(given, range) else given)
-    arrivals = Encoder(Frame(["folds"], n_rows, lambda _: column), number_of).read(0, n_rows).ravel()
+    arrivals = Encoder(Frame(["folds"], n_rows, lambda _: column), each(number_of)).read(0, n_rows).ravel()
     in_order = sorted(seen, key=lambda value: (isinstance(value, str), value))
     return np.argsort([seen[value] for value in in_order])[arrivals]

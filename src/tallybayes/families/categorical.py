@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import (
     MISSING,
@@ -20,10 +20,13 @@ from tallybayes.families.base import (
     information_at,
     never_seen,
 )
+from tallybayes.kernels import jit
+from tallybayes.kernels.counting import add_rows
 from tallybayes.shapes import Lookup
-from tallybayes.stats.levels import NO_LEVEL, Level, Levels
+from tallybayes.stats.levels import Levels
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.encoder import Encoder
+from tallybayes.tables.categories import NO_LEVEL, Categories
+from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.tables.values import category, kind_of, other_spelling, plain
 
@@ -42,17 +45,8 @@ class Categorical(Family):
         if self.missing not in ("skip", "category"):
             raise TallyBayesError(f"missing must be 'skip' or 'category', not {self.missing!r}.")
 
-    def level_of(self, column: int, value: Any) -> Level | None:
-        """The level of a plain value, or None if it gives no evidence."""
-        value = category(value)
-        return None if value is None and self.missing == "skip" else (column, value)
-
-    def block_rows(self, batch: Batch) -> int:
-        # Keys are looked up column by column, which needs a run of rows.
-        return max(32, batch.block_rows())
-
     def count(self, batch: Batch, labels: SpanLabels) -> Levels:
-        return Levels.of(batch, labels, self.level_of, self.block_rows(batch))
+        return Levels.of(batch, labels, self.missing == "category", self.block_rows(batch))
 
     def remarks(self, stats: Levels, width: int) -> list[str]:
         return [
@@ -63,7 +57,7 @@ class Categorical(Family):
     def estimate(
         self, stats: Levels, width: int, smoothing: Smoothing, classes: Sequence[Any]
     ) -> "CategoricalEstimate":
-        return CategoricalEstimate(self, stats, width, smoothing)
+        return CategoricalEstimate(stats, width, smoothing)
 
 
 class CategoricalEstimate(Estimate):
@@ -71,55 +65,84 @@ class CategoricalEstimate(Estimate):
 
     shape: Lookup
 
-    def __init__(self, family: Categorical, stats: Levels, width: int, smoothing: Smoothing) -> None:
+    def __init__(self, stats: Levels, width: int, smoothing: Smoothing) -> None:
         n_classes = stats.counts.shape[1]
+        jit.expect(stats.used().size // 4, whole_job=False)
         levels = stats.regrouped(np.arange(n_classes))
+        levels.categories.take_index_of(stats.categories)
         if smoothing.min_categories is not None:
             levels.add(_declared_levels(smoothing.min_categories, width, n_classes), np.arange(n_classes))
-        self.family, self.codes, self.counts = family, levels.codes, levels.used()
+        self._categories, self.counts = levels.categories, levels.used()
         self._columns = levels.columns()
-        self._numerators = self.counts[1:] + smoothing.positive_alpha
-        cells = self._columns[:, None] * n_classes + np.arange(n_classes)
-        self._denominators = np.bincount(cells.ravel(), self._numerators.ravel(), width * n_classes).reshape(
-            width, -1
-        )
-        table = np.zeros_like(self.counts)
-        table[1:] = np.log(self._numerators) - np.log(np.maximum(self._denominators, 1e-305))[self._columns]
+        self._alpha, self._denominators = smoothing.positive_alpha, np.zeros((width, n_classes))
+        table = self.counts + self._alpha
+        add_rows(self._denominators, self._columns.astype(np.int32), np.arange(n_classes), table[1:])
+        np.log(table, out=table)
+        table[1:] -= np.log(np.maximum(self._denominators, 1e-305)).take(self._columns, axis=0)
+        table[NO_LEVEL] = 0
         self.shape = Lookup(table)
 
-    def code_of(self, column: int, value: Any) -> int:
-        level = self.family.level_of(column, value)
-        if level is None:
-            return NO_LEVEL
-        if (code := self.codes.get(level)) or level[1] is None:
-            return code or NO_LEVEL
-        return self.codes.get((column, other_spelling(level[1])), NO_LEVEL)
+    @cached_property
+    def _codes(self) -> dict[tuple[int, Any], int]:
+        """The categories for Python to look up, as it must for objects, and does faster for one row."""
+        levels = zip(self._categories.columns.tolist(), self._categories.values(), strict=True)
+        return {level: code for code, level in enumerate(levels)}
+
+    def _code_of(self, column: int, value: Any) -> int:
+        value = category(value)
+        code = self._codes.get((column, value), NO_LEVEL)
+        return code if code or value is None else self._codes.get((column, other_spelling(value)), NO_LEVEL)
+
+    @cached_property
+    def _spellings(self) -> Flags:
+        """Whether each column has had values other than text, and whether it has had text."""
+        values, found = self._categories.values(slice(1, None)), np.zeros((len(self._denominators), 2), bool)
+        is_text = np.fromiter(map(str.__instancecheck__, values), np.intp, len(values))
+        present = ~self._categories.missing()[1:]
+        found[self._columns[present], is_text[present]] = True
+        return found
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
-        return Encoder(batch, self.code_of, self.codes).read
+        encoder = Encoder(batch, each(self._code_of))
+        if jit.is_interpreting() or not batch.has_value_keys:
+            return encoder.read
+
+        @cache
+        def may_be_respelled() -> bool:
+            columns = np.arange(len(batch.names))
+            is_text = not batch.uniform_kind and [batch.column(at).kind == "text" for at in columns.tolist()]
+            return bool(self._spellings[columns, 1 - np.array(is_text, np.intp)].any())
+
+        def read(start: int, stop: int) -> Ints:
+            hashes, is_finite = batch.hashes(start, stop, blank_is_missing=True)
+            codes, all_known = self._categories.table.find(hashes.reshape(-1))
+            if all_known or (is_finite and not may_be_respelled()):
+                return codes.reshape(hashes.shape)
+            return encoder.read(start, stop)
+
+        return read
 
     def read_row(self, values: Sequence[Any]) -> Ints:
-        known = self.codes.get
-        codes = [known(level) or self.code_of(level[0], plain(level[1])) for level in enumerate(values)]
+        known = self._codes.get
+        codes = [known(level) or self._code_of(level[0], plain(level[1])) for level in enumerate(values)]
         return np.array([codes], np.int32)
 
     @cached_property
-    def _by_column(self) -> list[list[tuple[Any, int]]]:
-        columns: list[list[tuple[Any, int]]] = [[] for _ in self._denominators]
-        for (column, value), code in self.codes.items():
-            columns[column].append((value, code))
-        return [
-            sorted(levels, key=lambda level: (kind_of(level[0]), _sortable(level[0]))) for levels in columns
-        ]
+    def _by_column(self) -> list[Ints]:
+        ends = np.bincount(self._columns, minlength=len(self._denominators)).cumsum()
+        return np.split(self._columns.argsort(kind="stable") + 1, ends[:-1])
 
     def levels(self, column: int) -> tuple[list[Any], Ints]:
         """A column's values in order, and their codes."""
-        levels = self._by_column[column]
-        return [value for value, _ in levels], np.array([code for _, code in levels], np.intp)
+        values = self._categories.values(codes := self._by_column[column])
+        is_uniform = (types := set(map(type, values))) <= {int, float} or types == {str}
+        ranks = values if is_uniform else [(kind_of(value), _sortable(value)) for value in values]
+        order = sorted(range(len(values)), key=ranks.__getitem__)
+        return [values[at] for at in order], codes[order]
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         if cell != NO_LEVEL:
-            return Working(fractions(self._numerators[cell - 1], self._denominators[column]))
+            return Working(fractions(self.counts[cell] + self._alpha, self._denominators[column]))
         if category(value) is None:
             return MISSING
         return never_seen(self.levels(column)[0])
@@ -149,7 +172,7 @@ def _sortable(value: Any) -> Any:
 
 def _declared_levels(min_categories: int | Ints, width: int, n_classes: int) -> Levels:
     sizes = np.broadcast_to(min_categories, width).tolist()
-    levels = ((column, value) for column, size in enumerate(sizes) for value in range(size))
+    values = [value for size in sizes for value in range(size)]
     return Levels(
-        {level: code for code, level in enumerate(levels, 1)}, np.zeros((sum(sizes) + 1, n_classes))
+        Categories.of(np.repeat(np.arange(width), sizes), values), np.zeros((sum(sizes) + 1, n_classes))
     )

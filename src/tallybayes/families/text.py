@@ -132,7 +132,7 @@ class WordEstimate(BagEstimate):
         return np.bincount(pairs.classes, pairs.counts, len(self._documents)).astype(float)
 
     def _block(self, ngrams: Ngrams) -> SparseBlock:
-        numbers = self.vocabulary.find(ngrams.keys, ngrams.bounds)
+        numbers = self.vocabulary.find_runs(ngrams.keys, ngrams.bounds)
         return SparseBlock(ngrams.bounds, numbers, np.ones(len(numbers)))
 
     def reader(self, batch: Batch) -> Callable[[int, int], SparseBlock]:

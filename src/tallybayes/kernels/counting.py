@@ -158,6 +158,16 @@ def add_codes(codes: Input, labels: Ints, weights: Input, counts: Floats) -> Non
 
 
 @kernel
+def add_rows(into: Floats, rows: Ints, classes: Ints, counts: Input) -> None:
+    """Add `counts[i, k]` to `into[rows[i], classes[k]]`."""
+    for source in range(len(rows)):
+        first = np.int64(item(rows, source)) * into.shape[1]
+        for index in range(len(classes)):
+            at = first + item(classes, index)
+            put(into, at, item(into, at) + item(counts, source * len(classes) + index))
+
+
+@kernel
 def renumber_labels(labels: Ints, numbers: Ints, weights: Input, totals: Floats, firsts: Ints) -> None:
     """Replace each label by `numbers[label]`, noting each class's weight and one of its rows."""
     for row in range(len(labels)):

@@ -10,101 +10,106 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.jit import helper, kernel
-from tallybayes.kernels.primitives import item, peek, prefetch_address, put, shift_down
+from tallybayes.kernels.primitives import peek, prefetch_address, put, shift_down
+from tallybayes.kernels.strings import BLANK_KEY, MISSING_KEY
 
 NUMBER_DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u4", "u2", "u1", "?"))
+_FLOAT64, _FLOAT32, _INT64, _FIRST_UNSIGNED = 0, 1, 2, 6
 
-# Rows read from one column before the next, so that both sides of the copy stay in cache.
-_TILE = 64
-_GOLDEN = np.int64(-0x61C8864680B583EB)
-_COLUMN_SALT = np.int64(0x2545F4914F6CDD1D)
-
-
-@helper
-def _word_at(address: int, unused_bits: int) -> int:
-    """An aligned number of any size, in the top bits of an int64. Whole words never cross a page."""
-    word: int = shift_down(peek(address & -8, np.int64), (address & 7) * 8) << unused_bits
-    return word
+_NARROW, _COLUMNS_AHEAD = 64, 8
+# Steps of the golden ratio and of the square root of 2 spread small whole numbers with hardly a collision.
+_KEY_STEP, _COLUMN_STEP = np.int64(-0x61C8864680B583EB), np.int64(0x6A09E667F3BCC909)
+_FRACTION_SALT = np.int64(0x2545F4914F6CDD1D)
 
 
 @helper
-def _fetch_next_tile(address: int, stride: int, column: int, width: int) -> None:
-    """Reading a tile column by column hides its pattern from the processor. If the rows are long, the
-    columns share their cache lines, and each fetches its part of them."""
-    ahead, size = address + _TILE * stride, _TILE * stride
-    if 8 < stride <= 16 * width:
-        ahead, size = ahead + column * (size // width), size // width
-    elif stride > 8:
-        return
-    for offset in range(0, size, 64):
-        prefetch_address(ahead + offset)
+def _integer_at(address: int, dtype: int, unused_bits: int) -> Any:
+    """An aligned integer of any size, read from the whole word that holds it, which never crosses a page."""
+    top = shift_down(peek(address & -8, np.int64), (address & 7) * 8) << unused_bits
+    return (top >> unused_bits) & (np.int64(-1) if dtype < _FIRST_UNSIGNED else shift_down(-1, unused_bits))
 
 
 @helper
-def _key_at(address: int, unused_bits: int) -> Any:
-    if unused_bits == 0:
-        return peek(address, np.int64)
-    return shift_down(_word_at(address, unused_bits), unused_bits)
+def _tile_rows(width: int) -> int:
+    """The rows to read from one column before the next, so that both sides of the copy stay in cache.
+    Rows whose length is a round number compete for the same few places in it."""
+    return 64 if width <= _NARROW else 32 if width % 256 else 8
+
+
+@helper
+def _fetch_ahead(layout: Ints, row: int, n_rows: int, column: int) -> None:
+    """Tiles hide their pattern from the processor, so each column fetches one that will soon be read."""
+    column += len(layout) if len(layout) <= _NARROW else _COLUMNS_AHEAD
+    if column >= len(layout):
+        row, column = row + n_rows, column - len(layout)
+    address, stride = layout[column, 0] + row * layout[column, 1], layout[column, 1]
+    if stride <= 8:
+        for offset in range(0, n_rows * stride, 64):
+            prefetch_address(address + offset)
+    else:  # the columns of a matrix in C order share their cache lines, and each fetches its part
+        for offset in range(column & 7, n_rows, 8):
+            prefetch_address(address + offset * stride)
 
 
 @kernel
 def gather_numbers(layout: Ints, start: int, block: Floats) -> None:
     n_rows, width = block.shape
-    for first in range(0, n_rows, _TILE):
-        last = min(first + _TILE, n_rows)
+    for first in range(0, n_rows, _tile_rows(width)):
+        last = min(first + _tile_rows(width), n_rows)
         for column in range(width):
             stride, dtype, unused_bits = layout[column, 1], layout[column, 2], 64 - 8 * layout[column, 3]
             base = layout[column, 0] + start * stride
-            _fetch_next_tile(base + first * stride, stride, column, width)
-            if dtype == 0:
+            _fetch_ahead(layout, start + first, last - first, column)
+            if dtype == _FLOAT64:
                 for row in range(first, last):
                     put(block, row * width + column, peek(base + row * stride, np.float64))
-            elif dtype == 1:
+            elif dtype == _FLOAT32:
                 for row in range(first, last):
                     put(block, row * width + column, peek(base + row * stride, np.float32))
             else:
-                unsigned = -1 if dtype < 6 else shift_down(-1, unused_bits)
                 for row in range(first, last):
-                    whole = _word_at(base + row * stride, unused_bits) >> unused_bits
-                    put(block, row * width + column, whole & unsigned)
+                    put(block, row * width + column, _integer_at(base + row * stride, dtype, unused_bits))
+
+
+@helper
+def float_key(value: float) -> Any:
+    """The key of a float. That of a whole number is the number, as it is for an integer."""
+    if abs(value) < 2.0**63 and np.float64(np.int64(value)) == value:
+        return np.int64(value)
+    return np.float64(value).view(np.int64) ^ _FRACTION_SALT if value == value else MISSING_KEY
+
+
+@helper
+def cell_hash(key: Any, column: Any) -> Any:
+    """A key and its column as one key for `kernels.hashing`; either may be an array."""
+    return (key * _KEY_STEP + column * _COLUMN_STEP) | 1
 
 
 @kernel
-def look_up_keys(layout: Ints, slots: Ints, shift: int, fresh: Ints, codes: Ints) -> int:
-    """Write each cell's code, from a hash table of (tag, code) slots indexed by `hash >> shift`.
-
-    Keys that the table lacks get a slot and are listed in `fresh` as (slot, row, column); their
-    codes are for the caller to fill in. Returns how many there are, stopping when `fresh` is full.
-    """
-    n_rows, width = codes.shape
-    # Small whole numbers of different columns become different small whole numbers, which the
-    # golden ratio spreads without a collision.
-    spacing = len(slots) // (2 * width)
-    n_fresh = 0
-    for first in range(0, n_rows, _TILE):
+def gather_hashes(layout: Ints, blank_is_missing: bool, hashes: Ints) -> bool:
+    """Write the `cell_hash` of each key. Returns whether all are finite."""
+    n_rows, width = hashes.shape
+    blank, is_finite = BLANK_KEY if blank_is_missing else MISSING_KEY, True
+    for first in range(0, n_rows, _tile_rows(width)):
+        last = min(first + _tile_rows(width), n_rows)
         for column in range(width):
-            stride, unused_bits = layout[column, 1], 64 - 8 * layout[column, 3]
-            salt, offset = (column + 1) * _COLUMN_SALT, _GOLDEN * column * spacing
-            address, at = layout[column, 0] + first * stride, first * width + column
-            end = min(first + _TILE, n_rows) * width
-            _fetch_next_tile(address, stride, column, width)
-            while at < end:
-                key = _key_at(address, unused_bits)
-                slot = shift_down(key * _GOLDEN + offset, shift)
-                # This loop takes nearly every cell, so it is kept apart from the rare cases below.
-                while item(slots, 2 * slot) == key + salt and at + width < end:
-                    put(codes, at, item(slots, 2 * slot + 1))
-                    address, at = address + stride, at + width
-                    key = _key_at(address, unused_bits)
-                    slot = shift_down(key * _GOLDEN + offset, shift)
-                while item(slots, 2 * slot) != key + salt and item(slots, 2 * slot) != 0:
-                    slot = (slot + 1) & (len(slots) - 1)
-                if item(slots, 2 * slot) != key + salt:
-                    put(slots, 2 * slot, key + salt)
-                    fresh[n_fresh, 0], fresh[n_fresh, 1], fresh[n_fresh, 2] = slot, at // width, column
-                    n_fresh += 1
-                    if n_fresh == len(fresh):
-                        return n_fresh
-                put(codes, at, item(slots, 2 * slot + 1))
-                address, at = address + stride, at + width
-    return n_fresh
+            stride, dtype, unused_bits = layout[column, 1], layout[column, 2], 64 - 8 * layout[column, 3]
+            base = layout[column, 0]
+            _fetch_ahead(layout, first, last - first, column)
+            if dtype == _INT64:
+                for row in range(first, last):
+                    key = peek(base + row * stride, np.int64)
+                    put(hashes, row * width + column, cell_hash(MISSING_KEY if key == blank else key, column))
+            elif dtype < _INT64:
+                for row in range(first, last):
+                    cell = base + row * stride
+                    value = (
+                        peek(cell, np.float64) if dtype == _FLOAT64 else np.float64(peek(cell, np.float32))
+                    )
+                    is_finite &= abs(value) != np.inf
+                    put(hashes, row * width + column, cell_hash(float_key(value), column))
+            else:
+                for row in range(first, last):
+                    key = _integer_at(base + row * stride, dtype, unused_bits)
+                    put(hashes, row * width + column, cell_hash(key, column))
+    return is_finite

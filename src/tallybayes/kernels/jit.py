@@ -56,6 +56,10 @@ def one_job() -> Iterator[None]:
         _in_job.reset(token)
 
 
+def is_interpreting() -> bool:
+    return _allowance > 0
+
+
 def always_compile() -> None:
     """Run every kernel compiled from now on."""
     expect(_INTERPRETED_CELLS)

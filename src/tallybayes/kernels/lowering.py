@@ -175,6 +175,11 @@ def _choose(call: _Call) -> Any:
     return call.builder.select(*call.values)
 
 
+@_lowers(primitives.lane_of, types.float64)
+def _lane_of(call: _Call) -> Any:
+    return call.builder.extract_element(call.values[0], call.cast(1))
+
+
 @_lowers(primitives.any_lane, types.boolean)
 def _any_lane(call: _Call) -> Any:
     packed = ir.IntType(LANES)

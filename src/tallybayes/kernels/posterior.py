@@ -7,10 +7,13 @@ from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
     Lanes,
+    any_lane,
     bits_of,
+    choose,
     floats_of,
     item,
     keep,
+    lane_of,
     load,
     load_some,
     put,
@@ -24,6 +27,8 @@ _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 # Adding this rounds to a whole number and leaves it, biased as an exponent, in the low bits.
 _ROUNDER = 1.5 * 2.0**52 + 1023
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
+# From this many classes on, a row is gone through a lane at a time.
+_MANY = 3 * LANES
 
 
 @helper
@@ -43,11 +48,35 @@ def _exp(x: Lanes) -> Lanes:
 
 
 @helper
-def _top(scores: Floats, first: int, n_classes: int) -> float:
-    top: float = item(scores, first)
-    for at in range(first + 1, first + n_classes):
-        top = item(scores, at) if item(scores, at) > top else top
-    return top
+def _top(scores: Floats, first: int, n_classes: int) -> tuple[float, bool]:
+    """A row's highest score, and whether the row can be ranked."""
+    if n_classes < _MANY:
+        top, sound = item(scores, first), True
+        for at in range(first, first + n_classes):
+            sound &= item(scores, at) == item(scores, at)
+            top = item(scores, at) if item(scores, at) > top else top
+    else:
+        tops = load(scores, first + n_classes - LANES)
+        spoilt = tops != tops
+        for at in range(first, first + n_classes - LANES, LANES):
+            lanes = load(scores, at)
+            tops, spoilt = choose(lanes > tops, lanes, tops), spoilt | (lanes != lanes)
+        top = max(max(lane_of(tops, 0), lane_of(tops, 1)), max(lane_of(tops, 2), lane_of(tops, 3)))
+        sound = not any_lane(spoilt)
+    return top, sound & (top - top == 0)
+
+
+@helper
+def _total(numbers: Floats, first: int, count: int) -> float:
+    total = 0.0
+    if count < _MANY:
+        for at in range(first, first + count):
+            total += item(numbers, at)
+        return total
+    totals = load_some(numbers, first + count - count % LANES, count % LANES)
+    for at in range(first, first + count - LANES + 1, LANES):
+        totals = totals + load(numbers, at)
+    return (lane_of(totals, 0) + lane_of(totals, 1)) + (lane_of(totals, 2) + lane_of(totals, 3))
 
 
 @kernel
@@ -57,19 +86,16 @@ def normalise(scores: Floats, as_logs: bool, out: Floats) -> bool:
     sound = True
     for row in range(n_rows):
         first = row * scores.shape[1]
-        top = _top(scores, first, n_classes)
+        top, is_sound = _top(scores, first, n_classes)
+        sound &= is_sound
         for index in range(n_classes):
-            gap = item(scores, first + index) - top
-            sound &= gap == gap
-            put(out, row * n_classes + index, gap)
+            put(out, row * n_classes + index, item(scores, first + index) - top)
     whole = out.size - out.size % LANES
     for at in range(0, whole, LANES):
         store(scores, at, _exp(load(out, at)))
     store_some(scores, whole, out.size - whole, _exp(load_some(out, whole, out.size - whole)))
     for first in range(0, out.size, n_classes):
-        total = 0.0
-        for at in range(first, first + n_classes):
-            total += item(scores, at)
+        total = _total(scores, first, n_classes)
         if as_logs:
             log_total = math.log(max(total, 1.0))
             for at in range(first, first + n_classes):
@@ -87,11 +113,14 @@ def choose_best(scores: Floats, n_classes: int, choices: Ints) -> bool:
     sound = True
     for row in range(len(choices)):
         first = row * scores.shape[1]
-        top, choice = _top(scores, first, n_classes), 0
-        for index in range(n_classes - 1, -1, -1):
-            gap = item(scores, first + index) - top
-            sound &= gap == gap
-            choice = index if gap == 0 else choice
+        top, is_sound = _top(scores, first, n_classes)
+        sound &= is_sound
+        choice = 0
+        if n_classes >= _MANY:
+            while choice + LANES < n_classes and not any_lane(load(scores, first + choice) == top):
+                choice += LANES
+        for index in range(min(choice + _MANY, n_classes) - 1, choice - 1, -1):
+            choice = index if item(scores, first + index) == top else choice
         choices[row] = choice
     return sound
 
@@ -101,9 +130,8 @@ def copy_scores(scores: Floats, out: Floats) -> bool:
     n_rows, n_classes = out.shape
     sound = True
     for row in range(n_rows):
-        top = _top(scores, row * scores.shape[1], n_classes)
-        for index in range(n_classes):
-            score = item(scores, row * scores.shape[1] + index)
-            sound &= score - top == score - top
-            put(out, row * n_classes + index, score)
+        first = row * scores.shape[1]
+        sound &= _top(scores, first, n_classes)[1]
+        for index in range(0, n_classes, LANES):
+            store_some(out, row * n_classes + index, n_classes - index, load(scores, first + index))
     return sound

@@ -62,6 +62,11 @@ def choose(mask: Lanes, where_true: Lanes, where_false: Lanes) -> Lanes:
     return np.where(mask, where_true, where_false)
 
 
+def lane_of(lanes: Lanes, position: int) -> float:
+    number: float = lanes[position]
+    return number
+
+
 def any_lane(mask: Lanes) -> bool:
     return bool(mask.any())
 

@@ -4,12 +4,9 @@ The dense kernels carry four rows at a time, so that no sum waits for the one be
 a block the last row stands in for the rest. A bad cell makes its row's scores NaN.
 """
 
-from typing import Any
-
 import numpy as np
 
 from tallybayes.arrays import Floats
-from tallybayes.kernels.cells import count_of, counts_of
 from tallybayes.kernels.jit import Input, helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
@@ -18,7 +15,6 @@ from tallybayes.kernels.primitives import (
     choose,
     item,
     load,
-    load_some,
     prefetch,
     put,
     splat,
@@ -29,7 +25,7 @@ Four = tuple[int, int, int, int]
 
 
 @helper
-def _four_rows(first: int, n_rows: int, width: int) -> Four:
+def four_rows(first: int, n_rows: int, width: int) -> Four:
     """Where four rows begin in a flattened block."""
     last = n_rows - 1
     return (
@@ -41,7 +37,7 @@ def _four_rows(first: int, n_rows: int, width: int) -> Four:
 
 
 @helper
-def _load_four(scores: Floats, rows: Four, lane: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def load_four(scores: Floats, rows: Four, lane: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     return (
         load(scores, rows[0] + lane),
         load(scores, rows[1] + lane),
@@ -51,7 +47,7 @@ def _load_four(scores: Floats, rows: Four, lane: int) -> tuple[Lanes, Lanes, Lan
 
 
 @helper
-def _store_four(scores: Floats, rows: Four, lane: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
+def store_four(scores: Floats, rows: Four, lane: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
     store(scores, rows[3] + lane, d)
     store(scores, rows[2] + lane, c)
     store(scores, rows[1] + lane, b)
@@ -83,11 +79,11 @@ def add_quadratic(block: Input, curves: Floats, scores: Floats) -> None:
     n_rows, width = block.shape
     has_gaps = False
     for first in range(0, n_rows, 4):
-        cells, rows = _four_rows(first, n_rows, width), _four_rows(first, n_rows, scores.shape[1])
+        cells, rows = four_rows(first, n_rows, width), four_rows(first, n_rows, scores.shape[1])
         for ahead in range((first + 8) * width, (first + 12) * width, 8):
             prefetch(block, ahead)
         for lane in range(0, scores.shape[1], LANES):
-            a, b, c, d = _load_four(scores, rows, lane)
+            a, b, c, d = load_four(scores, rows, lane)
             if not has_gaps:
                 at = 3 * lane * width
                 for column in range(width):
@@ -99,7 +95,7 @@ def add_quadratic(block: Input, curves: Floats, scores: Floats) -> None:
                     at += 3 * LANES
                 has_gaps = any_lane((a != a) | (b != b) | (c != c) | (d != d))
             if has_gaps:
-                a, b, c, d = _load_four(scores, rows, lane)
+                a, b, c, d = load_four(scores, rows, lane)
                 at = 3 * lane * width
                 for column in range(width):
                     mean, scale, peak = (
@@ -112,7 +108,7 @@ def add_quadratic(block: Input, curves: Floats, scores: Floats) -> None:
                     c = c - _square_or_peak(item(block, cells[2] + column), mean, scale, peak)
                     d = d - _square_or_peak(item(block, cells[3] + column), mean, scale, peak)
                     at += 3 * LANES
-            _store_four(scores, rows, lane, a, b, c, d)
+            store_four(scores, rows, lane, a, b, c, d)
 
 
 @kernel
@@ -120,94 +116,15 @@ def add_lookup(codes: Input, table: Floats, scores: Floats) -> None:
     n_rows, width = codes.shape
     stride = np.int64(scores.shape[1])
     for first in range(0, n_rows, 4):
-        cells, rows = _four_rows(first, n_rows, width), _four_rows(first, n_rows, scores.shape[1])
+        cells, rows = four_rows(first, n_rows, width), four_rows(first, n_rows, scores.shape[1])
         for lane in range(0, stride, LANES):
-            a, b, c, d = _load_four(scores, rows, lane)
+            a, b, c, d = load_four(scores, rows, lane)
             for column in range(width):
                 a = a + load(table, item(codes, cells[0] + column) * stride + lane)
                 b = b + load(table, item(codes, cells[1] + column) * stride + lane)
                 c = c + load(table, item(codes, cells[2] + column) * stride + lane)
                 d = d + load(table, item(codes, cells[3] + column) * stride + lane)
-            _store_four(scores, rows, lane, a, b, c, d)
-
-
-@helper
-def _add_multiple(scores: Floats, row: int, factor: float, table: Floats, line: Any) -> None:
-    stride = scores.shape[1]
-    for lane in range(0, stride, LANES):
-        at = row * stride + lane
-        store(scores, at, load(scores, at) + load(table, line * stride + lane) * factor)
-
-
-@kernel
-def add_linear(
-    block: Input,
-    threshold: float,
-    highest: float,
-    slopes: Floats,
-    offsets: Floats,
-    counts: Floats,
-    scores: Floats,
-) -> None:
-    """The scores already hold every offset, so a missing cell takes its own back. `offsets` may be
-    empty; `counts` is room for four rows."""
-    n_rows, width = block.shape
-    stride, room = scores.shape[1], counts.shape[1]
-    for first in range(0, n_rows, 4):
-        for row in range(first, min(first + 4, n_rows)):
-            for column in range(0, width, LANES):
-                prefetch(block, (row + 4) * width + column)
-                values = load_some(block, row * width + column, width - column)
-                read, bad = counts_of(values, threshold, highest)
-                store(counts, (row - first) * room + column, read)
-                if any_lane(bad | (values != values)):
-                    if any_lane(bad):
-                        scores[row, 0] = np.nan
-                    for gap in range(column, min(column + LANES, len(offsets))):
-                        if block[row, gap] != block[row, gap]:
-                            _add_multiple(scores, row, -1.0, offsets, gap)
-        cells, rows = _four_rows(0, n_rows - first, room), _four_rows(first, n_rows, stride)
-        for lane in range(0, stride, LANES):
-            a, b, c, d = _load_four(scores, rows, lane)
-            at = lane
-            for column in range(width):
-                slope = load(slopes, at)
-                at += stride
-                a = a + slope * item(counts, cells[0] + column)
-                b = b + slope * item(counts, cells[1] + column)
-                c = c + slope * item(counts, cells[2] + column)
-                d = d + slope * item(counts, cells[3] + column)
-            _store_four(scores, rows, lane, a, b, c, d)
-
-
-@kernel
-def add_sparse_linear(
-    starts: Input,
-    columns: Input,
-    values: Input,
-    threshold: float,
-    highest: float,
-    slopes: Floats,
-    offsets: Floats,
-    scores: Floats,
-) -> None:
-    """`add_linear` for compressed rows."""
-    n_rows, stride = scores.shape
-    last = len(columns) - 1
-    for row in range(n_rows):
-        for entry in range(starts[row], starts[row + 1]):
-            ahead = np.int64(item(columns, min(entry + 24, last))) * stride
-            prefetch(slopes, ahead)
-            prefetch(slopes, ahead + stride // 2)
-            prefetch(slopes, ahead + stride - 1)
-            column, value = np.int64(item(columns, entry)), item(values, entry)
-            count, bad = count_of(value, threshold, highest)
-            if bad or not 0 <= column < len(slopes):
-                scores[row, 0] = np.nan
-            elif value == value:
-                _add_multiple(scores, row, count, slopes, column)
-            elif len(offsets):
-                _add_multiple(scores, row, -1.0, offsets, column)
+            store_four(scores, rows, lane, a, b, c, d)
 
 
 @kernel

@@ -14,6 +14,9 @@ _SEED = np.int64(0x243F6A8885A308D3)
 _MULTIPLIER = np.int64(0x5851F42D4C957F2D)
 _INLINE_BYTES = 12
 
+# The fingerprints of an empty string and of a null, whose length is -1.
+BLANK_KEY, MISSING_KEY = _SEED, _SEED - _MULTIPLIER
+
 
 @helper
 def _short_word(address: int, length: int) -> int:

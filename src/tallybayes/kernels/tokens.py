@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Ints
+from tallybayes.kernels.hashing import holds_other
 from tallybayes.kernels.jit import Input, helper, kernel
 from tallybayes.kernels.primitives import fold_product, item, peek, put
 from tallybayes.kernels.strings import fingerprint
@@ -185,12 +186,6 @@ def list_ngrams(
         if len(seen):
             n_grams = _without_repeats(seen, keys, places, first_gram, n_grams)
     bounds[len(firsts) - 1] = n_grams
-
-
-@helper
-def holds_other(held: int, key: int) -> bool:
-    """Whether a slot is taken by another key, in one comparison, as two would often be mispredicted."""
-    return (held ^ key) * (held & 1) != 0
 
 
 @helper

@@ -1,55 +1,13 @@
-"""Numbering and counting n-grams.
-
-A vocabulary's hash table has (key, number) slots. Keys are fingerprints with the low bit set, so that
-0 marks an empty slot.
-"""
+"""Spelling and counting n-grams."""
 
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.jit import Input, kernel
 from tallybayes.kernels.primitives import item, peek, prefetch, put
-from tallybayes.kernels.tokens import holds_other
 
-# The tables outgrow the cache, so slots are fetched this many keys before they are needed.
+# Counts outgrow the cache, so they are fetched this many words before they are needed.
 _AHEAD = 24
-
-
-@helper
-def _slot_of(keys: Ints, index: int, slots: Ints) -> int:
-    """Where `keys[index]` is, or belongs, in the flattened table."""
-    mask = 2 * len(slots) - 2
-    prefetch(slots, item(keys, min(index + _AHEAD, len(keys) - 1)) & mask)
-    key = item(keys, index)
-    slot: int = key & mask
-    while holds_other(item(slots, slot), key):
-        slot = (slot + 2) & mask
-    return slot
-
-
-@kernel
-def index_words(keys: Input, slots: Ints) -> None:
-    for number in range(len(keys)):
-        slot = _slot_of(keys, number, slots)
-        put(slots, slot, keys[number])
-        put(slots, slot + 1, number)
-
-
-@kernel
-def enter_words(keys: Input, slots: Ints, size: int, numbers: Ints, fresh: Ints) -> int:
-    """Number the keys, new ones from `size` on. Lists those by index in `fresh`, and returns how many."""
-    n_fresh = 0
-    for index in range(len(keys)):
-        slot = _slot_of(keys, index, slots)
-        # An empty slot holds the number 0; whether a word is new cannot be predicted, so there is no branch.
-        is_new = 1 - (item(slots, slot) & 1)
-        number = item(slots, slot + 1) + is_new * (size + n_fresh)
-        put(slots, slot + 1, number)
-        put(slots, slot, item(keys, index))
-        put(numbers, index, number)
-        put(fresh, n_fresh, index)
-        n_fresh += is_new
-    return n_fresh
 
 
 @kernel
@@ -60,18 +18,6 @@ def append_spellings(spans: Input, ends: Ints, spellings: Array) -> None:
         for offset in range(length):
             put(spellings, end + offset, peek(address + offset, np.uint8))
         put(ends, word + 1, end + length)
-
-
-@kernel
-def find_words(keys: Input, bounds: Ints, slots: Input, numbers: Ints) -> None:
-    """Write the numbers of the known keys, and move each document's `bounds` to match."""
-    n_found, first = 0, bounds[0]
-    for document in range(len(bounds) - 1):
-        for index in range(first, bounds[document + 1]):
-            slot = _slot_of(keys, index, slots)
-            put(numbers, n_found, item(slots, slot + 1))
-            n_found += item(slots, slot) & 1
-        first, bounds[document + 1] = bounds[document + 1], n_found
 
 
 @kernel

@@ -56,6 +56,8 @@ class NotLearnedError(TallyBayesError):
 
 def take_classes(array: Floats, sources: Ints, axis: int = 0) -> Floats:
     """`Stats.regrouped` for one array."""
+    if len(sources) == array.shape[axis] and (sources == np.arange(len(sources))).all():
+        return array.copy()
     taken = array.take(np.maximum(sources, 0), axis)
     np.moveaxis(taken, axis, 0)[sources < 0] = 0
     return taken

@@ -1,115 +1,94 @@
 """Per-class counts of the values of categorical columns."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Floats, Ints, grown
 from tallybayes.errors import TallyBayesError
-from tallybayes.kernels.counting import add_codes
+from tallybayes.kernels import jit
+from tallybayes.kernels.counting import add_codes, add_rows
 from tallybayes.limits import MAX_CATEGORIES, MAX_MODEL_CELLS
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.encoder import Encoder
+from tallybayes.tables.categories import NO_LEVEL, Categories
 from tallybayes.tables.labels import SpanLabels
-
-Level = tuple[int, Any]
-
-# The code of a cell that gives no evidence. Its row of counts stays empty.
-NO_LEVEL = 0
 
 
 @dataclass
 class Levels(Stats):
-    """`counts[codes[column, value], class]`. Codes run from 1 in the dict's order; spare rows may follow."""
+    """`counts[code, class]` of the `categories`. The row of NO_LEVEL is empty, and spare rows may follow."""
 
-    codes: dict[Level, int]
+    categories: Categories
     counts: Floats
 
     @classmethod
-    def of(
-        cls, batch: Batch, labels: SpanLabels, level_of: Callable[[int, Any], Level | None], step: int
-    ) -> Self:
-        levels = cls({}, np.zeros((1, len(labels.classes))))
-        codes = levels.codes
-
-        def code_of(column: int, value: Any) -> int:
-            level = level_of(column, value)
-            return NO_LEVEL if level is None else codes.setdefault(level, len(codes) + 1)
-
-        encoder = Encoder(batch, code_of)
+    def of(cls, batch: Batch, labels: SpanLabels, counts_missing: bool, step: int) -> Self:
+        levels = cls(Categories(), np.zeros((1, len(labels.classes))))
+        read = levels.categories.reader(batch)
         for start, stop, classes, weights in labels.blocks(step):
-            block = encoder.read(start, stop)
-            _check_size(len(codes), len(labels.classes))
-            levels._make_room()
+            block = read(start, stop)
+            _check_size(len(levels.categories) - 1, len(labels.classes))
+            levels.counts = grown(levels.counts, len(levels.categories))
             add_codes(block, classes, weights, levels.counts)
-        levels.counts[NO_LEVEL] = 0
+        if not counts_missing:
+            levels.used()[levels.categories.missing()] = 0
         return levels._pruned()
 
     def used(self) -> Floats:
         """The counts without the spare rows."""
-        return self.counts[: len(self.codes) + 1]
-
-    def _make_room(self) -> None:
-        if len(self.codes) >= len(self.counts):
-            grown = np.zeros((max(len(self.codes) + 1, 2 * len(self.counts)), self.counts.shape[1]))
-            grown[: len(self.counts)] = self.counts
-            self.counts = grown
+        return self.counts[: len(self.categories)]
 
     def _pruned(self) -> Self:
-        """Without the levels that hold nothing."""
-        kept = np.asarray(self.used().any(axis=1))
+        """Without the categories that hold nothing."""
+        kept = np.einsum("lc->l", self.used()) > 0
         kept[NO_LEVEL] = True
-        if kept.all():
-            return self
-        levels = compress(self.codes, kept[1:].tolist())
-        return type(self)({level: code for code, level in enumerate(levels, 1)}, self.used()[kept])
+        return self if kept.all() else type(self)(self.categories.where(kept), self.used()[kept])
 
     def fits(self, n_classes: int, width: int) -> bool:
-        return self.counts.shape == (len(self.codes) + 1, n_classes) and self.columns().max(initial=0) < width
+        in_range = (self.columns() >= 0) & (self.columns() < width)
+        return self.counts.shape == (len(self.categories), n_classes) and bool(in_range.all())
 
     def size_with(self, other: Self) -> int:
-        size = len(self.codes) + len(other.codes)
+        size = len(self.categories) + len(other.categories) - 2
         if size > MAX_CATEGORIES:
-            size -= len(self.codes.keys() & other.codes.keys())
+            size -= int(np.count_nonzero(self.categories.find_all(other.categories)[0]))
             _check_size(size, 1)
         return size
 
     def regrouped(self, sources: Ints) -> Self:
-        return type(self)(self.codes.copy(), take_classes(self.used(), sources, axis=1))
+        return type(self)(self.categories.where(slice(None)), take_classes(self.used(), sources, axis=1))
 
     def add(self, other: Self, classes: Ints) -> None:
-        codes = self.codes
-        rows = np.array([codes.setdefault(level, len(codes) + 1) for level in other.codes], np.intp)
-        self._make_room()
-        self.counts[rows[:, None], classes] += other.used()[1:]
+        jit.expect(other.used().size // 4, whole_job=False)
+        codes = self.categories.enter_all(other.categories)
+        self.counts = grown(self.counts, len(self.categories))
+        add_rows(self.counts, codes, classes, other.counts)
 
     def without(self, other: Self, classes: Ints) -> Self:
-        if not other.codes.keys() <= self.codes.keys():
+        codes, all_known = self.categories.find_all(other.categories)
+        if not all_known:
             raise NotLearnedError("they hold a category that the model has not seen")
-        cells = np.array([self.codes[level] for level in other.codes], np.intp)[:, None], classes
-        counts = self.used().copy()
-        counts[cells] = remainder(counts[cells], other.used()[1:])
-        return type(self)(self.codes.copy(), counts)._pruned()
+        counts, cells = self.used().copy(), (codes[:, None], classes)
+        counts[cells] = remainder(counts[cells], other.used())
+        return type(self)(self.categories.where(slice(None)), counts)._pruned()
 
     def columns(self) -> Ints:
-        """The column of each level, in the order of their codes."""
-        return np.fromiter((column for column, _ in self.codes), np.int64, len(self.codes))
+        """The column of each category, from code 1 on."""
+        return self.categories.columns[1:]
 
     def state(self) -> dict[str, Any]:
-        return {
-            "columns": self.columns(),
-            "values": [value for _, value in self.codes],
-            "counts": self.used(),
-        }
+        values = self.categories.values(slice(1, None))
+        return {"columns": self.columns(), "values": values, "counts": self.used()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        levels = zip(state["columns"].tolist(), state["values"], strict=True)
-        return cls({level: code for code, level in enumerate(levels, 1)}, state["counts"])
+        if len(state["columns"]) != len(state["values"]):
+            raise ValueError("a column for each value")
+        return cls(
+            Categories.of(state["columns"], state["values"]), np.ascontiguousarray(state["counts"], float)
+        )
 
 
 def _check_size(n_levels: int, n_classes: int) -> None:

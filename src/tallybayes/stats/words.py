@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.arrays import Array, Floats, Ints, grown
 from tallybayes.kernels.threads import blocks
 from tallybayes.kernels.words import count_words, sort_pairs
 from tallybayes.stats.base import NotLearnedError, Stats, difference, remainder, take_classes
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.text.ngrams import Ngrams
-from tallybayes.text.vocabulary import Vocabulary, grown
+from tallybayes.text.vocabulary import Vocabulary
 
 # The share of the cap that is left when the rarest words are dropped, so that this is seldom needed.
 _KEPT_SHARE = 0.75
@@ -67,7 +67,7 @@ class Words(Stats):
         for start, stop in blocks(0, len(order), step):
             rows = order[start:stop]
             ngrams = ngrams_of(rows + labels.start)
-            bounds, numbers = ngrams.bounds, vocabulary.enter(ngrams.keys, ngrams.spans)
+            bounds, numbers = ngrams.bounds, vocabulary.enter_words(ngrams.keys, ngrams.spans)
             running = grown(running, len(vocabulary))
             pairs = Pairs(*(grown(array, progress[0] + len(numbers) + 1) for array in pairs))
             count_words(numbers, bounds, labels.codes[rows], labels.weights[rows], running, progress, *pairs)
@@ -149,7 +149,7 @@ class Words(Stats):
         return words.restricted(words.totals() > 0)
 
     def add(self, other: Self, classes: Ints) -> None:
-        numbers = self.vocabulary.enter(other.vocabulary.keys, other.vocabulary.spans)
+        numbers = self.vocabulary.enter_words(other.vocabulary.keys, other.vocabulary.spans)
         for words, labels, counts in other.parts:
             self.parts.append(Pairs(numbers[words], classes.astype(np.int32)[labels], counts))
             # A part weighs as much as some dozens of pairs, however few it holds.

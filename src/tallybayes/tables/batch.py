@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.kernels.gather import NUMBER_DTYPES, gather_numbers
+from tallybayes.kernels.gather import NUMBER_DTYPES, gather_hashes, gather_numbers
 from tallybayes.kernels.transpose import count_rows, deal_rows
 from tallybayes.tables.columns import Column, NumberColumn, address_of, readable_numbers
 from tallybayes.tables.values import Kind, Name, plain, quoted
@@ -63,9 +63,16 @@ class Batch(ABC):
         """The kind that all columns have, where the storage says so."""
         return None
 
+    @property
+    def has_value_keys(self) -> bool:
+        """Whether every column does; see `Column.has_value_keys`."""
+        return bool(self.uniform_kind) or all(self.column(at).has_value_keys for at in range(len(self.names)))
+
     def block_rows(self, dense: bool = True) -> int:
         """The rows to read at a time."""
-        return max(4, BLOCK_CELLS // max(1, len(self.names)))
+        width = max(1, len(self.names))
+        # Columns are read in runs of rows, and a wide model is fetched once for all the rows of a block.
+        return max(4, BLOCK_CELLS // width, min(32, 16 * BLOCK_CELLS // width))
 
     def place(self, column: int) -> str:
         """A column as an error message names it."""
@@ -93,6 +100,12 @@ class Batch(ABC):
     def keys(self, start: int, stop: int) -> tuple[Ints, object]:
         """The layout of these rows' keys (see `Column.keys`), and what must be kept alive to read it."""
 
+    def hashes(self, start: int, stop: int, blank_is_missing: bool = False) -> tuple[Ints, bool]:
+        """A hash of each cell's key and column, and whether all cells are finite."""
+        layout, _alive = self.keys(start, stop)
+        hashes = np.empty((stop - start, len(layout)), np.int64)
+        return hashes, gather_hashes(layout, blank_is_missing, hashes)
+
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
         """The plain values of the cells at `(rows[i], columns[i])`."""
         values: list[Any] = [None] * len(rows)
@@ -117,7 +130,14 @@ def _describe(array: Array) -> tuple[int, int, int, int]:
     return address_of(array), array.strides[0], NUMBER_DTYPES.index(array.dtype), array.itemsize
 
 
-def _gathered(layout: Ints, start: int, stop: int) -> Floats:
+def from_row(layout: Ints, start: int) -> Ints:
+    """The layout of the rows from `start` on."""
+    moved = layout.copy()
+    moved[:, 0] += start * layout[:, 1]
+    return moved
+
+
+def gathered(layout: Ints, start: int, stop: int) -> Floats:
     block = np.empty((stop - start, len(layout)))
     gather_numbers(layout, start, block)
     return block
@@ -152,19 +172,20 @@ class Matrix(Batch):
     def column(self, position: int) -> Column:
         return NumberColumn(self.array[:, self._source(position)])
 
-    def _layout(self, start: int) -> Ints:
+    @cached_property
+    def _layout(self) -> Ints:
         layout = np.empty((len(self.names), 4), np.int64)
-        layout[:] = _describe(self.array[start:])
+        layout[:] = _describe(self.array)
         layout[:, 0] += self._source(np.arange(len(layout))) * self.array.strides[1]
         return layout
 
     def numbers(self, start: int, stop: int) -> Floats:
         if self._picked is None and self.array.strides[1] == self.array.itemsize:
             return np.ascontiguousarray(self.array[start:stop], np.float64)
-        return _gathered(self._layout(0), start, stop)
+        return gathered(self._layout, start, stop)
 
     def keys(self, start: int, stop: int) -> tuple[Ints, object]:
-        return self._layout(start), self.array
+        return from_row(self._layout, start), self.array
 
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
         return NumberColumn(self.array[rows, self._source(columns)]).values(np.arange(len(rows)))
@@ -292,7 +313,7 @@ class Frame(Batch):
 
     def numbers(self, start: int, stop: int) -> Floats:
         layout, _alive = self._number_layout
-        return _gathered(layout, start, stop)
+        return gathered(layout, start, stop)
 
     def keys(self, start: int, stop: int) -> tuple[Ints, object]:
         arrays = [self.column(position).keys(start, stop) for position in range(len(self.names))]

@@ -13,7 +13,7 @@ from tallybayes.arrays import Array, Ints
 from tallybayes.errors import CellError, CellTypeError
 from tallybayes.kernels import jit
 from tallybayes.kernels.gather import NUMBER_DTYPES
-from tallybayes.kernels.strings import SEPARATOR, arrow_spans, fingerprint_spans, join_spans
+from tallybayes.kernels.strings import MISSING_KEY, SEPARATOR, arrow_spans, fingerprint_spans, join_spans
 from tallybayes.tables.values import Kind, as_number, kind_of, plain, quoted
 
 _FEW_OBJECTS = 100
@@ -25,6 +25,8 @@ class Column(ABC):
     declared_categorical = False
     # Whether it was given as a bare list of documents.
     declared_text = False
+    # Whether its `keys` are those that the same values have in any other such column.
+    has_value_keys = False
     # What `values` would be as a NumPy array.
     dtype: np.dtype[Any] = np.dtype(object)
 
@@ -33,7 +35,7 @@ class Column(ABC):
 
     @abstractmethod
     def keys(self, start: int, stop: int) -> Array:
-        """A number per row, such that rows with the same bits hold the same value."""
+        """A number per row, such that rows with the same number hold the same value."""
 
     @abstractmethod
     def values(self, rows: Ints) -> list[Any]:
@@ -103,6 +105,7 @@ class NumberColumn(ArrayColumn):
     def __init__(self, array: Array) -> None:
         self.array = array
         self.dtype = array.dtype
+        self.has_value_keys = array.dtype in NUMBER_DTYPES
         self.kind = "boolean" if array.dtype.kind == "b" else "number"
         # pandas gives a blank column this dtype, whatever it will hold.
         if array.dtype.kind == "f" and len(array) and array[0] != array[0] and np.isnan(array).all():
@@ -110,7 +113,9 @@ class NumberColumn(ArrayColumn):
 
     def keys(self, start: int, stop: int) -> Array:
         part = self.array[start:stop]
-        return readable_numbers(part.view(np.int64) if part.itemsize == 8 else part)
+        return readable_numbers(
+            part.view(np.int64) if part.itemsize == 8 and not self.has_value_keys else part
+        )
 
     def values(self, rows: Ints) -> list[Any]:
         taken = self.array[rows]
@@ -146,9 +151,7 @@ class NullableColumn(NumberColumn):
         self.array, self.missing = self.array[rows], self.missing[rows]
 
     def keys(self, start: int, stop: int) -> Array:
-        return np.where(
-            self.missing[start:stop], np.iinfo(np.int64).min, self.array[start:stop].astype(np.int64)
-        )
+        return np.where(self.missing[start:stop], MISSING_KEY, self.array[start:stop].astype(np.int64))
 
     def values(self, rows: Ints) -> list[Any]:
         return [
@@ -179,7 +182,7 @@ class ObjectColumn(ArrayColumn):
         if len(objects) > _FEW_OBJECTS and self._is_unshared:
             values = objects.tolist()
             with suppress(TypeError):
-                return _fingerprints(values)
+                return fingerprints(values)
             # Python's hash tells these apart as well as a fingerprint does, but -1 hashes like -2.
             if set(map(type, values)) <= {str, int, float, type(None)} and -1 not in values:
                 return np.fromiter(map(hash, values), np.int64, len(values))
@@ -201,14 +204,17 @@ class ObjectColumn(ArrayColumn):
             return parse_numbers(self.array, place)
 
 
-def _fingerprints(strings: list[str]) -> Ints:
-    """Raises TypeError unless all are strings without a NUL."""
+def fingerprints(strings: list[str]) -> Ints:
+    """The keys that an Arrow column gives these strings. Raises TypeError unless all are strings."""
     joined = np.frombuffer("\0".join([*strings, ""]).encode("utf-8", "surrogatepass"), np.uint8)
     ends = np.flatnonzero(joined == 0)
-    if len(ends) != len(strings):
-        raise TypeError
-    lengths, keys = np.diff(ends, prepend=-1) - 1, np.empty(len(ends), np.int64)
-    fingerprint_spans(np.column_stack([address_of(joined) + ends - lengths, lengths]), keys)
+    if len(ends) > len(strings):
+        ends = ends[np.cumsum([string.count("\0") + 1 for string in strings]) - 1]
+    spans, keys = np.empty((len(ends), 2), np.int64), np.empty(len(ends), np.int64)
+    spans[:1, 0], spans[1:, 0] = 0, ends[:-1] + 1
+    spans[:, 1] = ends - spans[:, 0]
+    spans[:, 0] += address_of(joined)
+    fingerprint_spans(spans, keys)
     return keys
 
 
@@ -265,6 +271,8 @@ class FixedWidthColumn(ArrayColumn, SpanColumn):
 
 class ArrowStringColumn(SpanColumn):
     """UTF-8 strings, read in place from any object with the Arrow stream interface."""
+
+    has_value_keys = True
 
     def __init__(self, source: Any) -> None:
         import nanoarrow

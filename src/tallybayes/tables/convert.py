@@ -10,16 +10,21 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.arrays import Floats
 from tallybayes.errors import TallyBayesError
+from tallybayes.kernels import jit
+from tallybayes.tables.arrow_frame import arrow_frame
 from tallybayes.tables.batch import Batch, Frame, Matrix, Sparse, SparseColumns
-from tallybayes.tables.columns import ObjectColumn
+from tallybayes.tables.columns import Column, ObjectColumn
 from tallybayes.tables.series import as_column, library_of, refuse_complex
 from tallybayes.tables.values import Name, kind_of, listed, plain
 
 DOCUMENT_COLUMN = "text"
 
 # Below this many rows, copying a table of numbers whole is quicker than visiting its columns.
-_SHORT_TABLE, _WIDE_TABLE = 10_000, 20
+_SHORT_TABLE = 10_000
+# Above this many columns, so is one Arrow export.
+_WIDE_TABLE = 8
 
 
 def as_batch(data: Any, token_lists: bool | None = False) -> Batch:
@@ -142,30 +147,63 @@ def _from_columns(columns: Mapping[Any, Any]) -> Batch:
 
 def _from_library(table: Any, library: str) -> Batch:
     if library == "pyarrow" and hasattr(table, "column_names"):
-        return Frame(
-            _names(table.column_names), len(table), lambda position: as_column(table.column(position))
-        )
+        return _from_arrow(table)
     if library == "polars" and hasattr(table, "collect"):
         table = table.collect()
     if len(getattr(table, "shape", ())) != 2:
         return _from_documents(table)
-    if library == "polars":
-        if (
-            table.height < _SHORT_TABLE
-            and table.width > _WIDE_TABLE
-            and len(dtypes := set(table.dtypes)) == 1
-            and dtypes.pop().is_float()
-        ):
-            return Matrix(np.array([series.to_numpy() for series in table.get_columns()]).T, table.columns)
-        return Frame(table.columns, table.height, lambda position: as_column(table.to_series(position)))
+    return _from_polars(table) if library == "polars" else _from_pandas(table)
+
+
+def _from_arrow(table: Any) -> Batch:
+    def convert(position: int) -> Column:
+        return as_column(table.column(position))
+
+    names = _names(table.column_names)
+    if _is_wide(table) and (not hasattr(table, "to_batches") or len(table.to_batches()) == 1):
+        return arrow_frame(table, names, convert)
+    return Frame(names, len(table), convert)
+
+
+def _from_polars(table: Any) -> Batch:
+    import polars as pl
+
+    def convert(position: int) -> Column:
+        return as_column(table.to_series(position))
+
+    # Any other table would be converted on its way out, by threads that do not survive a fork.
+    stored = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8}
+    if (
+        _is_wide(table)
+        and set(map(type, table.dtypes)) <= {*stored, pl.Boolean, pl.String}
+        and max(table.n_chunks("all")) == 1
+    ):
+        return arrow_frame(table, table.columns, convert)
+    return Frame(table.columns, table.height, convert)
+
+
+def _is_wide(table: Any) -> bool:
+    return len(table) > 0 and table.shape[1] > _WIDE_TABLE and not jit.is_interpreting()
+
+
+def _from_pandas(table: Any) -> Batch:
     labels = table.columns.tolist()
     positions = range(len(labels))
     names = positions if labels == list(positions) else _names(labels)
-    if len(table) < _SHORT_TABLE:
-        dtype, *others = set(table.dtypes.tolist()) or [None]
+    if 0 < len(table) < _SHORT_TABLE:
+        dtype, *others = dtypes = set(table.dtypes.tolist()) or [np.dtype(object)]
         if not others and isinstance(dtype, np.dtype) and dtype.kind in "bif":
             return Matrix(table.to_numpy(), names)
+        if all(dtype.kind in "iuf" for dtype in dtypes) and _is_exact(
+            cells := table.to_numpy(np.float64, na_value=np.nan)
+        ):
+            return Matrix(cells, names)
     return Frame(names, len(table), lambda position: as_column(table[labels[position]]))
+
+
+def _is_exact(cells: Floats) -> bool:
+    """Whether no integer can have lost digits on its way to these floats."""
+    return not max(np.fmax.reduce(cells, None), -np.fmin.reduce(cells, None)) >= 2**53
 
 
 def _from_rows(rows: Sequence[Any]) -> Batch:
@@ -198,7 +236,7 @@ def _from_rows(rows: Sequence[Any]) -> Batch:
 def _packed(rows: Sequence[Any], code: str) -> Batch:
     """Rows of plain numbers; `struct` reads them three times as fast as NumPy."""
     cells = np.frombuffer(b"".join(starmap(struct.Struct(code * len(rows[0])).pack, rows)), code)
-    if code == "d" and max(np.fmax.reduce(cells), -np.fmin.reduce(cells)) >= 2**53:
+    if code == "d" and not _is_exact(cells):
         raise struct.error("an integer may have lost digits")
     return Matrix(cells.reshape(len(rows), -1))
 

@@ -24,7 +24,7 @@ from tallybayes.kernels.grid import (
 )
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import FINITE
-from tallybayes.tables.encoder import Encoder
+from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.values import category, other_spelling, plain
 
 MISSING_BIN, RARE_BIN = 0, 1
@@ -97,7 +97,9 @@ class Grid:
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         """A function, for one thread, from a range of rows to their codes: rows by tables."""
         numbers = batch.select(self.number_columns.tolist()) if len(self.category_columns) else batch
-        encoder = Encoder(batch.select(self.category_columns.tolist()), self._bin_of) if self._bins else None
+        encoder = (
+            Encoder(batch.select(self.category_columns.tolist()), each(self._bin_of)) if self._bins else None
+        )
 
         def read(start: int, stop: int) -> Ints:
             codes = np.empty((stop - start, len(self._offsets)), np.int32)

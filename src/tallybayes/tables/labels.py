@@ -14,7 +14,7 @@ from tallybayes.kernels.threads import blocks
 from tallybayes.limits import MAX_CLASSES
 from tallybayes.tables.batch import Batch, Frame
 from tallybayes.tables.columns import Column, parse_numbers
-from tallybayes.tables.encoder import Encoder
+from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.series import as_column, library_of
 from tallybayes.tables.values import Name, listed, plain, quoted
 
@@ -119,12 +119,14 @@ class Labels:
     def numbered(self, classes: list[Any]) -> Ints:
         """Each row's position among `classes`, or -1."""
         numbers = {label: number for number, label in enumerate(classes)}
-        encoder = Encoder(self._batch, lambda _, value: numbers.get(checked_label(value), -1))
+        encoder = Encoder(self._batch, each(lambda _, value: numbers.get(checked_label(value), -1)))
         return encoder.read(0, len(self.column)).reshape(-1)
 
     def span(self, start: int, stop: int) -> SpanLabels:
         seen: dict[Any, int] = {}
-        encoder = Encoder(self._batch, lambda _, value: seen.setdefault(checked_label(value), len(seen)))
+        encoder = Encoder(
+            self._batch, each(lambda _, value: seen.setdefault(checked_label(value), len(seen)))
+        )
         codes = encoder.read(start, stop).reshape(-1)
         if self.weights is None:
             weights, counted = np.ones(stop - start), list(seen)

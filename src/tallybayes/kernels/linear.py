@@ -1,0 +1,174 @@
+"""Adding the linear shape's terms to a block of scores, in the manner of `scoring`.
+
+The scores already hold every offset, so a missing cell takes its own back; `offsets` may be empty.
+Sums stay in registers, for two lanes of classes at a time while there are as many.
+"""
+
+import numpy as np
+
+from tallybayes.arrays import Floats, Ints
+from tallybayes.kernels.cells import count_of, counts_of
+from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.primitives import LANES, any_lane, item, load, load_some, prefetch, put, splat, store
+from tallybayes.kernels.scoring import Four, four_rows, load_four, store_four
+
+# The most columns that the rows of a dense block take at a time.
+TILE_COLUMNS = 512
+# Slopes that stay in cache.
+_CACHED_SLOPES = 2**15
+
+
+@helper
+def _settle_cell(value: float, is_bad: bool, column: int, offsets: Floats, row: int, scores: Floats) -> None:
+    """Allow for a cell that is bad or missing."""
+    if is_bad:
+        scores[row, 0] = np.nan
+    elif value != value and len(offsets):
+        for lane in range(0, scores.shape[1], LANES):
+            at = row * scores.shape[1] + lane
+            store(scores, at, load(scores, at) - load(offsets, column * scores.shape[1] + lane))
+
+
+@helper
+def _read_counts(
+    block: Floats, cells: Four, first: int, last: int, rule: tuple[float, float], counts: Floats, used: Ints
+) -> tuple[int, bool]:
+    """Copy four rows' counts to `counts`, a lane of each in turn, and list where each four lanes begin
+    in `used`. Zeros are left out. Returns how many are listed, and whether a cell is bad or missing."""
+    n_used, odd = 0, splat(0.0) > 0.0
+    for column in range(first, last, LANES):
+        filled = splat(0.0) > 0.0
+        for row in range(4):
+            prefetch(block, cells[row] + column + 4 * block.shape[1])
+            values = load_some(block, cells[row] + column, last - column)
+            read, bad = counts_of(values, rule[0], rule[1])
+            store(counts, (4 * n_used + row) * LANES, read)
+            odd, filled = odd | bad | (values != values), filled | (read > 0.0)
+        put(used, n_used, column)
+        n_used += any_lane(filled)
+    return n_used, any_lane(odd)
+
+
+@helper
+def _add_two_lanes(
+    counts: Floats, used: Ints, n_used: int, slopes: Floats, rows: Four, lane: int, scores: Floats
+) -> None:
+    a, b, c, d = load_four(scores, rows, lane)
+    e, f, g, h = load_four(scores, rows, lane + LANES)
+    for index in range(n_used):
+        at = item(used, index) * slopes.shape[1] + lane
+        for step in range(LANES):
+            low, high, cell = load(slopes, at), load(slopes, at + LANES), 4 * LANES * index + step
+            a, e = a + low * item(counts, cell), e + high * item(counts, cell)
+            b, f = b + low * item(counts, cell + LANES), f + high * item(counts, cell + LANES)
+            c, g = c + low * item(counts, cell + 2 * LANES), g + high * item(counts, cell + 2 * LANES)
+            d, h = d + low * item(counts, cell + 3 * LANES), h + high * item(counts, cell + 3 * LANES)
+            at += slopes.shape[1]
+    store_four(scores, rows, lane, a, b, c, d)
+    store_four(scores, rows, lane + LANES, e, f, g, h)
+
+
+@helper
+def _add_one_lane(
+    counts: Floats, used: Ints, n_used: int, slopes: Floats, rows: Four, lane: int, scores: Floats
+) -> None:
+    a, b, c, d = load_four(scores, rows, lane)
+    for index in range(n_used):
+        at = item(used, index) * slopes.shape[1] + lane
+        for step in range(LANES):
+            slope, cell = load(slopes, at), 4 * LANES * index + step
+            a, b = a + slope * item(counts, cell), b + slope * item(counts, cell + LANES)
+            c, d = c + slope * item(counts, cell + 2 * LANES), d + slope * item(counts, cell + 3 * LANES)
+            at += slopes.shape[1]
+    store_four(scores, rows, lane, a, b, c, d)
+
+
+@kernel
+def add_linear(
+    block: Input,
+    threshold: float,
+    highest: float,
+    slopes: Floats,
+    offsets: Floats,
+    counts: Floats,
+    used: Ints,
+    scores: Floats,
+) -> None:
+    """`slopes` has rows of zeros up to whole lanes. `counts` and `used` are room for `_read_counts`."""
+    (n_rows, width), stride = block.shape, scores.shape[1]
+    tile = min(TILE_COLUMNS, max(8, _CACHED_SLOPES // (stride * LANES)) * LANES)
+    for left in range(0, width, tile):
+        right = min(left + tile, width)
+        for first in range(0, n_rows, 4):
+            cells, rows = four_rows(first, n_rows, width), four_rows(first, n_rows, stride)
+            n_used, is_odd = _read_counts(block, cells, left, right, (threshold, highest), counts, used)
+            if is_odd:
+                for row in range(first, min(first + 4, n_rows)):
+                    for column in range(left, right):
+                        value = item(block, row * width + column)
+                        _settle_cell(
+                            value, count_of(value, threshold, highest)[1], column, offsets, row, scores
+                        )
+            for lane in range(0, stride - LANES, 2 * LANES):
+                _add_two_lanes(counts, used, n_used, slopes, rows, lane, scores)
+            if stride & LANES:
+                _add_one_lane(counts, used, n_used, slopes, rows, stride - LANES, scores)
+
+
+@kernel
+def add_sparse_linear(
+    starts: Input,
+    columns: Input,
+    values: Input,
+    threshold: float,
+    highest: float,
+    slopes: Floats,
+    offsets: Floats,
+    counts: Floats,
+    scores: Floats,
+) -> None:
+    """`add_linear` for compressed rows. `counts` is room for the values, up to whole lanes."""
+    (n_rows, stride), last = scores.shape, len(columns) - 1
+    odd, outside = splat(0.0) > 0.0, False
+    for entry in range(0, len(values), LANES):
+        some = load_some(values, entry, len(values) - entry)
+        read, bad = counts_of(some, threshold, highest)
+        store(counts, entry, read)
+        odd = odd | bad | (some != some)
+    for entry in range(len(columns)):
+        outside |= (item(columns, entry) < 0) | (item(columns, entry) >= np.int32(len(slopes)))
+    if outside:
+        scores[0, 0] = np.nan
+        return
+    is_odd, is_cached = any_lane(odd), slopes.size <= 2 * _CACHED_SLOPES
+    for row in range(n_rows):
+        begin, end = item(starts, row), item(starts, row + 1)
+        if is_odd:
+            for entry in range(begin, end):
+                value = item(values, entry)
+                _settle_cell(
+                    value,
+                    count_of(value, threshold, highest)[1],
+                    item(columns, entry),
+                    offsets,
+                    row,
+                    scores,
+                )
+        for lane in range(0, stride - LANES, 2 * LANES):
+            at = row * stride + lane
+            low, high = load(scores, at), load(scores, at + LANES)
+            for entry in range(begin, end):
+                if not is_cached:
+                    prefetch(slopes, np.int64(item(columns, min(entry + 24, last))) * stride + lane + LANES)
+                line, count = np.int64(item(columns, entry)) * stride + lane, item(counts, entry)
+                low, high = low + load(slopes, line) * count, high + load(slopes, line + LANES) * count
+            store(scores, at, low)
+            store(scores, at + LANES, high)
+        if stride & LANES:
+            lane = stride - LANES
+            low = load(scores, row * stride + lane)
+            for entry in range(begin, end):
+                if not is_cached:
+                    prefetch(slopes, np.int64(item(columns, min(entry + 24, last))) * stride + lane)
+                low = low + load(slopes, np.int64(item(columns, entry)) * stride + lane) * item(counts, entry)
+            store(scores, row * stride + lane, low)

@@ -1,0 +1,138 @@
+"""The values of categorical columns, numbered in order of arrival."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from tallybayes.arrays import Array, Ints, grown
+from tallybayes.kernels import jit
+from tallybayes.kernels.gather import cell_hash, float_key
+from tallybayes.kernels.strings import BLANK_KEY, MISSING_KEY
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.columns import fingerprints
+from tallybayes.tables.encoder import Encoder
+from tallybayes.tables.key_table import KeyTable
+from tallybayes.tables.values import category
+
+# The code of a cell that gives no evidence. It belongs to a missing value in the column -1.
+NO_LEVEL = 0
+
+
+class Categories:
+    """Category `n` is `values[n]` in `columns[n]`. Values are found by the keys that columns give them, so
+    that arrays of numbers and Arrow strings are read without Python."""
+
+    def __init__(self, columns: Ints | None = None, values: Array | None = None) -> None:
+        self._columns = np.full(1, -1) if columns is None else columns
+        self._values = np.full(1, None) if values is None else values
+        self._size = len(self._columns)
+        self._table = KeyTable(_FIRST_HASH) if values is None else None
+        # The keys of dates and whatever else is neither a number nor text. They hold in this object alone.
+        self._other_keys: dict[Any, int] = {}
+
+    @classmethod
+    def of(cls, columns: Ints, values: list[Any]) -> Self:
+        """Of distinct categories, numbered from 1."""
+        return cls(np.append(-1, columns), np.fromiter([None, *values], object, len(values) + 1))
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.columns, self._values[: self._size])
+
+    @property
+    def columns(self) -> Ints:
+        return self._columns[: self._size]
+
+    def values(self, codes: Any = slice(None)) -> list[Any]:
+        values: list[Any] = self._values[: self._size][codes].tolist()
+        return values if set(map(type, values)) <= {int} else list(map(category, values))
+
+    @property
+    def table(self) -> KeyTable:
+        if self._table is None:
+            self._table = KeyTable(self._hashes(self.columns, self.values()))
+        return self._table
+
+    def where(self, kept: Any) -> Self:
+        """Some of the categories, numbered afresh. A slice shares its arrays, which only ever grow."""
+        subset = type(self)(self.columns[kept], self._values[: self._size][kept])
+        if self._table is not None:
+            subset._table, subset._other_keys = KeyTable(self._table.keys[kept]), self._other_keys.copy()
+        return subset
+
+    def take_index_of(self, original: Self) -> None:
+        """Spare a copy the work of indexing; the original will do it again if it learns more."""
+        if original._table is not None:
+            original._table.release_index(heir=self._table)
+
+    def missing(self) -> Array:
+        """Which of them stand for a missing cell."""
+        return np.asarray(self.table.keys == cell_hash(np.full(1, MISSING_KEY), self.columns))
+
+    def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
+        """A function from a range of rows to their codes, which enters any new categories."""
+        encoder, has_value_keys = Encoder(batch, self.enter), batch.has_value_keys
+
+        def read(start: int, stop: int) -> Ints:
+            hashes, is_finite = batch.hashes(start, stop, True) if has_value_keys else (None, False)
+            if hashes is None or not is_finite:
+                return encoder.read(start, stop)
+            codes, fresh = self.table.enter(hashes.reshape(-1))
+            if len(fresh):
+                rows, columns = np.divmod(fresh, hashes.shape[1])
+                self._append(columns, batch.values(rows + start, columns))
+            return codes.reshape(hashes.shape)
+
+        return read
+
+    def enter(self, columns: Ints, values: list[Any]) -> Ints:
+        """The codes of plain values, with any new ones entered."""
+        codes, fresh = self.table.enter(self._hashes(columns, values))
+        self._append(columns[fresh], np.fromiter(values, object, len(values))[fresh])
+        return codes
+
+    def enter_all(self, other: Self) -> Ints:
+        """The codes here of another's categories, with any new ones entered."""
+        codes, fresh = self.table.enter(self._hashes_of(other))
+        if len(fresh):
+            self._append(other.columns[fresh], other._values[fresh])
+        return codes
+
+    def find_all(self, other: Self) -> tuple[Ints, bool]:
+        """The codes here of another's categories, and whether all have one."""
+        return self.table.find(self._hashes_of(other))
+
+    def _append(self, columns: Ints, values: Array | list[Any]) -> None:
+        start, stop = self._size, self._size + len(columns)
+        self._columns, self._values = grown(self._columns, stop), grown(self._values, stop)
+        self._columns[start:stop], self._values[start:stop], self._size = columns, values, stop
+
+    def _hashes_of(self, other: Self) -> Ints:
+        keys = other.table.keys
+        return self._hashes(other.columns, other.values()) if other._other_keys else keys
+
+    def _hashes(self, columns: Ints, values: list[Any]) -> Ints:
+        is_text = np.fromiter(map(str.__instancecheck__, values), bool, len(values))
+        keys, objects = np.empty(len(values), np.int64), np.fromiter(values, object, len(values))
+        if is_text.any():
+            jit.expect(len(values), whole_job=False)
+            keys[is_text] = fingerprints(objects[is_text].tolist())
+            keys[keys == BLANK_KEY] = MISSING_KEY
+        keys[~is_text] = list(map(self._key_of, objects[~is_text].tolist()))
+        return np.asarray(cell_hash(keys, columns))
+
+    def _key_of(self, value: Any) -> Any:
+        value = category(value)
+        if isinstance(value, int) and -(2**63) <= value < 2**63:
+            return value
+        if isinstance(value, float):
+            return float_key(value)
+        if value is None:
+            return MISSING_KEY
+        return self._other_keys.setdefault(value, int(MISSING_KEY) + 1 + len(self._other_keys))
+
+
+_FIRST_HASH = cell_hash(np.full(1, MISSING_KEY), np.full(1, -1))
