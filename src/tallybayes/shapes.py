@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.kernels.cells import counts_of
-from tallybayes.kernels.linear import TILE_COLUMNS, add_linear, add_sparse_linear
+from tallybayes.arrays import Floats, Ints
+from tallybayes.kernels.cells import Rule, counts_of
+from tallybayes.kernels.linear import TILE_COLUMNS, add_column_linear, add_linear, add_sparse_linear
 from tallybayes.kernels.primitives import LANES, padded
 from tallybayes.kernels.scoring import add_lookup, add_quadratic, add_sparse_bag
 from tallybayes.stats.sums import CountRule
-from tallybayes.tables.batch import SparseBlock
+from tallybayes.tables.batch import ColumnBlock, SparseBlock
 from tallybayes.tables.columns import address_of
 from tallybayes.tables.domain import FINITE, Domain
 
@@ -116,7 +116,7 @@ class BagShape(Shape):
         """What one count of each item adds, as items by classes."""
 
     def _sum(self, block: Floats | SparseBlock, n_classes: int) -> Floats:
-        scores = np.zeros((_row_count(block), padded(n_classes)))
+        scores = np.zeros((len(block), padded(n_classes)))
         self.add(block, scores)
         shared = self.shared(block)
         return scores[:, :n_classes] + (0.0 if shared is None else shared[:, None])
@@ -141,15 +141,17 @@ class Linear(Shape):
         self.constant = 0.0 if offset is None else offset.sum(axis=0)
 
     def add(self, block: Floats | SparseBlock, scores: Floats) -> None:
-        rule = self.rule.threshold, self.domain.highest
-        if isinstance(block, SparseBlock):
+        rule = self.rule.numbers
+        if isinstance(block, ColumnBlock):
+            add_column_linear(*block.by_column, block.start, rule, self._slope, self._offset, scores)
+        elif isinstance(block, SparseBlock):
             _add_sparse(block, rule, self._slope[: len(self.slope)], self._offset, scores)
         else:
             room = np.empty(4 * TILE_COLUMNS), np.empty(TILE_COLUMNS // LANES, np.int64)
-            add_linear(block, *rule, self._slope, self._offset, *room, scores)
+            add_linear(block, rule, self._slope, self._offset, *room, scores)
 
     def counts(self, values: Floats) -> Floats:
-        counts: Floats = counts_of(values, self.rule.threshold, self.domain.highest)[0]
+        counts: Floats = counts_of(values, self.rule.numbers)
         return counts
 
     def terms(self, block: Floats | SparseBlock) -> Floats:
@@ -168,17 +170,15 @@ class Linear(Shape):
         if not self.factorial:
             return None
         if isinstance(block, SparseBlock):
-            return -np.bincount(block.rows(), self._log_factorials(block.values), _row_count(block)).astype(
-                float
-            )
+            return -np.bincount(block.rows(), self._log_factorials(block.values), len(block)).astype(float)
         return -np.asarray(self._log_factorials(block).sum(axis=1))
 
     def tamed(self, block: Floats | SparseBlock) -> Floats | SparseBlock:
         """Shrinks a whole row, which keeps the balance between its counts."""
         if isinstance(block, SparseBlock):
-            largest = np.zeros(_row_count(block))
+            largest = np.zeros(len(block))
             np.maximum.at(largest, block.rows(), self.counts(block.values))
-            return block._replace(values=block.values * _shrinkage(largest)[block.rows()])
+            return block.with_values(block.values * _shrinkage(largest)[block.rows()])
         return block * _shrinkage(self.counts(block).max(axis=1, keepdims=True))
 
 
@@ -216,16 +216,16 @@ class SparseBag(BagShape):
 
     def add(self, block: SparseBlock, scores: Floats) -> None:
         if self._full is None:
-            add_sparse_bag(*block, *self._table, self._offset, scores)
+            add_sparse_bag(block.starts, block.columns, block.values, *self._table, self._offset, scores)
         else:
             _add_sparse(block, (np.nan, np.inf), self._full, self._full[:0], scores)
 
     def shared(self, block: SparseBlock) -> Floats | None:
         if self._by_item is None:
             return None
-        return np.bincount(
-            block.rows(), self._by_item[block.columns] * block.values, _row_count(block)
-        ).astype(float)
+        return np.bincount(block.rows(), self._by_item[block.columns] * block.values, len(block)).astype(
+            float
+        )
 
     def slopes(self, items: Ints) -> Floats:
         singles = SparseBlock(np.arange(len(items) + 1), items.astype(np.int32), np.ones(len(items)))
@@ -235,14 +235,9 @@ class SparseBag(BagShape):
         return self._sum(block, self._n_classes)[:, None]
 
 
-def _add_sparse(
-    block: SparseBlock, rule: tuple[float, float], slopes: Floats, offsets: Floats, scores: Floats
-) -> None:
-    add_sparse_linear(*block, *rule, slopes, offsets, np.empty(padded(len(block.values))), scores)
-
-
-def _row_count(block: Array | SparseBlock) -> int:
-    return len(block.starts) - 1 if isinstance(block, SparseBlock) else len(block)
+def _add_sparse(block: SparseBlock, rule: Rule, slopes: Floats, offsets: Floats, scores: Floats) -> None:
+    room = np.empty(padded(len(block.values)))
+    add_sparse_linear(block.starts, block.columns, block.values, rule, slopes, offsets, room, scores)
 
 
 def _shrinkage(largest: Floats) -> Floats:

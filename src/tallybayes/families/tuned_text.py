@@ -94,7 +94,7 @@ class TunedTextEstimate(WordEstimate):
     def _block(self, ngrams: Ngrams) -> SparseBlock:
         block = super()._block(ngrams)
         sizes = np.diff(block.starts)
-        return block._replace(values=np.repeat(1 / np.sqrt(np.maximum(sizes, 1)), sizes))
+        return block.with_values(np.repeat(1 / np.sqrt(np.maximum(sizes, 1)), sizes))
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         return Working(shares_of(self._counts_of(column)))

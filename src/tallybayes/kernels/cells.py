@@ -6,26 +6,62 @@ number from 0 to `highest` counts as itself. A missing cell counts 0.
 
 import sys
 
+from tallybayes.arrays import Ints
 from tallybayes.kernels.jit import helper
-from tallybayes.kernels.primitives import Lanes, keep
+from tallybayes.kernels.primitives import Lanes, any_lane, choose, item, keep, splat
 
 LARGEST = sys.float_info.max
 
+# The threshold, and the highest number.
+Rule = tuple[float, float]
+# The lowest and highest of some values, and their sum, which any NaN spoils. Masks would cost more.
+Extent = tuple[Lanes, Lanes, Lanes]
+
 
 @helper
-def _out_of_range(values: Lanes, threshold: float, highest: float) -> Lanes:
+def counts_of(values: Lanes, rule: Rule) -> Lanes:
+    """The counts of a lane or an array of values."""
+    threshold, _ = rule
+    floor, slope, step = (threshold, 0.0, 1.0) if threshold == threshold else (0.0, 1.0, 0.0)
+    return keep(values > floor, values * slope + step)
+
+
+@helper
+def is_bad(values: Lanes, rule: Rule) -> Lanes:
+    threshold, highest = rule
     return (values < (-LARGEST if threshold == threshold else 0.0)) | (values > highest)
 
 
 @helper
-def counts_of(values: Lanes, threshold: float, highest: float) -> tuple[Lanes, Lanes]:
-    """The counts, and which values are not allowed."""
-    counts = keep(values > threshold, 1.0) if threshold == threshold else keep(values == values, values)
-    return counts, _out_of_range(values, threshold, highest)
+def no_extent() -> Extent:
+    return splat(0.0), splat(0.0), splat(0.0)
 
 
 @helper
-def count_of(value: float, threshold: float, highest: float) -> tuple[float, bool]:
+def extended(extent: Extent, values: Lanes) -> Extent:
+    low, high, total = extent
+    return choose(values < low, values, low), choose(values > high, values, high), total + values
+
+
+@helper
+def may_be_odd(extent: Extent, rule: Rule) -> bool:
+    """Whether one of the values may be bad or missing."""
+    low, high, total = extent
+    return any_lane(is_bad(low, rule) | is_bad(high, rule) | (total != total))
+
+
+@helper
+def count_of(value: float, rule: Rule) -> float:
     """`counts_of` for one value that is not missing."""
-    count = (1.0 if value > threshold else 0.0) if threshold == threshold else value
-    return count, _out_of_range(value, threshold, highest)
+    threshold, _ = rule
+    return (1.0 if value > threshold else 0.0) if threshold == threshold else value
+
+
+@helper
+def first_entry(column_starts: Ints, rows: Ints, column: int, row: int) -> int:
+    """Where a sorted, compressed column's entries from `row` on begin."""
+    low, high = item(column_starts, column), item(column_starts, column + 1)
+    while row and low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if item(rows, middle) < row else (low, middle)
+    return int(low)

@@ -1,9 +1,20 @@
 """Adding rows to per-class statistics. Rows of weight 0 have the label -1 and are passed over."""
 
+from typing import Any
+
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.kernels.cells import count_of, counts_of
+from tallybayes.kernels.cells import (
+    Rule,
+    count_of,
+    counts_of,
+    extended,
+    first_entry,
+    is_bad,
+    may_be_odd,
+    no_extent,
+)
 from tallybayes.kernels.jit import Input, helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
@@ -84,9 +95,7 @@ def merge_moments(into: Floats, classes: Ints, other: Floats) -> None:
 
 
 @kernel
-def add_sums(
-    block: Input, labels: Ints, weights: Input, threshold: float, highest: float, totals: Floats, gaps: Floats
-) -> int:
+def add_sums(block: Input, labels: Ints, weights: Input, rule: Rule, totals: Floats, gaps: Floats) -> int:
     """Add weighted counts to `totals`, and the weight of missing cells to `gaps`; say what was met."""
     n_rows, width = block.shape
     met = COMPLETE
@@ -94,18 +103,31 @@ def add_sums(
         if labels[row] < 0:
             continue
         weight = splat(weights[row])
-        at = int(labels[row]) * totals.shape[1]
+        at, extent = int(labels[row]) * totals.shape[1], no_extent()
         for column in range(0, width, LANES):
             prefetch(block, row * width + column + _READ_AHEAD)
             values = load_some(block, row * width + column, width - column)
-            counts, bad = counts_of(values, threshold, highest)
-            store(totals, at + column, load(totals, at + column) + weight * counts)
-            if any_lane(bad | (values != values)):
-                if any_lane(bad):
+            store(totals, at + column, load(totals, at + column) + weight * counts_of(values, rule))
+            extent = extended(extent, values)
+        if may_be_odd(extent, rule):
+            for column in range(0, width, LANES):
+                values = load_some(block, row * width + column, width - column)
+                if any_lane(is_bad(values, rule)):
                     return BAD_CELL
                 store(gaps, at + column, load(gaps, at + column) + keep(values != values, weight))
-                met = GAPS
+                met = GAPS if any_lane(values != values) else met
     return met
+
+
+@helper
+def _add_cell(value: float, weight: float, rule: Rule, at: Any, totals: Floats, gaps: Floats) -> int:
+    if is_bad(value, rule):
+        return BAD_CELL
+    if value != value:
+        put(gaps, at, item(gaps, at) + weight)
+        return GAPS
+    put(totals, at, item(totals, at) + weight * count_of(value, rule))
+    return COMPLETE
 
 
 @kernel
@@ -116,8 +138,7 @@ def add_sparse_sums(
     order: Ints,
     labels: Ints,
     weights: Input,
-    threshold: float,
-    highest: float,
+    rule: Rule,
     totals: Floats,
     gaps: Floats,
 ) -> int:
@@ -132,15 +153,35 @@ def add_sparse_sums(
             prefetch(values, entry)
         weight, at = weights[row], int(labels[row]) * width
         for entry in range(starts[row], starts[row + 1]):
-            column, value = np.int64(item(columns, entry)), item(values, entry)
-            count, bad = count_of(value, threshold, highest)
-            if bad or not 0 <= column < width:
+            column = np.int64(item(columns, entry))
+            if not 0 <= column < width:
                 return BAD_CELL
-            if value == value:
-                put(totals, at + column, item(totals, at + column) + weight * count)
-            else:
-                put(gaps, at + column, item(gaps, at + column) + weight)
-                met = GAPS
+            met = max(met, _add_cell(item(values, entry), weight, rule, at + column, totals, gaps))
+    return met
+
+
+@kernel
+def add_column_sums(
+    column_starts: Input,
+    rows: Input,
+    values: Input,
+    first: int,
+    labels: Ints,
+    weights: Input,
+    rule: Rule,
+    totals: Floats,
+    gaps: Floats,
+) -> int:
+    """`add_sums` for the rows from `first` on of compressed columns."""
+    met = COMPLETE
+    for column in range(len(column_starts) - 1):
+        for entry in range(first_entry(column_starts, rows, column, first), item(column_starts, column + 1)):
+            row = item(rows, entry) - first
+            if not 0 <= row < len(labels):
+                break
+            if item(labels, row) >= 0:
+                at = np.int64(item(labels, row)) * totals.shape[1] + column
+                met = max(met, _add_cell(item(values, entry), item(weights, row), rule, at, totals, gaps))
     return met
 
 

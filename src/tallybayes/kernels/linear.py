@@ -7,7 +7,16 @@ Sums stay in registers, for two lanes of classes at a time while there are as ma
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.kernels.cells import count_of, counts_of
+from tallybayes.kernels.cells import (
+    Rule,
+    count_of,
+    counts_of,
+    extended,
+    first_entry,
+    is_bad,
+    may_be_odd,
+    no_extent,
+)
 from tallybayes.kernels.jit import Input, helper, kernel
 from tallybayes.kernels.primitives import LANES, any_lane, item, load, load_some, prefetch, put, splat, store
 from tallybayes.kernels.scoring import Four, four_rows, load_four, store_four
@@ -19,9 +28,9 @@ _CACHED_SLOPES = 2**15
 
 
 @helper
-def _settle_cell(value: float, is_bad: bool, column: int, offsets: Floats, row: int, scores: Floats) -> None:
+def _settle_cell(value: float, rule: Rule, column: int, offsets: Floats, row: int, scores: Floats) -> None:
     """Allow for a cell that is bad or missing."""
-    if is_bad:
+    if is_bad(value, rule):
         scores[row, 0] = np.nan
     elif value != value and len(offsets):
         for lane in range(0, scores.shape[1], LANES):
@@ -31,22 +40,22 @@ def _settle_cell(value: float, is_bad: bool, column: int, offsets: Floats, row: 
 
 @helper
 def _read_counts(
-    block: Floats, cells: Four, first: int, last: int, rule: tuple[float, float], counts: Floats, used: Ints
+    block: Floats, cells: Four, columns: tuple[int, int], rule: Rule, counts: Floats, used: Ints
 ) -> tuple[int, bool]:
-    """Copy four rows' counts to `counts`, a lane of each in turn, and list where each four lanes begin
-    in `used`. Zeros are left out. Returns how many are listed, and whether a cell is bad or missing."""
-    n_used, odd = 0, splat(0.0) > 0.0
-    for column in range(first, last, LANES):
-        filled = splat(0.0) > 0.0
+    """Copy four rows' counts to `counts`, a lane of each in turn, and list the first column of each four
+    lanes in `used`, unless all are 0. Returns how many are listed, and whether a cell `may_be_odd`."""
+    n_used, extent = 0, no_extent()
+    for column in range(columns[0], columns[1], LANES):
+        filled = splat(0.0)
         for row in range(4):
             prefetch(block, cells[row] + column + 4 * block.shape[1])
-            values = load_some(block, cells[row] + column, last - column)
-            read, bad = counts_of(values, rule[0], rule[1])
+            values = load_some(block, cells[row] + column, columns[1] - column)
+            read = counts_of(values, rule)
             store(counts, (4 * n_used + row) * LANES, read)
-            odd, filled = odd | bad | (values != values), filled | (read > 0.0)
+            extent, filled = extended(extent, values), filled + read
         put(used, n_used, column)
-        n_used += any_lane(filled)
-    return n_used, any_lane(odd)
+        n_used += any_lane(filled > 0.0)
+    return n_used, may_be_odd(extent, rule)
 
 
 @helper
@@ -86,8 +95,7 @@ def _add_one_lane(
 @kernel
 def add_linear(
     block: Input,
-    threshold: float,
-    highest: float,
+    rule: Rule,
     slopes: Floats,
     offsets: Floats,
     counts: Floats,
@@ -101,14 +109,11 @@ def add_linear(
         right = min(left + tile, width)
         for first in range(0, n_rows, 4):
             cells, rows = four_rows(first, n_rows, width), four_rows(first, n_rows, stride)
-            n_used, is_odd = _read_counts(block, cells, left, right, (threshold, highest), counts, used)
+            n_used, is_odd = _read_counts(block, cells, (left, right), rule, counts, used)
             if is_odd:
                 for row in range(first, min(first + 4, n_rows)):
                     for column in range(left, right):
-                        value = item(block, row * width + column)
-                        _settle_cell(
-                            value, count_of(value, threshold, highest)[1], column, offsets, row, scores
-                        )
+                        _settle_cell(item(block, row * width + column), rule, column, offsets, row, scores)
             for lane in range(0, stride - LANES, 2 * LANES):
                 _add_two_lanes(counts, used, n_used, slopes, rows, lane, scores)
             if stride & LANES:
@@ -120,8 +125,7 @@ def add_sparse_linear(
     starts: Input,
     columns: Input,
     values: Input,
-    threshold: float,
-    highest: float,
+    rule: Rule,
     slopes: Floats,
     offsets: Floats,
     counts: Floats,
@@ -129,31 +133,22 @@ def add_sparse_linear(
 ) -> None:
     """`add_linear` for compressed rows. `counts` is room for the values, up to whole lanes."""
     (n_rows, stride), last = scores.shape, len(columns) - 1
-    odd, outside = splat(0.0) > 0.0, False
+    extent, outside = no_extent(), False
     for entry in range(0, len(values), LANES):
         some = load_some(values, entry, len(values) - entry)
-        read, bad = counts_of(some, threshold, highest)
-        store(counts, entry, read)
-        odd = odd | bad | (some != some)
+        store(counts, entry, counts_of(some, rule))
+        extent = extended(extent, some)
     for entry in range(len(columns)):
         outside |= (item(columns, entry) < 0) | (item(columns, entry) >= np.int32(len(slopes)))
     if outside:
         scores[0, 0] = np.nan
         return
-    is_odd, is_cached = any_lane(odd), slopes.size <= 2 * _CACHED_SLOPES
+    is_odd, is_cached = may_be_odd(extent, rule), slopes.size <= 2 * _CACHED_SLOPES
     for row in range(n_rows):
         begin, end = item(starts, row), item(starts, row + 1)
         if is_odd:
             for entry in range(begin, end):
-                value = item(values, entry)
-                _settle_cell(
-                    value,
-                    count_of(value, threshold, highest)[1],
-                    item(columns, entry),
-                    offsets,
-                    row,
-                    scores,
-                )
+                _settle_cell(item(values, entry), rule, item(columns, entry), offsets, row, scores)
         for lane in range(0, stride - LANES, 2 * LANES):
             at = row * stride + lane
             low, high = load(scores, at), load(scores, at + LANES)
@@ -172,3 +167,30 @@ def add_sparse_linear(
                     prefetch(slopes, np.int64(item(columns, min(entry + 24, last))) * stride + lane)
                 low = low + load(slopes, np.int64(item(columns, entry)) * stride + lane) * item(counts, entry)
             store(scores, row * stride + lane, low)
+
+
+@kernel
+def add_column_linear(
+    column_starts: Input,
+    rows: Input,
+    values: Input,
+    first: int,
+    rule: Rule,
+    slopes: Floats,
+    offsets: Floats,
+    scores: Floats,
+) -> None:
+    """`add_linear` for the rows from `first` on of compressed columns."""
+    n_rows, stride = scores.shape
+    for column in range(len(column_starts) - 1):
+        for entry in range(first_entry(column_starts, rows, column, first), item(column_starts, column + 1)):
+            row, value = item(rows, entry) - first, item(values, entry)
+            if not 0 <= row < n_rows:
+                break
+            if is_bad(value, rule) | (value != value):
+                _settle_cell(value, rule, column, offsets, row, scores)
+                continue
+            count = count_of(value, rule)
+            for lane in range(0, stride, LANES):
+                at = row * stride + lane
+                store(scores, at, load(scores, at) + load(slopes, column * stride + lane) * count)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.kernels.counting import BAD_CELL, GAPS, add_sparse_sums, add_sums
+from tallybayes.kernels.cells import Rule
+from tallybayes.kernels.counting import BAD_CELL, GAPS, add_column_sums, add_sparse_sums, add_sums
 from tallybayes.kernels.primitives import padded
 from tallybayes.stats.base import Stats, difference, remainder, take_classes
-from tallybayes.tables.batch import Batch, Sparse, SparseBlock
+from tallybayes.tables.batch import Batch, ColumnBlock, Sparse, SparseBlock
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.labels import SpanLabels
 
@@ -23,6 +24,10 @@ class CountRule(NamedTuple):
 
     domain: Domain
     threshold: float = math.nan
+
+    @property
+    def numbers(self) -> Rule:
+        return self.threshold, self.domain.highest
 
 
 @dataclass
@@ -54,8 +59,10 @@ class Sums(Stats):
         has_gaps = False
         for start, stop, codes, weights in labels.blocks(step):
             block = batch.counts(start, stop)
-            rest = codes, weights, rule.threshold, rule.domain.highest, totals, gaps
-            if isinstance(block, SparseBlock):
+            rest = codes, weights, rule.numbers, totals, gaps
+            if isinstance(block, ColumnBlock) and columns is None:
+                met = add_column_sums(*block.by_column, start, *rest)
+            elif isinstance(block, SparseBlock):
                 places = (
                     block.columns if columns is None else columns.searchsorted(block.columns).astype(np.int32)
                 )

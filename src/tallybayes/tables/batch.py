@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.kernels.gather import NUMBER_DTYPES, gather_hashes, gather_numbers
-from tallybayes.kernels.transpose import count_rows, deal_rows
 from tallybayes.tables.columns import Column, NumberColumn, address_of, readable_numbers
 from tallybayes.tables.values import Kind, Name, plain, quoted
 
@@ -17,7 +17,8 @@ from tallybayes.tables.values import Kind, Name, plain, quoted
 BLOCK_CELLS = 2**17
 
 
-class SparseBlock(NamedTuple):
+@dataclass
+class SparseBlock:
     """Compressed rows; row `i` has the entries from `starts[i]` to `starts[i + 1]`."""
 
     starts: Ints
@@ -31,9 +32,15 @@ class SparseBlock(NamedTuple):
         rows, columns = np.nonzero(block)
         return cls(rows.searchsorted(np.arange(len(block) + 1)), columns, block[rows, columns])
 
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def with_values(self, values: Floats) -> "SparseBlock":
+        return SparseBlock(self.starts, self.columns, values)
+
     def rows(self) -> Ints:
         """The row of each entry."""
-        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
     def summed(self) -> "SparseBlock":
         """With one entry for each cell that holds more than 0, in the order of the columns."""
@@ -43,9 +50,26 @@ class SparseBlock(NamedTuple):
         return SparseBlock(starts, cells % width, np.bincount(places, self.values[counted]).astype(float))
 
     def dense(self, width: int) -> Floats:
-        block = np.zeros((len(self.starts) - 1, width))
+        block = np.zeros((len(self), width))
         np.add.at(block, (self.rows(), self.columns), self.values)
         return block
+
+
+class ColumnBlock(SparseBlock):
+    """Rows of a CSC matrix, which kernels read `by_column`. They are compressed as rows only on demand."""
+
+    def __init__(self, batch: "SparseColumns", start: int, stop: int) -> None:
+        self.by_column, self.start = batch.arrays, start
+        self._batch, self._stop = batch, stop
+
+    def __len__(self) -> int:
+        return self._stop - self.start
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.__dataclass_fields__:
+            raise AttributeError(name)
+        vars(self).update(vars(Sparse.counts(self._batch, self.start, self._stop)))
+        return vars(self)[name]
 
 
 class Batch(ABC):
@@ -73,6 +97,11 @@ class Batch(ABC):
         width = max(1, len(self.names))
         # Columns are read in runs of rows, and a wide model is fetched once for all the rows of a block.
         return max(4, BLOCK_CELLS // width, min(32, 16 * BLOCK_CELLS // width))
+
+    @property
+    def fewest_rows(self) -> int:
+        """The shortest block that is worth its cost."""
+        return 4
 
     def place(self, column: int) -> str:
         """A column as an error message names it."""
@@ -248,13 +277,16 @@ class Sparse(Batch):
 
 
 class SparseColumns(Sparse):
-    """A SciPy matrix in CSC format, turned into rows a block at a time, by the thread that needs them."""
+    """A SciPy matrix in CSC format, with sorted columns and one entry for each cell."""
 
     def __init__(self, matrix: Any) -> None:
         self.n_rows, self.names = matrix.shape[0], range(matrix.shape[1])
         self._by_column = matrix
-        self._arrays = matrix.indptr.astype(np.int64), np.ascontiguousarray(matrix.indices, np.int32)
-        self._data = np.ascontiguousarray(matrix.data, np.float64)
+        rows, values = (
+            np.ascontiguousarray(matrix.indices, np.int32),
+            np.ascontiguousarray(matrix.data, float),
+        )
+        self.arrays: tuple[Ints, Ints, Floats] = matrix.indptr.astype(np.int64), rows, values
 
     @cached_property
     def matrix(self) -> Any:
@@ -264,20 +296,19 @@ class SparseColumns(Sparse):
     def cells(self) -> int:
         return int(self._by_column.nnz) + self.n_rows
 
-    def block_rows(self, dense: bool = True) -> int:
+    @property
+    def fewest_rows(self) -> int:
         # Every block searches every column.
-        return max(super().block_rows(dense), 16 * len(self.names) * self.n_rows // self.cells * (not dense))
+        return 16 * len(self.names) * self.n_rows // self.cells
+
+    def block_rows(self, dense: bool = True) -> int:
+        return max(super().block_rows(dense), 0 if dense else self.fewest_rows)
 
     def summed(self) -> Sparse:
         return self
 
     def counts(self, start: int, stop: int) -> SparseBlock:
-        bounds, starts = np.empty((len(self.names), 2), np.int64), np.zeros(stop - start + 1, np.int64)
-        count_rows(*self._arrays, start, bounds, starts[1:])
-        starts = starts.cumsum()
-        block = SparseBlock(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1]))
-        deal_rows(bounds, self._arrays[1], self._data, start, starts.copy(), block.columns, block.values)
-        return block
+        return ColumnBlock(self, start, stop)
 
 
 class Frame(Batch):
