@@ -71,3 +71,15 @@ def test_wide_model_prints_briefly():
     assert len(str(explanation).splitlines()) < 60
     assert "961 weaker terms" in str(explanation)
     json.dumps(explanation.worked().to_dict(), allow_nan=False)
+
+
+def test_top_reasons_of_a_long_table_with_a_bag():
+    random = np.random.default_rng(0)
+    X, y = random.poisson(3.0, (40_000, 20)) + random.random((40_000, 20)), np.arange(40_000) % 4
+    explanation = tb.NaiveBayes({0: "multinomial", 1: "multinomial"}).fit(X, y).explain(X)
+    for row, reasons in list(enumerate(explanation.top(4)))[::3999]:
+        rival, favoured = explanation.posterior[row].argsort()[-2:]
+        margins = sorted(explanation.margins(row, favoured, rival), key=lambda pair: -pair[1])
+        assert reasons == [text for text, margin in margins[:4] if margin > 0]
+        logs = explanation.contributions[row, 1:].sum(axis=0)
+        assert sum(margin for _, margin in margins) == pytest.approx(logs[favoured] - logs[rival])

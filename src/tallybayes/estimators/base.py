@@ -151,7 +151,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         from tallybayes.explain.explanation import Explanation
 
         scorer = self._scorer()
-        return Explanation(scorer, X, self._decision(scorer, loss, reject_cost))
+        return Explanation(scorer, X, self._decision(scorer, loss, reject_cost), self.n_jobs)
 
     def report(self, path: str | os.PathLike[str] | None = None) -> "Report":
         """What the model has learned, as one HTML page, which a notebook shows. It is saved to `path`."""

@@ -14,6 +14,7 @@ class Term(NamedTuple):
     name: str
     group: int
     column: int | None
+    is_joint: bool = False
 
 
 def column_name(scorer: Scorer, group: int, column: int) -> str:
@@ -49,7 +50,7 @@ def terms_of(scorer: Scorer) -> list[Term]:
             ]
             joint = estimate.joint_terms(column_names(scorer, index))
             terms += [
-                Term(len(scorer.plan.columns), name, index, at)
+                Term(len(scorer.plan.columns), name, index, at, is_joint=True)
                 for at, name in enumerate(joint, len(positions))
             ]
     return sorted(terms, key=lambda term: term.position)

@@ -211,7 +211,7 @@ class Family(ABC):
 
 
 def count_text(count: float) -> str:
-    return f"{count:.0f}" if count == round(count) and count < 1e15 else f"{count:.6g}"
+    return f"{count:.0f}" if count % 1 == 0 and count < 1e15 else f"{count:.6g}"
 
 
 def fractions(numerators: Floats, denominators: Floats) -> list[str]:

@@ -61,7 +61,8 @@ class Sums(Stats):
             block = batch.counts(start, stop)
             rest = codes, weights, rule.numbers, totals, gaps
             if isinstance(block, ColumnBlock) and columns is None:
-                met = add_column_sums(*block.by_column, start, *rest)
+                column_starts, rows, values = block.by_column
+                met = add_column_sums(column_starts, rows, values, start, *rest)
             elif isinstance(block, SparseBlock):
                 places = (
                     block.columns if columns is None else columns.searchsorted(block.columns).astype(np.int32)

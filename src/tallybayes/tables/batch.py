@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,8 @@ class ColumnBlock(SparseBlock):
     """Rows of a CSC matrix, which kernels read `by_column`. They are compressed as rows only on demand."""
 
     def __init__(self, batch: "SparseColumns", start: int, stop: int) -> None:
-        self.by_column, self.start = batch.arrays, start
+        self.by_column: tuple[Ints, Ints, Floats] = batch.arrays
+        self.start = start
         self._batch, self._stop = batch, stop
 
     def __len__(self) -> int:
@@ -137,17 +139,17 @@ class Batch(ABC):
 
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
         """The plain values of the cells at `(rows[i], columns[i])`."""
-        values: list[Any] = [None] * len(rows)
-        if not values:
-            return values
-        order = np.argsort(columns, kind="stable")
-        for run in np.split(order, np.flatnonzero(np.diff(columns[order])) + 1):
-            found = self.column(int(columns[run[0]])).values(rows[run])
-            if len(run) == len(rows):
-                return found
-            for index, value in zip(run.tolist(), found, strict=True):
-                values[index] = value
-        return values
+        if len(self.names) == 1:
+            return self.column(0).values(rows)
+        values, order = np.empty(len(rows), object), np.argsort(columns, kind="stable")
+        bounds = np.flatnonzero(np.diff(columns[order], prepend=-1, append=-1)).tolist()
+        for run in (order[start:stop] for start, stop in pairwise(bounds)):
+            values[run] = np.fromiter(self.column(int(columns[run[0]])).values(rows[run]), object, len(run))
+        return list(values.tolist())
+
+    def cells_at(self, rows: Ints, columns: Ints) -> Array:
+        """`values` in an array, which may be one of numbers."""
+        return np.fromiter(self.values(rows, columns), object, len(rows))
 
     def _names_at(self, positions: Sequence[int]) -> Sequence[Name]:
         if isinstance(positions, range):
@@ -217,7 +219,10 @@ class Matrix(Batch):
         return from_row(self._layout, start), self.array
 
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
-        return NumberColumn(self.array[rows, self._source(columns)]).values(np.arange(len(rows)))
+        return NumberColumn(self.cells_at(rows, columns)).values(np.arange(len(rows)))
+
+    def cells_at(self, rows: Ints, columns: Ints) -> Array:
+        return np.asarray(self.array[rows, self._source(columns)])
 
 
 class Sparse(Batch):

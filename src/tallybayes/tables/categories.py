@@ -13,9 +13,9 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import fingerprints
 from tallybayes.tables.encoder import Encoder
 from tallybayes.tables.key_table import KeyTable
-from tallybayes.tables.values import category
+from tallybayes.tables.values import category, plain
 
-# The code of a cell that gives no evidence. It belongs to a missing value in the column -1.
+# The code of a cell that gives no evidence. It belongs to the value 0 in the column -1.
 NO_LEVEL = 0
 
 
@@ -25,7 +25,7 @@ class Categories:
 
     def __init__(self, columns: Ints | None = None, values: Array | None = None) -> None:
         self._columns = np.full(1, -1) if columns is None else columns
-        self._values = np.full(1, None) if values is None else values
+        self._values = np.zeros(1, np.int64) if values is None else values
         self._size = len(self._columns)
         self._table = KeyTable(_FIRST_HASH) if values is None else None
         # The keys of dates and whatever else is neither a number nor text. They hold in this object alone.
@@ -34,7 +34,7 @@ class Categories:
     @classmethod
     def of(cls, columns: Ints, values: list[Any]) -> Self:
         """Of distinct categories, numbered from 1."""
-        return cls(np.append(-1, columns), np.fromiter([None, *values], object, len(values) + 1))
+        return cls(np.append(-1, columns), np.fromiter([0, *values], object, len(values) + 1))
 
     def __len__(self) -> int:
         return self._size
@@ -48,7 +48,9 @@ class Categories:
 
     def values(self, codes: Any = slice(None)) -> list[Any]:
         values: list[Any] = self._values[: self._size][codes].tolist()
-        return values if set(map(type, values)) <= {int} else list(map(category, values))
+        if set(map(type, values)) <= {int, str} and "" not in values:
+            return values
+        return [category(plain(value)) for value in values]
 
     @property
     def table(self) -> KeyTable:
@@ -83,7 +85,7 @@ class Categories:
             codes, fresh = self.table.enter(hashes.reshape(-1))
             if len(fresh):
                 rows, columns = np.divmod(fresh, hashes.shape[1])
-                self._append(columns, batch.values(rows + start, columns))
+                self._append(columns, batch.cells_at(rows + start, columns))
             return codes.reshape(hashes.shape)
 
         return read
@@ -105,8 +107,10 @@ class Categories:
         """The codes here of another's categories, and whether all have one."""
         return self.table.find(self._hashes_of(other))
 
-    def _append(self, columns: Ints, values: Array | list[Any]) -> None:
+    def _append(self, columns: Ints, values: Array) -> None:
         start, stop = self._size, self._size + len(columns)
+        if values.dtype != self._values.dtype:  # numbers stay in an array of their own type while they can
+            self._values = self._values.astype(values.dtype if start == 1 else object, copy=False)
         self._columns, self._values = grown(self._columns, stop), grown(self._values, stop)
         self._columns[start:stop], self._values[start:stop], self._size = columns, values, stop
 
@@ -135,4 +139,4 @@ class Categories:
         return self._other_keys.setdefault(value, int(MISSING_KEY) + 1 + len(self._other_keys))
 
 
-_FIRST_HASH = cell_hash(np.full(1, MISSING_KEY), np.full(1, -1))
+_FIRST_HASH = cell_hash(np.zeros(1, np.int64), np.full(1, -1))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
 from itertools import chain, starmap
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -211,13 +212,14 @@ def _from_rows(rows: Sequence[Any]) -> Batch:
     is_row = _is_mapping if isinstance(first, Mapping) else _is_sequence
     if not is_row(first):
         return _from_documents(rows)
-    if len(set(map(type, rows))) > 1 and not all(map(is_row, rows)):
+    row_types = set(map(type, rows))
+    if len(row_types) > 1 and not all(map(is_row, rows)):
         index = next(index for index, row in enumerate(rows) if not is_row(row))
         raise TallyBayesError(
             f"Row index {index} of X is a {type(rows[index]).__name__}, unlike the first row."
         )
     if isinstance(first, Mapping):
-        return _from_mappings(rows)
+        return _from_mappings(rows, row_types)
     width = len(rows[0])
     if len(set(map(len, rows))) > 1:
         index = next(index for index, row in enumerate(rows) if len(row) != width)
@@ -229,8 +231,7 @@ def _from_rows(rows: Sequence[Any]) -> Batch:
     if (types := set(map(type, rows[0]))) and types <= {int, float}:
         with suppress(struct.error):  # some later cell is no number
             return _packed(rows, "q" if types == {int} else "d")
-    cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * width)
-    return _from_array(cells.reshape(len(rows), width))
+    return _from_cells(rows, len(rows), range(width))
 
 
 def _packed(rows: Sequence[Any], code: str) -> Batch:
@@ -241,15 +242,18 @@ def _packed(rows: Sequence[Any], code: str) -> Batch:
     return Matrix(cells.reshape(len(rows), -1))
 
 
-def _from_mappings(rows: Sequence[Mapping[Any, Any]]) -> Batch:
+def _from_mappings(rows: Sequence[Mapping[Any, Any]], types: set[type]) -> Batch:
     keys = list(rows[0])
-    if len(set().union(*rows)) > len(keys):
-        keys = list(dict.fromkeys(chain.from_iterable(rows)))
-    return Frame(_names(keys), len(rows), lambda at: ObjectColumn(_cells_under(keys[at], rows)))
+    if types == {dict} and len(keys) > 1 and len(set(map(len, rows))) == 1:
+        with suppress(KeyError):
+            return _from_cells(map(itemgetter(*keys), rows), len(rows), _names(keys))
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    return Frame(_names(keys), len(rows), lambda at: ObjectColumn([row.get(keys[at]) for row in rows]))
 
 
-def _cells_under(key: Any, rows: Sequence[Mapping[Any, Any]]) -> list[Any]:
-    return [row.get(key) for row in rows]
+def _from_cells(rows: Iterable[Iterable[Any]], n_rows: int, names: Sequence[Name]) -> Batch:
+    cells = np.fromiter(chain.from_iterable(rows), object, n_rows * len(names)).reshape(n_rows, len(names))
+    return Frame(names, n_rows, lambda position: ObjectColumn(cells[:, position]))
 
 
 def _is_mapping(row: Any) -> bool:

@@ -15,6 +15,9 @@ from tallybayes.tables.values import quoted
 # The codes of plain values in their columns. It raises a TallyBayesError or a TypeError for a bad one.
 CodesOf = Callable[[Ints, list[Any]], Sequence[int] | Ints]
 
+# Fewer cells take less time to ask about than to hash.
+_FEW_CELLS = 64
+
 
 def each(code_of: Callable[[int, Any], int]) -> CodesOf:
     return lambda columns, values: list(map(code_of, columns.tolist(), values))
@@ -28,10 +31,14 @@ class Encoder:
         self._seen, self._codes = KeyTable(), np.zeros(0, np.int32)
 
     def read(self, start: int, stop: int) -> Ints:
+        width = len(self._batch.names)
+        if (stop - start) * width <= _FEW_CELLS:
+            rows, columns = np.divmod(np.arange((stop - start) * width), width)
+            return np.array(self._codes_at(rows + start, columns), np.int32).reshape(-1, width)
         hashes, _ = self._batch.hashes(start, stop)
         numbers, fresh = self._seen.enter(hashes.reshape(-1))
         if len(fresh):
-            rows, columns = np.divmod(fresh, hashes.shape[1])
+            rows, columns = np.divmod(fresh, width)
             size = len(self._seen)
             self._codes = grown(self._codes, size)
             self._codes[size - len(fresh) : size] = self._codes_at(rows + start, columns)

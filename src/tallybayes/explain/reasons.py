@@ -1,0 +1,155 @@
+"""Why a row has one class and not another: the columns and words that tell the two apart."""
+
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.explain.evidence import Evidence
+from tallybayes.explain.terms import Term, item_names
+from tallybayes.explain.wording import value_text
+from tallybayes.kernels import jit
+from tallybayes.kernels.ranking import pick_strongest
+from tallybayes.kernels.threads import blocks, in_order
+from tallybayes.tables.batch import BLOCK_CELLS
+
+# A smaller margin is rounding.
+_LEAST_MARGIN = 1e-12
+
+
+class Contest(NamedTuple):
+    """For each row, the positions of a class to favour and of its rival."""
+
+    favoured: Ints
+    rival: Ints
+
+
+class _Margins(NamedTuple):
+    """What each of some entries adds to the log odds of a contest; row `i` has those from `starts[i]` on.
+
+    An entry is a column's term, or one of the `items` of a bag's term.
+    """
+
+    starts: Ints
+    margins: Floats
+    terms: Ints
+    items: Ints
+    counts: Floats
+
+    def rows(self) -> Ints:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def strongest(self, most: int) -> "_Margins":
+        """Each row's highest margins in favour, in order."""
+        chosen = np.full((len(self.starts) - 1, min(most, int(np.diff(self.starts).max()))), -1)
+        if chosen.size:
+            jit.expect(len(self.margins) // 4, whole_job=False)
+            pick_strongest(self.starts, np.ascontiguousarray(self.margins), _LEAST_MARGIN, chosen)
+        entries, starts = chosen[chosen >= 0], np.append(0, np.count_nonzero(chosen >= 0, axis=1).cumsum())
+        return _Margins(starts, *(array[entries] for array in self[1:]))
+
+
+def top_reasons(evidence: Evidence, contest: Contest, most: int) -> list[list[str]]:
+    """Each row's strongest reasons for the favoured class."""
+
+    def strongest_columns(start: int, stop: int) -> tuple[Ints, _Margins]:
+        found = _column_margins(evidence, contest, start, stop).strongest(most)
+        return found.rows() + start, found
+
+    found = list(in_order(strongest_columns, evidence.spans, evidence.n_jobs))
+    for bag in _bag_margins(evidence, contest, 0, evidence.n_rows):
+        found.append(((best := bag.strongest(most)).rows(), best))
+    best = _joined(found, evidence.n_rows).strongest(most)
+    texts = _texts(evidence, best.rows(), best)
+    return [texts[start:stop] for start, stop in pairwise(best.starts.tolist())]
+
+
+def row_margins(evidence: Evidence, contest: Contest, row: int) -> list[tuple[str, float]]:
+    """All that tells the classes apart in one row, for or against."""
+    found = [_column_margins(evidence, contest, row, row + 1), *_bag_margins(evidence, contest, row, row + 1)]
+    both = _joined([(part.rows(), part) for part in found], 1)
+    texts = _texts(evidence, both.rows() + row, both)
+    return [pair for pair in zip(texts, both.margins.tolist(), strict=True) if abs(pair[1]) > _LEAST_MARGIN]
+
+
+def _column_margins(evidence: Evidence, contest: Contest, start: int, stop: int) -> _Margins:
+    terms, rows = evidence.contributions[start:stop, 1:], np.arange(stop - start)
+    favoured, rival = (side[start:stop] for side in contest)
+    with np.errstate(invalid="ignore"):
+        margins = terms[rows, :, favoured] - terms[rows, :, rival]
+    for estimate, block, members in zip(
+        evidence.scorer.estimates, evidence.blocks, evidence.members, strict=True
+    ):
+        if isinstance(block, np.ndarray):
+            margins[:, members] = estimate.margins_by_column(
+                block[start:stop], margins[:, members], favoured, rival
+            )
+    singles = np.flatnonzero([term.column is not None and not term.is_joint for term in evidence.terms])
+    size = len(rows) * len(singles)
+    return _Margins(
+        np.arange(len(rows) + 1) * len(singles),
+        margins.take(singles, axis=1).ravel(),
+        np.tile(singles, len(rows)),
+        np.broadcast_to(0, size),
+        np.broadcast_to(0.0, size),
+    )
+
+
+def _bag_margins(evidence: Evidence, contest: Contest, start: int, stop: int) -> list[_Margins]:
+    found = []
+    for index, term in enumerate(evidence.terms):
+        if term.column is None:
+            shape, block = evidence.bag(term.group)
+            starts = block.starts[start : stop + 1]
+            items, counts = block.columns[starts[0] : starts[-1]], block.values[starts[0] : starts[-1]]
+            favoured, rival = (np.repeat(side[start:stop], np.diff(starts)) for side in contest)
+            gaps = np.empty(len(items))
+            for first, last in blocks(0, len(items), max(1, BLOCK_CELLS // len(evidence.scorer.labels))):
+                slopes, lines = shape.slopes(items[first:last]), np.arange(last - first)
+                gaps[first:last] = slopes[lines, favoured[first:last]] - slopes[lines, rival[first:last]]
+            found.append(
+                _Margins(starts - starts[0], gaps * counts, np.broadcast_to(index, len(items)), items, counts)
+            )
+    return found
+
+
+def _joined(parts: list[tuple[Ints, _Margins]], n_rows: int) -> _Margins:
+    """The entries of several parts, each with the rows of its entries, row by row."""
+    rows = np.concatenate([rows for rows, _ in parts])
+    order, starts = rows.argsort(kind="stable"), np.append(0, np.bincount(rows, minlength=n_rows).cumsum())
+    fields = zip(*(part[1:] for _, part in parts), strict=True)
+    return _Margins(starts, *(np.concatenate(arrays)[order] for arrays in fields))
+
+
+def _texts(evidence: Evidence, rows: Ints, entries: _Margins) -> list[str]:
+    """Each entry as "column=value"."""
+    texts, order = np.empty(len(rows), object), entries.terms.argsort(kind="stable")
+    for run in np.split(order, np.flatnonzero(np.diff(entries.terms[order])) + 1) if len(rows) else ():
+        term = evidence.terms[entries.terms[run[0]]]
+        if term.column is None:
+            texts[run] = _item_texts(evidence, term, entries.items[run], entries.counts[run])
+        else:
+            texts[run] = _cell_texts(evidence, term.group, term.column, term.name, rows[run])
+    return list(texts.tolist())
+
+
+def _cell_texts(evidence: Evidence, group: int, column: int, name: str, rows: Ints) -> list[str]:
+    values = evidence.parts[group].values(rows, np.full(len(rows), column))
+    if evidence.scorer.plan.groups[group].family.reads_numbers:
+        return [f"{name}={value_text(value)}" for value in values]
+    return list(map(lru_cache(None, typed=True)(lambda value: f"{name}={value_text(value)}"), values))
+
+
+def _item_texts(evidence: Evidence, term: Term, items: Ints, counts: Floats) -> Array | list[str]:
+    distinct, places = np.unique(items, return_inverse=True)
+    names = item_names(evidence.scorer, term.group, distinct)
+    family = evidence.scorer.plan.groups[term.group].family
+    if family.reads_numbers:
+        return [
+            f"{names[at]}={value_text(count)}"
+            for at, count in zip(places.tolist(), counts.tolist(), strict=True)
+        ]
+    texts = [f"{term.name}={name}" if family.reads_documents else f"{name}=present" for name in names]
+    return np.array(texts, object)[places]
