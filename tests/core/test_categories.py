@@ -99,13 +99,18 @@ def test_many_levels_or_columns_match_scikit_learn(shape):
     np.testing.assert_allclose(model.predict_joint_log_proba(X.astype(np.int32)), expected)
 
 
-def test_whole_numbers_of_two_columns_never_share_a_hash():
-    step, start = (int(cell_hash(np.array([key]), np.array([0]))[0]) for key in (1, 0))
-    assert start == 1
-    inverse, offsets = (
-        np.uint64(pow(step, -1, 2**64)),
-        cell_hash(0, np.arange(1, MAX_COLUMNS)).view(np.uint64),
-    )
-    for low_bit in (-2, -1, 0, 1):
-        distances = ((offsets + np.int64(low_bit).view(np.uint64)) * inverse).view(np.int64)
-        assert np.abs(distances).min() > 2**40
+def test_small_whole_numbers_of_two_columns_never_share_a_hash():
+    step = int(cell_hash(np.array([1]), np.array([0]))[0])
+    offsets = cell_hash(0, np.arange(MAX_COLUMNS)).view(np.uint64)
+    # The key whose hash in column 0 is each column's offset, with the low bit set or not.
+    keys = np.concatenate([offsets, offsets - 1]) * np.uint64(pow(step, -1, 2**64))
+    assert np.diff(np.sort(keys)).min() > 2**24
+
+
+def test_a_moment_is_one_category_in_any_time_zone():
+    moments = [
+        datetime.datetime(2020, 1, day, tzinfo=datetime.timezone(datetime.timedelta(hours=8)))
+        for day in (1, 2)
+    ]
+    model = tb.CategoricalNB().fit(pl.DataFrame({"at": moments}), [0, 1])
+    assert [model.predict_one({"at": moment}) for moment in moments] == [0, 1]

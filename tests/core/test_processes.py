@@ -52,9 +52,10 @@ def test_after_a_fork():
         model = tb.NaiveBayes().fit(table, n % 2)
         expected = model.predict_proba(table)
         wide = table[:99].select("word", "flag", **{f"c{at}": pl.col("x") + at for at in range(30)}).rechunk()
+        shorts = wide, wide[:50].vstack(wide[50:]), wide.hstack([table["x"][950:1049]])
         if os.fork() == 0:
             signal.alarm(60)
-            for short in (wide, wide[:50].vstack(wide[50:])):
+            for short in shorts:
                 tb.NaiveBayes().fit(short, n[:99] % 2)
             os._exit(int((model.fit(table, n % 2).predict_proba(table) != expected).any()))
         print(os.wait()[1])

@@ -6,6 +6,9 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
+from tallybayes.arrays import Flags
 from tallybayes.core.plan import IGNORE, Group, Plan, Reason
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import FAMILIES, Bernoulli, Categorical, Family, Gaussian, Multinomial, Text
@@ -46,7 +49,11 @@ def draw_plan(batch: Batch, families: Any) -> Plan:
 
     members: dict[tuple[Family, int], list[int]] = {}
     left_out: dict[int, Reason] = {}
-    for position in range(width):
+    is_plain = np.zeros(width, bool) if for_all else _plain_numbers(batch)
+    is_plain[list(asked)] = False
+    if uniform and is_plain.any():
+        members[_for_numbers(batch, uniform), -1] = np.flatnonzero(is_plain).tolist()
+    for position in np.flatnonzero(~is_plain).tolist():
         choice = asked.get(position) or for_all or guess_family(batch, position)
         if isinstance(choice, Text) and not choice.reads_tokens and batch.column(position).kind == "tokens":
             choice = replace(choice, tokenizer=GIVEN)
@@ -58,7 +65,21 @@ def draw_plan(batch: Batch, families: Any) -> Plan:
         reasons = ", ".join(f"{quoted(names[at])} ({reason})" for at, reason in list(left_out.items())[:8])
         raise TallyBayesError(f"No column is left to learn from: {reasons}. Give one of them a family.")
     kinds = (uniform,) if uniform else tuple(batch.column(position).kind for position in range(width))
-    return Plan(names, tuple(Group.of(family, at) for (family, _), at in members.items()), kinds, left_out)
+    groups = (Group.of(family, sorted(positions)) for (family, _), positions in members.items())
+    return Plan(names, tuple(sorted(groups, key=lambda group: group.positions[0])), kinds, left_out)
+
+
+def _plain_numbers(batch: Batch) -> Flags:
+    """The columns of a batch of numbers whose families need no closer look."""
+    if not batch.uniform_kind or isinstance(batch.names, range):
+        return np.full(len(batch.names), bool(batch.uniform_kind))
+    names = [str(name).strip() for name in batch.names]
+    suspect = np.isnan(batch.numbers(0, 1)[0])
+    for pattern in (_ROW_NUMBER_NAME, _KEY_NAME, _MADE_UP_NAME)[
+        : 2 if _MADE_UP_NAME.fullmatch(names[0]) else 3
+    ]:
+        suspect |= np.fromiter(map(pattern.fullmatch, names), bool, len(names))
+    return ~suspect
 
 
 def asks_for_token_lists(families: Any) -> bool | None:

@@ -121,7 +121,7 @@ class NumberColumn(ArrayColumn):
         taken = self.array[rows]
         values: list[Any] = taken.tolist()
         if self.dtype.kind == "f":
-            for row in np.flatnonzero(np.isnan(taken)).tolist():
+            for row in np.isnan(taken).nonzero()[0].tolist():
                 values[row] = None
         return values
 

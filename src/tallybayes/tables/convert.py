@@ -22,10 +22,8 @@ from tallybayes.tables.values import Name, kind_of, listed, plain
 
 DOCUMENT_COLUMN = "text"
 
-# Below this many rows, copying a table of numbers whole is quicker than visiting its columns.
-_SHORT_TABLE = 10_000
-# Above this many columns, so is one Arrow export.
-_WIDE_TABLE = 8
+# With fewer rows, or also more columns, taking a table whole is quicker than visiting its columns.
+_SHORT_TABLE, _WIDE_TABLE = 10_000, 8
 
 
 def as_batch(data: Any, token_lists: bool | None = False) -> Batch:
@@ -161,30 +159,27 @@ def _from_arrow(table: Any) -> Batch:
         return as_column(table.column(position))
 
     names = _names(table.column_names)
-    if _is_wide(table) and (not hasattr(table, "to_batches") or len(table.to_batches()) == 1):
-        return arrow_frame(table, names, convert)
+    if _is_short_and_wide(table):
+        return arrow_frame(
+            table.combine_chunks() if hasattr(table, "combine_chunks") else table, names, convert
+        )
     return Frame(names, len(table), convert)
 
 
 def _from_polars(table: Any) -> Batch:
-    import polars as pl
-
     def convert(position: int) -> Column:
         return as_column(table.to_series(position))
 
-    # Any other table would be converted on its way out, by threads that do not survive a fork.
-    stored = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8}
-    if (
-        _is_wide(table)
-        and set(map(type, table.dtypes)) <= {*stored, pl.Boolean, pl.String}
-        and max(table.n_chunks("all")) == 1
+    if _is_short_and_wide(table) and not any(
+        dtype.is_object() or dtype.is_nested() for dtype in {dtype.base_type() for dtype in table.dtypes}
     ):
-        return arrow_frame(table, table.columns, convert)
+        # As one series, since a table lines up its chunks in threads that do not survive a fork.
+        return arrow_frame(table.to_struct().rechunk(in_place=True), table.columns, convert)
     return Frame(table.columns, table.height, convert)
 
 
-def _is_wide(table: Any) -> bool:
-    return len(table) > 0 and table.shape[1] > _WIDE_TABLE and not jit.is_interpreting()
+def _is_short_and_wide(table: Any) -> bool:
+    return 0 < len(table) < _SHORT_TABLE and table.shape[1] > _WIDE_TABLE and not jit.is_interpreting()
 
 
 def _from_pandas(table: Any) -> Batch:

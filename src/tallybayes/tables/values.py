@@ -56,14 +56,17 @@ def as_number(value: Any) -> float:
 
 
 def category(value: Any) -> Any:
-    """A plain value as a category: 1.0 is 1, and an empty string is missing."""
+    """A plain value as a category: 1.0 is 1, an empty string is missing, and a moment is in UTC."""
     if type(value) is float:
         if math.isinf(value):
             raise TallyBayesError(
                 f"{value} is not allowed. An infinite value must be corrected or left blank."
             )
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
-    return None if isinstance(value, str) and not value else value
+    if isinstance(value, str):
+        return value or None
+    is_zoned = isinstance(value, datetime.datetime) and value.tzinfo is not None
+    return value.astimezone(datetime.UTC).replace(tzinfo=None) if is_zoned else value
 
 
 def other_spelling(value: Any) -> Any:
