@@ -85,3 +85,11 @@ def test_priors_by_position_never_slide_to_other_classes():
     )
     with pytest.raises(ValueError, match="number of classes"):
         model.predict(X)
+
+
+def test_a_loss_changed_in_place_is_heeded():
+    loss = {0: {1: 1}}
+    model = tb.NaiveBayes("categorical", loss=loss).fit([["a"], ["b"], ["b"]], [0, 1, 1])
+    assert model.predict_one(["b"]) == 1
+    loss[0][1] = 100
+    assert model.predict_one(["b"]) == 0

@@ -9,6 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
+from tallybayes.kernels.posterior import choose_least
 from tallybayes.tables.values import listed, quoted
 
 REJECTED = -1
@@ -25,6 +26,7 @@ class Classes:
         self._all = sorted({*present, *absent}) if absent else self.present
         self._numbers = {label: number for number, label in enumerate(self._all)}
         self._kept = np.array([self._numbers[label] for label in present], np.intp)
+        self._last_loss: tuple[dict[Any, dict[Any, Any]], Floats] | None = None
 
     def _number(self, label: Any, source: str) -> int:
         if label not in self._numbers:
@@ -48,7 +50,8 @@ class Classes:
                 f"The {source} has the shape {array.shape}, but must match the number of classes: "
                 f"{len(self._all)} ({listed(self._all)}).{remedy}"
             )
-        array = array[np.ix_(*[self._kept] * n_dimensions)]
+        if len(self._kept) < len(self._all):
+            array = array[np.ix_(*[self._kept] * n_dimensions)]
         if not np.isfinite(array).all():
             raise TallyBayesError(f"The {source} must hold finite numbers.")
         return array
@@ -69,16 +72,28 @@ class Classes:
 
     def loss(self, given: Any) -> Floats | None:
         """`loss[true][predicted]` as a matrix; None stands for 0 when right and 1 when wrong."""
-        if isinstance(given := by_label(given), Mapping):
-            matrix = (1 - np.eye(len(self._all))).tolist()
-            for true, row in given.items():
-                costs = matrix[self._number(true, "loss")]
-                if not isinstance(row := by_label(row), Mapping):
-                    raise TallyBayesError("A loss given as a dict must read {true: {predicted: cost}}.")
-                for predicted, cost in row.items():
-                    costs[self._number(predicted, "loss")] = cost
-            given = matrix
-        return None if given is None else self._array(given, "loss", 2)
+        if not isinstance(given := by_label(given), Mapping):
+            return None if given is None else self._array(given, "loss", 2)
+        costs = {true: _costs(row) for true, row in given.items()}
+        # A serving model brings the same loss with every row.
+        last = self._last_loss
+        if last is None or costs != last[0]:
+            last = self._last_loss = costs, self._loss_matrix(costs)
+        return last[1]
+
+    def _loss_matrix(self, costs: dict[Any, dict[Any, Any]]) -> Floats:
+        matrix = (1 - np.eye(len(self._all))).tolist()
+        for true, row in costs.items():
+            line = matrix[self._number(true, "loss")]
+            for predicted, cost in row.items():
+                line[self._number(predicted, "loss")] = cost
+        return self._array(matrix, "loss", 2)
+
+
+def _costs(row: Any) -> dict[Any, Any]:
+    if not isinstance(row := by_label(row), Mapping):
+        raise TallyBayesError("A loss given as a dict must read {true: {predicted: cost}}.")
+    return dict(row)
 
 
 def by_label(given: Any) -> Any:
@@ -94,7 +109,7 @@ class Decision:
     """Chooses the class of least conditional risk, or rejects the row if that risk exceeds `reject_cost`."""
 
     def __init__(self, loss: Floats | None = None, reject_cost: float | None = None) -> None:
-        lowest = 0.0 if loss is None else min(0.0, loss.min())
+        lowest = 0.0 if loss is None or reject_cost is None else min(0.0, loss.min())
         if not (reject_cost is None or (isinstance(reject_cost, numbers.Real) and reject_cost >= lowest)):
             raise TallyBayesError(
                 f"The reject cost must be a number of at least {lowest:g}, not {reject_cost!r}."
@@ -108,10 +123,12 @@ class Decision:
         """Class numbers, or REJECTED."""
         if self.loss is None and self.reject_cost is None:
             return np.asarray(posterior.argmax(axis=1))
-        risks = self.risks(posterior)
-        choices: Ints = risks.argmin(axis=1)
-        if self.reject_cost is not None:
-            choices[risks[np.arange(len(risks)), choices] > self.reject_cost] = REJECTED
+        risks, choices = self.risks(posterior), np.empty(len(posterior), np.intp)
+        choose_least(
+            np.ascontiguousarray(risks, np.float64),
+            float(math.inf if self.reject_cost is None else self.reject_cost),
+            choices,
+        )
         return choices
 
     def threshold(self) -> float | None:

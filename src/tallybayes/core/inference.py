@@ -74,7 +74,7 @@ def _plain_numbers(batch: Batch) -> Flags:
     if not batch.uniform_kind or isinstance(batch.names, range):
         return np.full(len(batch.names), bool(batch.uniform_kind))
     names = [str(name).strip() for name in batch.names]
-    suspect = np.isnan(batch.numbers(0, 1)[0])
+    suspect: Flags = np.isnan(batch.numbers(0, 1)[0])
     for pattern in (_ROW_NUMBER_NAME, _KEY_NAME, _MADE_UP_NAME)[
         : 2 if _MADE_UP_NAME.fullmatch(names[0]) else 3
     ]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
 from tallybayes.explain.terms import terms_of
@@ -47,6 +47,13 @@ class Evidence:
         if group not in self._bags:
             self._bags[group] = SparseBlock.of(self.blocks[group]).summed()
         return shape, self._bags[group]
+
+    def cells(self, group: int, row: int) -> Array:
+        """One row's numbers or codes, as the group's shape got them."""
+        reads_numbers = self.scorer.estimates[group].shape.domain
+        return np.asarray(
+            self.parts[group].numbers(row, row + 1)[0] if reads_numbers else self.blocks[group][row]
+        )
 
     def _fill(self) -> None:
         terms, dense = self.contributions[:, 1:], []

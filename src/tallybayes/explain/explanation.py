@@ -1,10 +1,12 @@
 """Each term's part in each row's score."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Floats
+from tallybayes.arrays import Array, Floats
 from tallybayes.core.decision import Decision
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
@@ -74,6 +76,7 @@ class Explanation:
         steps = (
             fractions(smoothed, np.full_like(smoothed, smoothed.sum())) if counted else [""] * len(smoothed)
         )
+        cells = cache(lambda group: self._evidence.cells(group, row))
         unused = "" if settings.uses_prior else "not part of this model"
         return WorkedExample(
             classes=self.classes.tolist(),
@@ -81,7 +84,7 @@ class Explanation:
             if is_tuned
             else {"alpha": np.asarray(smoothing.alpha).tolist(), "ddof": smoothing.ddof},
             prior=Line("prior", None, steps, scorer.log_prior.tolist(), unused),
-            lines=[self._line(index, row) for index in range(len(self._terms))],
+            lines=[self._line(index, row, cells) for index in range(len(self._terms))],
             log_joint=self.contributions[row].sum(axis=0).tolist(),
             posterior=self.posterior[row].tolist(),
             loss=None if self._decision.loss is None else self._decision.loss.tolist(),
@@ -123,7 +126,7 @@ class Explanation:
         order = np.argsort(-np.abs(logs[:, favoured] - logs[:, rival]), kind="stable")
         return [(Detail(names[at], float(counts[at]), logs[at], term.name), int(items[at])) for at in order]
 
-    def _line(self, index: int, row: int) -> Line:
+    def _line(self, index: int, row: int, cells: Callable[[int], Array]) -> Line:
         term = self._terms[index]
         estimate, logs = self._scorer.estimates[term.group], self.contributions[row, index + 1].tolist()
         if term.column is None:
@@ -135,10 +138,7 @@ class Explanation:
                 term.name, None, [""] * len(logs), logs, "" if items else "nothing known in it", items, True
             )
         part, value = self._evidence.parts[term.group], None
-        read = (
-            part.numbers(row, row + 1)[0] if estimate.shape.domain else self._evidence.blocks[term.group][row]
-        )
-        cell = plain(read[term.column])
+        cell = plain(cells(term.group)[term.column])
         if not term.is_joint:
             (value,) = part.values(np.array([row]), np.array([term.column]))
         working = estimate.working(term.column, value, cell)

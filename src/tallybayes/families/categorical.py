@@ -74,6 +74,7 @@ class CategoricalEstimate(Estimate):
             levels.add(_declared_levels(smoothing.min_categories, width, n_classes), np.arange(n_classes))
         self._categories, self.counts = levels.categories, levels.used()
         self._columns = levels.columns()
+        self._levels: dict[int, tuple[list[Any], Ints]] = {}
         self._alpha, self._denominators = smoothing.positive_alpha, np.zeros((width, n_classes))
         table = self.counts + self._alpha
         add_rows(self._denominators, self._columns.astype(np.int32), np.arange(n_classes), table[1:])
@@ -134,6 +135,11 @@ class CategoricalEstimate(Estimate):
 
     def levels(self, column: int) -> tuple[list[Any], Ints]:
         """A column's values in order, and their codes."""
+        if column not in self._levels:
+            self._levels[column] = self._sorted_levels(column)
+        return self._levels[column]
+
+    def _sorted_levels(self, column: int) -> tuple[list[Any], Ints]:
         values = self._categories.values(codes := self._by_column[column])
         is_uniform = (types := set(map(type, values))) <= {int, float} or types == {str}
         ranks = values if is_uniform else [(kind_of(value), _sortable(value)) for value in values]

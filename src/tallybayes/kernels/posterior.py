@@ -1,9 +1,9 @@
-"""From scores to probabilities and choices. Each kernel returns False if a row cannot be ranked."""
+"""From scores to probabilities and choices. A kernel of scores returns False if a row cannot be ranked."""
 
 import math
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.kernels.jit import helper, kernel
+from tallybayes.kernels.jit import Input, helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
     Lanes,
@@ -123,6 +123,18 @@ def choose_best(scores: Floats, n_classes: int, choices: Ints) -> bool:
             choice = index if item(scores, first + index) == top else choice
         choices[row] = choice
     return sound
+
+
+@kernel
+def choose_least(risks: Input, most: float, choices: Ints) -> None:
+    """Write the first class of least risk, or -1 if that risk exceeds `most`."""
+    n_rows, n_classes = risks.shape
+    for row in range(n_rows):
+        least, choice = item(risks, row * n_classes), 0
+        for index in range(1, n_classes):
+            risk = item(risks, row * n_classes + index)
+            least, choice = min(risk, least), index if risk < least else choice
+        put(choices, row, -1 if least > most else choice)
 
 
 @kernel
