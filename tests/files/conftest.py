@@ -1,6 +1,6 @@
 import pytest
 
-from tallybayes.files import delimited, text
+from tallybayes.files import text
 
 
 @pytest.fixture
@@ -18,6 +18,5 @@ def save(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    """Make a file of a few hundred rows span many batches, on the path that large files take."""
+    """Make a file of a few hundred rows span many batches."""
     monkeypatch.setattr(text, "BLOCK_BYTES", 256)
-    monkeypatch.setattr(delimited, "_SMALL_BLOCK", 0)

@@ -147,7 +147,7 @@ def test_restarts_that_would_change_nothing_are_avoided(column_file, small_block
 )
 def test_forced_kinds_read_files_and_values_alike(column_file, kind, cells, values):
     assert read_table(column_file(cells), kinds={"x": kind})["x"].to_list() == values
-    given = [frame_from_values([("x", cell.strip('"'))], {"x": kind}).item() for cell in cells]
+    given = [frame_from_values(["x=" + cell.strip('"')], {"x": kind}).item() for cell in cells]
     assert given == values
 
 
@@ -191,7 +191,7 @@ def test_a_kept_column_can_be_a_feature_too(column_file, small_blocks):
 
 def test_values():
     kinds = {"Age": "number", "a=b": "text", "note": "text"}
-    frame = frame_from_values(["age= 3", "a=b=c=d", "y=NA"], kinds, target="y")
+    frame = frame_from_values(["age= 3", "a=b=c=d", "y=NA"], kinds, others=["y"])
     assert frame.to_dicts() == [{"Age": 3.0, "a=b": "c=d", "note": None, "y": "NA"}]
     for pairs, message in [
         (["height=3"], "no column 'height'"),

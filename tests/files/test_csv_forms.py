@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import delimited, layout, open_table, read_table, source, text
+from tallybayes.files import delimited, open_table, read_table, source, text
 
 CLEAN = "colour,weight,count,ripe\ngreen,0.5,3,yes\nblack,1.25,4,no\ngreen,2.5,5,no\n"
 TABLE = pl.DataFrame(
@@ -202,7 +202,7 @@ def test_bad_options(save, option):
 
 
 def test_limits(save, monkeypatch):
-    monkeypatch.setattr(layout, "MAX_COLUMNS", 3)
+    monkeypatch.setattr(source, "MAX_COLUMNS", 3)
     with pytest.raises(TallyBayesError, match="columns, more than the limit of 3"):
         read_table(save(CLEAN))
     for module in (source, delimited):

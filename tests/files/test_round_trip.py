@@ -8,7 +8,7 @@ from unittest import mock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tallybayes.files import delimited, read_table, text
+from tallybayes.files import read_table, text
 
 WORDS = st.text("ab 好,;|\t\"'\n=\\0", max_size=8).map(lambda inside: f"x{inside}y")
 CELLS = [
@@ -47,6 +47,6 @@ def test_round_trip(tmp_path_factory, rows, separator, line_end, quoting, encodi
     content = written.getvalue().encode(encoding)
     path = tmp_path_factory.getbasetemp() / "round-trip"
     path.write_bytes(gzip.compress(content) if compress else content)
-    with mock.patch.object(text, "BLOCK_BYTES", block), mock.patch.object(delimited, "_SMALL_BLOCK", 0):
+    with mock.patch.object(text, "BLOCK_BYTES", block):
         table = read_table(path)
     assert (table.columns, table.rows()) == (names, rows)

@@ -1,5 +1,6 @@
-"""Working one step ahead of a consumer."""
+"""Working ahead of a consumer."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -7,15 +8,15 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
-    """`items`, with the next one being made in another thread while this one is used."""
+def ahead(items: Iterator[Item], steps: int = 1) -> Generator[Item, None, None]:
+    """`items`, with the next few being made in another thread while this one is used."""
+    pool = ThreadPoolExecutor(1, "tallybayes-read")
     try:
-        with ThreadPoolExecutor(1, "tallybayes-read") as pool:
-            item = next(items, None)
-            while item is not None:
-                coming = pool.submit(next, items, None)
-                yield item
-                item = coming.result()
+        coming = deque(pool.submit(next, items, None) for _ in range(steps))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
+            yield item
     finally:
+        pool.shutdown(cancel_futures=True)
         if isinstance(items, Generator):
             items.close()

@@ -1,20 +1,12 @@
-"""A column's type, and the evidence from which it follows."""
+"""A column's type, and how cells are read into it."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
 from tallybayes.files import spelling
-from tallybayes.files.dates import date_readings, date_type, parse_dates
+from tallybayes.files.dates import parse_dates
 from tallybayes.files.options import Kind
-from tallybayes.files.source import WARNING
-from tallybayes.files.spelling import NUMBER_LOOKS, Look
-
-_REMEMBERED = 200  # distinct values of each look
-_MANY_NUMBERS = 20  # more distinct numbers than a scale of grades would have
-_STRAY_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,9 +34,9 @@ class ColumnType:
         if self.dtype == pl.Float64:
             return self._number(cells)
         if self.dtype == pl.Boolean:
-            words, reach = cells.str.to_lowercase(), None if kind else 1
-            true, false = words.is_in(spelling.TRUE_WORDS[:reach]), words.is_in(spelling.FALSE_WORDS[:reach])
-            return pl.when(true | false).then(true)
+            true, false = (spelling.TRUE_WORDS, spelling.FALSE_WORDS) if kind else (("true",), ("false",))
+            words = cells.str.to_lowercase()
+            return pl.when(words.is_in(true + false)).then(words.is_in(true))
         if self.date_formats:
             return parse_dates(cells, self.date_formats).cast(self.dtype)
         return cells.cast(self.dtype, strict=False)
@@ -58,164 +50,3 @@ class ColumnType:
 
 TEXT = ColumnType(pl.String())
 EMPTY = ColumnType(pl.Null(), is_open=True)
-
-
-class DoubtfulCellError(Exception):
-    """One of `cells` keeps a column from having a type. Whoever knows the rows says which."""
-
-    def __init__(self, cells: Iterable[str], problem: str, key: str = "") -> None:
-        self.key = key  # of the column
-        self.cells = list(cells)
-        self.problem = problem
-
-
-@dataclass
-class Evidence:
-    """What has been seen of one column."""
-
-    name: str
-    kind: Kind | None = None
-    is_label: bool = False
-    filled: int = 0  # cells with a value, whether looked at one by one or not
-    counts: Counter[Look] = field(default_factory=Counter)
-    examples: dict[Look, dict[str, None]] = field(default_factory=dict)
-    dtypes: list[pl.DataType] = field(default_factory=list)  # of files that type the column themselves
-    dressed: bool = False
-    remark: str | None = None
-    is_category: bool = False
-
-    @classmethod
-    def none_yet(cls, name: str, kind: Kind | None, is_label: bool) -> "Evidence":
-        return cls(name, None if kind == "category" else kind, is_label, is_category=kind == "category")
-
-    def see(self, cells: Iterable[str]) -> None:
-        for cell, count in Counter(cells).items():
-            look = spelling.look_of(cell)
-            if look in NUMBER_LOOKS and not spelling.is_plain_number(cell.replace(",", ".", 1)):
-                look = Look.WORD if self.is_label else look
-                self.dressed = True
-            elif self.kind is None and look in self._looks_taken_as_written():
-                look = Look.WORD
-            self.counts[look] += count
-            known = self.examples.setdefault(look, {})
-            # A day that is no month may come after any number of others, so every date counts.
-            if len(known) < _REMEMBERED or look is Look.DATE:
-                known[cell] = None
-
-    def _looks_taken_as_written(self) -> tuple[Look, ...]:
-        return (Look.MARKER, Look.DATE) if self.is_label else (Look.DATE,) if self.is_category else ()
-
-    def proven_mark(self) -> str | None:
-        """The decimal mark of most of the numbers that leave no doubt."""
-        points, commas = self.counts[Look.POINT], self.counts[Look.COMMA]
-        return None if not points + commas else "." if points >= commas else ","
-
-    def decide(self, given_mark: str | None, likely_mark: str | None) -> ColumnType:
-        """The type that fits everything seen. The marks are the user's, and that of the other columns."""
-        self.remark = None
-        if self.kind == "text":
-            return TEXT
-        if self.kind == "boolean":
-            return self._forced_boolean()
-        looks = set(self.counts) - {Look.MARKER}
-        if self.kind or looks & NUMBER_LOOKS:
-            found = self._among_numbers(given_mark, likely_mark)
-        elif not looks:
-            found = ColumnType(pl.String(), is_open=True) if self.counts else EMPTY
-        elif looks == {Look.DATE}:
-            found = self._dates()
-        else:
-            found = ColumnType(pl.Boolean()) if looks == {Look.BOOLEAN} else TEXT
-        return found if self.kind else self._with_typed_files(found)
-
-    def _with_typed_files(self, found: ColumnType) -> ColumnType:
-        dtypes = self.dtypes + ([] if found.is_open else [found.dtype])
-        if not self.dtypes or (not found.is_open and all(dtype == found.dtype for dtype in dtypes)):
-            return found
-        if all(dtype == dtypes[0] for dtype in dtypes):
-            return ColumnType(dtypes[0])
-        if all(dtype.is_numeric() for dtype in dtypes):
-            return ColumnType(pl.Float64(), found.mark, found.dressed)
-        if all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes):
-            return ColumnType(pl.Datetime("us"), date_formats=found.date_formats)
-        return TEXT
-
-    def _cells(self, looks: Iterable[Look]) -> list[str]:
-        return [cell for look in looks for cell in self.examples.get(look, ())]
-
-    def _forced_boolean(self) -> ColumnType:
-        allowed = spelling.TRUE_WORDS + spelling.FALSE_WORDS
-        strays = [cell for cell in self._cells(set(Look) - {Look.MARKER}) if cell.lower() not in allowed]
-        if strays:
-            raise DoubtfulCellError(strays, "is not true or false. Correct it, or pass it to --missing.")
-        return ColumnType(pl.Boolean())
-
-    def _dates(self) -> ColumnType:
-        readings = date_readings(self.examples[Look.DATE])
-        if not readings:
-            return TEXT
-        if len(readings) > 1:
-            first = "month" if readings[0][0].startswith("%m") else "day"
-            self.remark = f"{WARNING}day and month could be swapped; read with the {first} first"
-        return ColumnType(date_type(readings[0]), date_formats=readings[0])
-
-    def _among_numbers(self, given_mark: str | None, likely_mark: str | None) -> ColumnType:
-        mark = given_mark or self.proven_mark()
-        other_mark = Look.POINT if mark == "," else Look.COMMA
-        looks = set(self.counts) - {Look.MARKER}
-        strays = looks & {Look.WORD, Look.DATE, Look.BOOLEAN, other_mark}
-        if self.kind is None and (Look.PADDED in looks or looks - {Look.WHOLE} == {Look.HUGE}):
-            self.remark = None if strays else "codes read as text, for their leading zeros or length"
-            return TEXT
-        if strays == {other_mark} and self.kind != "level" and not self.is_label:
-            problem = f"does not use the column's decimal mark, {mark!r}. Correct it, or see --decimal."
-            raise DoubtfulCellError(self._cells(strays), problem)
-        if strays and self.kind != "level":
-            if self.kind or self._are_strays(strays):
-                raise DoubtfulCellError(self._cells(strays), self._stray_problem())
-            return TEXT
-        if self.kind is None and looks == {Look.WHOLE}:
-            return ColumnType(pl.Int64())
-        mark = given_mark or self._unstated_mark(likely_mark)
-        grouped = (Look.POINT_OR_GROUP if mark == "," else Look.COMMA_OR_GROUP) in looks
-        self.remark = "decimal commas" if mark == "," else "commas read as thousands" if grouped else None
-        dtype = pl.String() if self.kind == "level" else pl.Float64()
-        return ColumnType(dtype, mark, self.dressed or grouped)
-
-    def _unstated_mark(self, likely_mark: str | None) -> str | None:
-        """The decimal mark, unless cells such as 1,234 leave it in doubt."""
-        commas, points = self.counts[Look.COMMA_OR_GROUP], self.counts[Look.POINT_OR_GROUP]
-        if mark := self.proven_mark():
-            # One slip such as 1,5 must not turn a column of 1.234 into thousands.
-            in_doubt = mark == "," and points > commas + self.counts[Look.COMMA]
-        elif commas or points:
-            mark = likely_mark or "."
-            in_doubt = bool(commas and (points or not likely_mark)) or bool(points and mark == ",")
-        else:
-            return None
-        if in_doubt:
-            raise DoubtfulCellError(
-                self._cells([Look.POINT_OR_GROUP if points else Look.COMMA_OR_GROUP]),
-                "could hold decimals or thousands. Give the decimal mark: --decimal '.' or --decimal ','.",
-            )
-        return mark
-
-    def _are_strays(self, stray_looks: set[Look]) -> bool:
-        """Whether the words are slips in a column of measurements, rather than codes or grades."""
-        if self.is_label or self.is_category:
-            return False
-        words = sum(self.counts[look] for look in stray_looks)
-        numbers = self.filled - words - self.counts[Look.MARKER]
-        distinct = len(self._cells(NUMBER_LOOKS - stray_looks))
-        if distinct > _MANY_NUMBERS and len(self._cells(stray_looks)) <= 3:
-            return True
-        is_measured = distinct > _MANY_NUMBERS or distinct > max(4, numbers / 3)
-        return is_measured and words <= min(max(2, _STRAY_SHARE * numbers), numbers / 5)
-
-    def _stray_problem(self) -> str:
-        if self.kind:
-            return "is not a number. Correct it, or pass it to --missing."
-        return (
-            "is not a number like the rest of the column. Correct it, pass it to --missing, "
-            f"or read the column as categories with --family {self.name + '=categorical'!r}."
-        )

@@ -1,34 +1,26 @@
 """Chunks of cells to typed frames, widening a column's type when its cells demand it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.files import spelling
-from tallybayes.files.column_type import EMPTY, TEXT, ColumnType, DoubtfulCellError, Evidence
+from tallybayes.files.bulk import mapped, names_of, names_where, spread_rows
+from tallybayes.files.column_type import EMPTY, TEXT, ColumnType
+from tallybayes.files.evidence import DoubtfulCellError, Evidence
 from tallybayes.files.options import Kind, ReadOptions
 from tallybayes.files.source import Chunk
 
-_SAMPLE_CELLS = 10_000  # looked at one by one for a first guess, which Polars then tests on the rest
+# A first guess comes from a glance at so many cells, and Polars tests it on the rest.
+_GLANCE_CELLS, _LEAST_GLANCE_ROWS = 10_000, 20
+_CLOSER_LOOK_CELLS = 600  # of a column that the glance does not settle
 _COMBINING = r"[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
 
 Key = TypeVar("Key")
-
-
-def grouped(names: Iterable[str], key: Callable[[str], Key]) -> dict[Key, list[str]]:
-    """Columns that can share one expression, which is what keeps wide tables fast."""
-    groups = defaultdict(list)
-    for name in names:
-        groups[key(name)].append(name)
-    return groups
-
-
-def columns(names: Iterable[str]) -> pl.Expr:
-    """Columns by name. `pl.col` would take a name such as "*" for a pattern."""
-    return pl.selectors.by_name(list(names)).as_expr()
 
 
 class Converter:
@@ -44,7 +36,8 @@ class Converter:
         }
         self._names = list(names)
         self.types: dict[str, ColumnType] = {}
-        self.begin_file(set(), False, ".")
+        self._first_cells: dict[str, pl.Series] = {}  # of the columns that have had only a glance
+        self.begin_file(set(), is_typed=False, decimal_hint=None)
 
     def begin_file(self, text_columns: set[str], is_typed: bool, decimal_hint: str | None) -> None:
         """Take note of what a file's format says about the chunks to come."""
@@ -53,7 +46,7 @@ class Converter:
         self._decimal_hint = decimal_hint
 
     def remarks(self) -> list[str]:
-        names = grouped(self._evidence, lambda key: self._evidence[key].remark)
+        names = _grouped(self._evidence, lambda key: self._evidence[key].remark)
         return [f"{remark}: {self._listed(keys)}" for remark, keys in names.items() if remark]
 
     def _listed(self, keys: Sequence[str]) -> str:
@@ -88,22 +81,18 @@ class Converter:
         """The chunk with every spelling of a missing value that holds for text too made null."""
         frame = chunk.frame.clone()
         frame.columns = list(self._evidence)
-        steps = []
-        for dtype, keys in grouped(frame.columns, frame.schema.__getitem__).items():
-            cells, markers = columns(keys), list(self._options.missing)
+        for dtype, keys in _grouped(frame.columns, frame.schema.__getitem__).items():
+            markers = list(self._options.missing)
             if dtype == pl.String and not self._is_typed and chunk.has_question_mark:
                 markers.append("?")
             if dtype.is_float():
-                cells = cells.fill_nan(None)
+                frame = mapped(frame, names_where(frame, keys, pl.Expr.is_nan), _without_nan)
             if markers and not dtype.is_nested():
-                cells = pl.when(~spelling.as_text(cells, dtype).is_in(markers)).then(cells)
-            if markers or dtype.is_float():
-                steps.append(cells.name.keep())
-        frame = frame.with_columns(steps) if steps else frame
+                frame = mapped(frame, keys, partial(_without_markers, dtype=dtype, markers=markers))
         if chunk.has_odd_characters and not self._is_typed:
             # macOS writes accents as separate characters.
-            keys = _true_columns(frame.select(pl.col(pl.String).str.contains(_COMBINING).any()))
-            frame = frame.with_columns(columns(keys).str.normalize("NFC")) if keys else frame
+            keys = names_where(frame, names_of(frame, pl.String), lambda text: text.str.contains(_COMBINING))
+            frame = mapped(frame, keys, lambda text: text.str.normalize("NFC"))
         return frame
 
     def _typed(self, cells: pl.DataFrame) -> pl.DataFrame:
@@ -120,12 +109,13 @@ class Converter:
             parsed |= values.to_dict()
             before = {key: self.types[key] for key in misfits}
             for key, misfit in misfits.items():
+                self._look_closer(key)
                 self._evidence[key].see(misfit)
             self._decide(misfits)
             for key, misfit in misfits.items():
                 if self.types[key] == before[key] and not (before[key].is_open or self._is_level(key)):
                     raise DoubtfulCellError(misfit, "cannot be read. Pass it to --missing.", key)
-            pending = cells.select(columns(key for key in misfits if self.types[key] != before[key]))
+            pending = pl.DataFrame([cells[key] for key in misfits if self.types[key] != before[key]])
         return pl.DataFrame(parsed)
 
     def _is_level(self, key: str) -> bool:
@@ -135,50 +125,61 @@ class Converter:
         """Take note of the columns that the file types itself."""
         if self._is_typed:
             cells = self._widened(cells)
-        changed, as_text = [], []
-        for (key, dtype), nulls in zip(cells.schema.items(), cells.null_count().row(0), strict=True):
-            seen = self._evidence[key]
+        changed, to_spell, schema = [], [], cells.schema
+        for (key, dtype), nulls in zip(schema.items(), cells.null_count().row(0), strict=True):
+            seen, found = self._evidence[key], self.types.get(key, EMPTY)
             seen.filled += cells.height - nulls
             if dtype == pl.String and seen.name not in self._text_columns:
                 continue
             if seen.kind is None:
-                is_known = dtype in seen.dtypes or dtype == self.types.get(key, EMPTY).dtype
-                if nulls < cells.height and not (is_known and not self.types.get(key, EMPTY).is_open):
+                is_known = not found.is_open and (dtype == found.dtype or dtype in seen.dtypes)
+                if nulls < cells.height and not is_known:
                     seen.dtypes.append(dtype)
                     changed.append(key)
             elif not (seen.kind == "number" and (dtype.is_numeric() or dtype == pl.Boolean)):
-                as_text.append(spelling.as_text(pl.col(key), dtype))
+                to_spell.append(key)
         if self.types:
             self._decide(changed)
-        return cells.with_columns(as_text) if as_text else cells
+        for dtype, keys in _grouped(to_spell, schema.__getitem__).items():
+            cells = mapped(cells, keys, partial(spelling.as_text, dtype=dtype))
+        return cells
 
     def _widened(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Numbers of every width as Int64 or Float64, but for those that are to be spelled out."""
-        by_name, by_dtype = pl.selectors.by_name, pl.selectors.by_dtype
-        free = by_name([key for key, seen in self._evidence.items() if seen.kind in (None, "number")])
-        return cells.with_columns(
-            (free & pl.selectors.integer() - by_dtype(pl.UInt64, pl.Int128)).cast(pl.Int64),
-            (free & (pl.selectors.float() | pl.selectors.decimal())).cast(pl.Float64),
-        )
+        free = [key for key, seen in self._evidence.items() if seen.kind in (None, "number")]
+        for dtype, keys in _grouped(free, cells.schema.__getitem__).items():
+            if dtype.is_numeric() and dtype not in (pl.Int64, pl.Float64, pl.UInt64, pl.Int128):
+                wide = pl.Int64 if dtype.is_integer() else pl.Float64
+                cells = mapped(cells, keys, partial(pl.Expr.cast, dtype=wide))
+        return cells
 
     def _guess(self, cells: pl.DataFrame) -> None:
-        size = max(20, _SAMPLE_CELLS // cells.width)
-        for column in cells:
-            seen = self._evidence[column.name]
-            is_declared = seen.kind == "text" or (seen.kind is None and seen.name in self._text_columns)
-            if column.dtype == pl.String and not is_declared:
-                filled = column.drop_nulls() if column.has_nulls() else column
-                seen.see(filled.gather_every(max(1, len(filled) // size)).to_list())
+        glance = spread_rows(cells, max(_LEAST_GLANCE_ROWS, _GLANCE_CELLS // cells.width))
+        for key in names_of(cells, pl.String):
+            seen = self._evidence[key]
+            if seen.kind == "text" or (seen.kind is None and seen.name in self._text_columns):
+                continue
+            self._first_cells[key] = cells.get_column(key)
+            filled = [cell for cell in glance.get_column(key).to_list() if cell is not None]
+            seen.see(spelling.representatives(filled))
+            if seen.is_mixed() or len(filled) < min(seen.filled, _LEAST_GLANCE_ROWS // 4):
+                self._look_closer(key)
         likely_mark = self._likely_mark()
         for key, seen in self._evidence.items():
             try:
                 self.types[key] = seen.decide(self._options.decimal, likely_mark)
             except DoubtfulCellError:
                 # Only all of the column can tell: under the empty type, every cell gets looked at.
-                self._evidence[key] = Evidence(
-                    seen.name, seen.kind, seen.is_label, seen.filled, is_category=seen.is_category
-                )
+                seen.forget_cells()
+                self._first_cells.pop(key, None)
                 self.types[key] = EMPTY
+
+    def _look_closer(self, key: str) -> None:
+        """Telling a slip among measurements from a scale of grades takes more cells than a glance has."""
+        if (cells := self._first_cells.pop(key, None)) is not None:
+            sample = spread_rows(cells.drop_nulls().to_frame(), _CLOSER_LOOK_CELLS)
+            self._evidence[key].forget_cells()
+            self._evidence[key].see(sample.to_series().to_list())
 
     def _likely_mark(self) -> str | None:
         numbers = (seen for seen in self._evidence.values() if not seen.counts[spelling.Look.WORD])
@@ -195,45 +196,65 @@ class Converter:
                 raise
 
     def _parse(self, cells: pl.DataFrame) -> pl.DataFrame:
-        schema, steps = cells.schema, []
-        forms = grouped(cells.columns, lambda key: (schema[key], self.types[key], self._evidence[key].kind))
+        schema = cells.schema
+        forms = _grouped(cells.columns, lambda key: (schema[key], self.types[key], self._evidence[key].kind))
         for (dtype, found, kind), keys in forms.items():
             if found == EMPTY:
-                cells = cells.with_columns(pl.Series(key).extend_constant(None, cells.height) for key in keys)
+                blanks = pl.Series().extend_constant(None, cells.height)
+                cells = cells.with_columns(blanks.alias(key) for key in keys)
             elif dtype == pl.String and (found.dtype != pl.String or kind == "level"):
-                steps.append(found.parse(columns(keys), kind).name.keep())
+                cells = mapped(cells, keys, partial(found.parse, kind=kind))
+            elif dtype != found.dtype and found == TEXT:
+                cells = mapped(cells, keys, partial(spelling.as_text, dtype=dtype))
             elif dtype != found.dtype:
-                values = columns(keys)
-                steps.append(spelling.as_text(values, dtype) if found == TEXT else values.cast(found.dtype))
-        return cells.with_columns(steps) if steps else cells
+                cells = mapped(cells, keys, partial(pl.Expr.cast, dtype=found.dtype))
+        return cells
 
     def _misfits(self, cells: pl.DataFrame, values: pl.DataFrame) -> dict[str, list[str]]:
         """The cells that their column's type does not account for."""
-        tests, numbers = [], []
-        nulls = zip(cells.null_count().row(0), values.null_count().row(0), strict=True)
-        for (key, dtype), (before, after) in zip(cells.schema.items(), nulls, strict=True):
-            found, seen = self.types[key], self._evidence[key]
-            if dtype != pl.String:
-                continue
-            if found.is_open and before < cells.height:
-                tests.append(cells[key].drop_nulls())
+        misfits: dict[str, list[str]] = {}
+        levels, lossy, numbers = [], [], []
+        for key in names_of(cells, pl.String):
+            found, seen, column = self.types[key], self._evidence[key], cells.get_column(key)
+            if found.is_open and column.count():
+                misfits[key] = column.drop_nulls().to_list()
             elif seen.kind == "level":
-                tests.append(cells[key].filter(cells[key].str.contains(",", literal=True)))
-            elif after > before:
-                lost = cells[key].filter(values[key].is_null()).drop_nulls()
-                is_label = seen.is_label and seen.kind is None
-                tests.append(lost if is_label else lost.filter(~lost.is_in(spelling.MARKERS)))
-            if found.dtype.is_numeric() and seen.kind is None:
+                levels.append(key)
+            elif values.get_column(key).null_count() > column.null_count():
+                lossy.append(key)
+            if seen.kind is None and found.dtype.is_numeric():
                 numbers.append(key)
-        misfits = {test.name: test.to_list() for test in tests if len(test)}
-        if numbers:
-            for key in _true_columns(cells.select(columns(numbers).str.contains(spelling.PADDED).any())):
-                padded = cells[key].filter(cells[key].str.contains(spelling.PADDED))
-                misfits.setdefault(key, []).append(padded[0])
-        return misfits
+        marked = [key for key in lossy if not self._takes_markers_as_values(key)]
+        unmarked = mapped(
+            cells, marked, partial(_without_markers, dtype=pl.String(), markers=spelling.MARKERS)
+        )
+        for key in lossy:
+            if values.get_column(key).null_count() > unmarked.get_column(key).null_count():
+                misfits[key] = unmarked[key].filter(values[key].is_null()).drop_nulls().to_list()
+        for keys, pattern in ((levels, ","), (numbers, spelling.PADDED)):
+            for key in names_where(cells, keys, partial(_matches, pattern=pattern)):
+                misfits.setdefault(key, []).extend(cells[key].filter(cells[key].str.contains(pattern)))
+        return {key: misfit for key, misfit in misfits.items() if misfit}
+
+    def _takes_markers_as_values(self, key: str) -> bool:
+        return self._evidence[key].is_label and self._evidence[key].kind is None
 
 
-def _true_columns(flags: pl.DataFrame) -> list[str]:
-    return (
-        [name for name, flag in zip(flags.columns, flags.row(0), strict=True) if flag] if flags.width else []
-    )
+def _grouped(names: Iterable[str], key: Callable[[str], Key]) -> dict[Key, list[str]]:
+    """Columns that can share one expression."""
+    groups = defaultdict(list)
+    for name in names:
+        groups[key(name)].append(name)
+    return groups
+
+
+def _matches(cells: pl.Expr, pattern: str) -> pl.Expr:
+    return cells.str.contains(pattern)
+
+
+def _without_nan(numbers: pl.Expr) -> pl.Expr:
+    return numbers.fill_nan(None)
+
+
+def _without_markers(values: pl.Expr, dtype: pl.DataType, markers: Collection[str]) -> pl.Expr:
+    return pl.when(~spelling.as_text(values, dtype).is_in(markers)).then(values)

@@ -3,13 +3,21 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from tallybayes.files.layout import USUAL_NAMES, folded
+from tallybayes.files.names import USUAL_NAMES, folded
 from tallybayes.files.source import Request
 from tallybayes.files.spelling import is_plain_number
 
 ONE_COLUMN = "\x1f"  # a separator that no line holds
-NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces", ONE_COLUMN: "one column"}
+SEPARATOR_NAMES = {
+    ",": "commas",
+    ";": "semicolons",
+    "\t": "tabs",
+    "|": "bars",
+    " ": "spaces",
+    ONE_COLUMN: "one column",
+}
 
 
 @dataclass(frozen=True)
@@ -20,20 +28,28 @@ class Dialect:
     def cell_pattern(self) -> str:
         """A cell at its start: group 1 is what quotes properly enclose, group 2 any other cell."""
         end = re.escape(self.separator) + r"\n"
-        enclosed = rf' *"((?:[^"]++|"")*+)" *(?=[{end}])' if self.quoted else "(?!)()"
-        return rf"{enclosed}|([^{end}]*+)"
+        return rf' *"((?:[^"]++|"")*+)" *(?=[{end}])|([^{end}]*+)'
 
-    def split(self, text: str, limit: int) -> list[tuple[list[str], int]]:
-        """Up to `limit` rows of trimmed cells, each with the position in `text` where it ends."""
-        rows, row = [], []
-        for cell in re.finditer(rf"(?:{self.cell_pattern()})(.|\n)", text):
-            row.append(cell[2].strip() if cell[1] is None else cell[1].replace('""', '"').strip())
+    def split(self, text: str, limit: int) -> tuple[list[list[str]], list[int]]:
+        """Up to `limit` rows of trimmed cells, and the position in `text` where each ends."""
+        rows: list[list[str]] = []
+        ends, start = [], 0
+        while len(rows) < limit and (end := text.find("\n", start) + 1):
+            if self.quoted and '"' in text[start:end]:
+                cells, end = self._quoted_row(text, start)
+            else:
+                cells = text[start:end].split(self.separator)
+            rows.append(list(map(str.strip, cells)))
+            ends.append(start := end)
+        return rows, ends
+
+    def _quoted_row(self, text: str, start: int) -> tuple[list[str], int]:
+        cells = []
+        for cell in re.compile(rf"(?:{self.cell_pattern()})(.|\n)").finditer(text, start):
+            cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
             if cell[3] == "\n":
-                rows.append((row, cell.end()))
-                row = []
-                if len(rows) == limit:
-                    break
-        return rows
+                break
+        return cells, cell.end()
 
 
 def find_dialect(sample: str, request: Request) -> Dialect:
@@ -62,26 +78,35 @@ def _has_raw_quotes(sample: str) -> bool:
 
 
 def _find_separator(sample: str, quoted: bool) -> str:
-    scores = {}
-    for separator in "\t;|,":
-        if separator in sample:
-            rows = [row for row, _ in Dialect(separator, quoted).split(sample, 100) if any(row)]
-            widths = Counter(len(row) for row in rows if len(row) > 1)
-            if widths:
-                width, count = max(widths.items(), key=lambda item: item[::-1])
-                above = next(index for index, row in enumerate(rows) if len(row) > 1)
-                # Lines above the table do not count against it, but a lone heading over ragged text does.
-                if not above or (count >= 0.8 * (len(rows) - above) and count >= min(above, 10)):
-                    # The wrong separator leaves quotation marks at the edges of cells.
-                    split_quotes = any(cell.startswith('"') for row in rows for cell in row)
-                    scores[separator] = (count / len(rows), not split_quotes, width)
+    fits = {mark: _fit(sample, Dialect(mark, quoted)) for mark in "\t;|," if mark in sample}
+    scores = {separator: fit for separator, fit in fits.items() if fit}
     if not scores:
         return " " if _is_spaced_numbers(sample) else ONE_COLUMN
-    best = max(scores, key=lambda separator: scores[separator][:2])
+    best = max(scores, key=lambda separator: (scores[separator].agreement, scores[separator].keeps_quotes))
     # Commas that only stand between digits are decimal commas.
-    if best in ";|" and scores.get(",", (0, False, 0)) > scores[best] and re.search(r"\D,|,\D", sample):
+    if best in ";|" and scores.get(",", ()) > scores[best] and re.search(r"\D,|,\D", sample):
         return ","
     return best
+
+
+class _Fit(NamedTuple):
+    agreement: float  # the share of rows that have the usual width
+    keeps_quotes: bool  # the wrong separator leaves quotation marks at the edges of cells
+    width: int
+
+
+def _fit(sample: str, dialect: Dialect) -> _Fit | None:
+    rows = [row for row in dialect.split(sample, 100)[0] if any(row)]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return None
+    width, count = max(widths.items(), key=lambda item: item[::-1])
+    above = next(index for index, row in enumerate(rows) if len(row) > 1)
+    # Lines above the table do not count against it, but a lone heading over ragged text does.
+    if above and count < max(0.8 * (len(rows) - above), min(above, 10)):
+        return None
+    splits_quotes = '"' in sample and any(cell.startswith('"') for row in rows for cell in row)
+    return _Fit(count / len(rows), not splits_quotes, width)
 
 
 def _is_spaced_numbers(sample: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.delimited import DelimitedSource, read_sample
+from tallybayes.files.delimited import DelimitedSource
 from tallybayes.files.inputs import Input
 from tallybayes.files.source import Request, Source
 from tallybayes.files.text import TextFile
@@ -30,7 +30,7 @@ def open_source(file: Input, request: Request) -> Source:
 
         return WorkbookSource(file, request)
     text = TextFile(file, request.options.encoding)
-    sample = read_sample(text)
+    sample = text.sample()
     if not sample.strip(" \n\t,;|"):
         raise TallyBayesError(f"{file.name} is empty.")
     if _ARFF.match(sample):

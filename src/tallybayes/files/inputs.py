@@ -41,7 +41,7 @@ class Input:
         with self.open() as stream:
             return stream.read(size)
 
-    def tell(self, stream: IO[bytes]) -> float:
+    def fraction_read(self, stream: IO[bytes]) -> float:
         """How much of the file on disk `stream` has passed."""
         return min(1.0, os.lseek(stream.fileno(), 0, os.SEEK_CUR) / max(1, self.size))
 
@@ -63,9 +63,7 @@ def find_inputs(paths: Paths, cleanup: ExitStack) -> list[Input]:
             if given == "-":
                 inputs.append(_spooled("standard input", sys.stdin.buffer, cleanup))
             elif path.is_dir():
-                inputs += [
-                    Input(str(part), part, part.relative_to(path).parts[:-1]) for part in parquet_parts(path)
-                ]
+                inputs += _parquet_parts(path)
             else:
                 with path.open("rb") as stream:
                     inputs.append(Input(given, path) if path.is_file() else _spooled(given, stream, cleanup))
@@ -78,15 +76,15 @@ def find_inputs(paths: Paths, cleanup: ExitStack) -> list[Input]:
     return inputs
 
 
-def parquet_parts(folder: Path) -> list[Path]:
+def _parquet_parts(folder: Path) -> list[Input]:
     """A folder's Parquet files, less the markers and checksums that Spark and Hive leave."""
-    parts = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and not any(step.startswith((".", "_")) for step in path.relative_to(folder).parts)
-        and (path.suffix.lower() == ".parquet" or Input(path.name, path).head(4) == b"PAR1")
-    ]
+    parts = []
+    for path in sorted(folder.rglob("*")):
+        steps = path.relative_to(folder).parts
+        if path.is_file() and not any(step.startswith((".", "_")) for step in steps):
+            part = Input(str(path), path, steps[:-1])
+            if path.suffix.lower() == ".parquet" or part.head(4) == b"PAR1":
+                parts.append(part)
     if not parts:
         raise TallyBayesError(f"{folder} is a folder with no Parquet files. Name the files to read.")
     return parts

@@ -1,30 +1,34 @@
 """JSON Lines: one object a line, with any of the keys in each."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.layout import check_width
-from tallybayes.files.source import Chunk, NumberTypes, Source, first_line, trimmed
-from tallybayes.files.text import TextFile
+from tallybayes.files.ahead import ahead
+from tallybayes.files.bulk import trimmed
+from tallybayes.files.source import Chunk, NumberTypes, Source, check_width, first_line
+from tallybayes.files.text import TextFile, lines_of
+from tallybayes.limits import MAX_CELL_BYTES
+
+_UNREADABLE = pl.exceptions.PolarsError, pl.exceptions.PanicException
+_MOST_KEYS_IN_PATTERN = 200
 
 
 class JsonLinesSource(Source):
     decimal_hint = "."
 
-    def __init__(self, file: TextFile) -> None:
-        super().__init__(file.file)
-        self._text = file
+    def __init__(self, text: TextFile) -> None:
+        super().__init__(text.file)
+        self._text = text
         # A key may first appear on the last line, so finding the columns takes a pass of its own.
         names: dict[str, None] = {}
-        for block, _ in self._text.blocks():
-            try:
-                if block.strip():
-                    names |= dict.fromkeys(pl.scan_ndjson(block, infer_schema_length=None).collect_schema())
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                names |= dict.fromkeys(key for record in self._records(block) for key in record)
+        for block, _ in ahead(text.blocks()):
+            names = names or dict.fromkeys(self._keys(block[: block.find(b"\n") + 1]))
+            if not _has_only(names, block):
+                names |= dict.fromkeys(self._keys(block))
             check_width(self.file.name, len(names))
         self.columns = list(names)
 
@@ -32,22 +36,33 @@ class JsonLinesSource(Source):
         return f"JSON Lines, {self._text.encoding_name}"
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
-        schema, row = dict.fromkeys(wanted, pl.String), 0
-        for block, done in self._text.blocks():
-            if not block.strip():
-                continue
-            try:
-                frame = pl.read_ndjson(block, schema=schema)
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                # Python writes NaN and Infinity, which JSON proper does not have.
-                rows = [[_cell(record.get(name)) for name in wanted] for record in self._records(block)]
-                frame = pl.DataFrame(rows, schema=schema, orient="row")
-            self.check_cell_sizes(frame, row)
-            row += frame.height
-            yield Chunk(trimmed(frame), done)
+        row = 0
+        for block, done in ahead(self._text.blocks(len(self.columns))):
+            if not block.isspace():
+                frame = self._read(block, wanted, numbers)
+                if len(block) > MAX_CELL_BYTES:
+                    self.check_cell_sizes(frame, row)
+                row += frame.height
+                is_odd = not block.isascii() or b"\\" in block
+                yield Chunk(trimmed(frame), done, is_odd, has_question_mark=is_odd or b"?" in block)
+
+    def _keys(self, block: bytes) -> list[str]:
+        if not block.isspace():
+            with suppress(*_UNREADABLE):
+                return pl.scan_ndjson(block, infer_schema_length=None).collect_schema().names()
+        return [key for record in self._records(block) for key in record]
+
+    def _read(self, block: bytes, wanted: Sequence[str], numbers: NumberTypes) -> pl.DataFrame:
+        as_text: NumberTypes = dict.fromkeys(wanted, pl.String())
+        for schema in ({**as_text, **numbers}, as_text):
+            with suppress(*_UNREADABLE):
+                return pl.read_ndjson(block, schema=schema)
+        # Python writes NaN and Infinity, which JSON proper does not have.
+        rows = [[_cell(record.get(name)) for name in wanted] for record in self._records(block)]
+        return pl.DataFrame(rows, schema=as_text, orient="row")
 
     def _records(self, block: bytes) -> Iterator[dict[str, object]]:
-        for line in filter(bytes.strip, block.split(b"\n")):
+        for line in filter(str.strip, lines_of(block)):
             try:
                 record = json.loads(line)
             except (ValueError, RecursionError) as error:
@@ -56,13 +71,22 @@ class JsonLinesSource(Source):
                 raise self._not_an_object(line, "it has no braces")
             yield record
 
-    def _not_an_object(self, line: bytes, reason: str) -> TallyBayesError:
-        lines = (each for block, _ in self._text.blocks() for each in block.split(b"\n")[:-1])
-        number = next(number for number, each in enumerate(lines, 1) if each == line)
+    def _not_an_object(self, line: str, reason: str) -> TallyBayesError:
+        number = next(number for number, each in enumerate(self._text.lines(), 1) if each == line)
         return TallyBayesError(
-            f"{self.file.name}, line {number:,}: {line.decode()[:60]!r} is not a JSON object ({reason}). "
+            f"{self.file.name}, line {number:,}: {line[:60]!r} is not a JSON object ({reason}). "
             "JSON Lines has one whole object on each line."
         )
+
+
+def _has_only(keys: Collection[str], block: bytes) -> bool:
+    """Whether every string in the block is one of `keys` or a value. Far quicker than parsing it."""
+    if not 0 < len(keys) <= _MOST_KEYS_IN_PATTERN:
+        return False
+    spellings = {json.dumps(key, ensure_ascii=escaped) for key in keys for escaped in (False, True)}
+    key, value = "|".join(map(pl.escape_regex, spellings)), r'"(?:[^"\\]|\\.)*"'
+    pattern = rf'^(?:[^"]|(?:{key}) *:|{value} *[,\]}}])*$'
+    return bool(pl.Series([block.decode()]).str.contains(pattern).item())
 
 
 def _cell(value: object) -> str | None:

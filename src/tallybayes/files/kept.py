@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tallybayes.files.spelling import as_text
+from tallybayes.files.spelling import text_of
 
 _NARROWEST_FIRST = (pl.Int64(), pl.Float64(), pl.String())
 
@@ -23,15 +23,9 @@ class Keeper:
         """`is_exact` tells that the file typed the column itself."""
         known = self.dtypes.get(cells.name)
         if not (is_exact and known in (None, cells.dtype)):
-            cells = _as_text(cells)
+            cells = text_of(cells)
             start = 0 if known is None else self._ladder.index(known) if known in self._ladder else -1
             casts = (cells.cast(dtype, strict=False) for dtype in self._ladder[start:])
-            cells = next(cast for cast in casts if cast.dtype == pl.String or _as_text(cast).equals(cells))
+            cells = next(cast for cast in casts if cast.dtype == pl.String or text_of(cast).equals(cells))
         self.dtypes[cells.name] = cells.dtype
         return cells.alias(kept_name(cells.name))
-
-
-def _as_text(values: pl.Series) -> pl.Series:
-    if values.dtype == pl.String:
-        return values
-    return values.to_frame().select(as_text(pl.first(), values.dtype)).to_series()

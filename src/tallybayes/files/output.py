@@ -7,7 +7,7 @@ import sys
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,8 +15,9 @@ import polars as pl
 
 from tallybayes.atomic import atomic_write
 from tallybayes.errors import TallyBayesError
+from tallybayes.files.bulk import mapped, names_of, names_where
 from tallybayes.files.inputs import PathLike, Paths, as_list
-from tallybayes.files.spelling import as_text
+from tallybayes.files.spelling import text_of
 
 # What a spreadsheet would run. A number or a lone sign is harmless, and is often a class.
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -54,25 +55,27 @@ class _CsvWriter(Writer):
     def _put(self, frame: pl.DataFrame, marked: bool) -> None:
         # Through a buffer, as Polars would turn a closed pipe or a full disk into an error without a number.
         buffer = io.BytesIO()
-        safe = pl.DataFrame([self._as_safe_text(column) for column in frame])
+        safe = self._safe(frame)
         safe.write_csv(buffer, include_header=False, include_bom=marked, separator=self._separator)
         self._stream.write(buffer.getbuffer())
         self._stream.flush()
 
-    def _as_safe_text(self, column: pl.Series) -> pl.Series:
-        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Null):
-            return column
-        if isinstance(column.dtype, pl.Enum) and not self._is_terminal:
-            if not column.dtype.categories.str.contains(_FORMULA).any():
-                return column
-        elif column.dtype == pl.String and not self._is_terminal and not column.str.contains(_FORMULA).any():
-            return column
-        text = as_text(pl.first(), column.dtype)
+    def _safe(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The frame with no text that a spreadsheet or a terminal would obey."""
+        frame = pl.DataFrame([column if _is_plain(column.dtype) else text_of(column) for column in frame])
+        texts = names_of(frame, pl.String)
         if self._is_terminal:
-            text = text.str.replace_all(_CONTROL, "\N{REPLACEMENT CHARACTER}")
-        is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
-        safe = pl.when(is_formula).then("'" + text).otherwise(text)
-        return column.to_frame().select(safe.alias(column.name)).to_series()
+            frame = mapped(frame, texts, lambda text: text.str.replace_all(_CONTROL, "\ufffd"))
+        return mapped(frame, names_where(frame, texts, lambda text: text.str.contains(_FORMULA)), _defused)
+
+
+def _is_plain(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Null)
+
+
+def _defused(text: pl.Expr) -> pl.Expr:
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    return pl.when(is_formula).then(text.str.replace("^", "'")).otherwise(text)
 
 
 class _JsonLinesWriter(Writer):
@@ -118,22 +121,22 @@ def check_not_input(path: PathLike | None, inputs: Paths, option: str = "-o") ->
     """Refuse an output that is one of the inputs under any name, or would join a folder of them."""
     if path is None or os.fspath(path) == "-":
         return
-    output = Path(path)
     for given in as_list(inputs):
-        with suppress(OSError, ValueError):
-            found = os.fstat(sys.stdin.fileno()) if given == "-" else Path(given).stat()
-            if Path(given).is_dir() and output.resolve().is_relative_to(Path(given).resolve()):
-                is_input = output.suffix.lower() == ".parquet"
-            else:
-                is_input = output.is_file() and os.path.samestat(output.stat(), found)
-            if is_input:
-                break
-    else:
-        return
-    name = "on standard input" if given == "-" else given
-    raise TallyBayesError(
-        f"Writing {output} would change the input {name}. Choose another name for {option}."
-    )
+        if _would_change(Path(path), given):
+            name = "on standard input" if given == "-" else given
+            remedy = f"Choose another name for {option}."
+            raise TallyBayesError(f"Writing {path} would change the input {name}. {remedy}")
+
+
+def _would_change(output: Path, given: str) -> bool:
+    try:
+        if Path(given).is_dir():
+            is_inside = output.resolve().is_relative_to(Path(given).resolve())
+            return is_inside and output.suffix.lower() == ".parquet"
+        found = os.fstat(sys.stdin.fileno()) if given == "-" else Path(given).stat()
+        return output.is_file() and os.path.samestat(output.stat(), found)
+    except (OSError, ValueError):  # the reader says what is wrong with an input
+        return False
 
 
 @contextmanager
@@ -160,8 +163,7 @@ def open_output(path: PathLike | None, inputs: Paths = ()) -> Iterator[Writer]:
         elif ending in _JSON_LINES:
             writer = _JsonLinesWriter(stream)
         else:
-            writer = _CsvWriter(
-                stream, "\t" if ending in (".tsv", ".tab") else ",", marked=ending in (".csv", ".tsv")
-            )
+            separator = "\t" if ending in (".tsv", ".tab") else ","
+            writer = _CsvWriter(stream, separator, marked=ending in (".csv", ".tsv"))
         yield writer
         writer.finish()

@@ -8,8 +8,7 @@ import polars as pl
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.inputs import Input
-from tallybayes.files.layout import check_width
-from tallybayes.files.source import Chunk, NumberTypes, Source, first_line
+from tallybayes.files.source import Chunk, NumberTypes, Source, check_width, first_line
 
 _CHUNK_CELLS = 4_000_000
 _CHUNK_BYTES = 32 * 2**20  # on disk, which bounds a chunk of long texts
@@ -33,9 +32,8 @@ class ParquetSource(Source):
         return "Parquet"
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
-        scan = self._scan.with_columns(
-            pl.lit(value, pl.String).alias(name) for name, value in self._partitions.items()
-        ).select(pl.selectors.by_name(wanted))
+        partitions = [pl.lit(value, pl.String).alias(name) for name, value in self._partitions.items()]
+        scan = self._scan.with_columns(partitions).select(pl.selectors.by_name(wanted))
         step = max(1, min(_CHUNK_CELLS // len(wanted), self._rows * _CHUNK_BYTES // self.file.size))
         for start in range(0, self._rows, step):
             with self._explained():
@@ -48,9 +46,8 @@ class ParquetSource(Source):
         try:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise TallyBayesError(
-                f"{self.file.name} is a damaged Parquet file ({first_line(error)})."
-            ) from None
+            reason = first_line(error)
+            raise TallyBayesError(f"{self.file.name} is a damaged Parquet file ({reason}).") from None
 
 
 def _partitions(file: Input) -> dict[str, str | None]:

@@ -1,25 +1,26 @@
 """Blocks of lines to blocks of whole rows whose quoting is regular, so that no parser can merge rows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from tallybayes.files import scan
 from tallybayes.files.dialect import Dialect
-from tallybayes.files.source import Tallies
 from tallybayes.limits import MAX_CELL_BYTES
 
 _NEIGHBOURHOOD = 4096  # bytes on either side, for what rows look like
+_UNCLOSED = re.compile(rb' *"(?:[^"]++|"")*+\Z')
 
 
 class Requoter:
     """Encloses in quotes the cells that hold stray ones, such as 5" disk or "So" he said."""
 
-    def __init__(self, dialect: Dialect, width: int, tallies: Tallies, trusted: bool) -> None:
+    def __init__(self, dialect: Dialect, width: int, counts: Counter[str], trusted: bool) -> None:
         self._separator = dialect.separator.encode()
         self._width = width
-        self._tallies = tallies
+        self._counts = counts
         self._trusted = trusted  # the user says that quotes enclose cells, whatever they swallow
         self._cell = re.compile(dialect.cell_pattern().encode())
-        self._plain_cell = re.compile(Dialect(dialect.separator, quoted=False).cell_pattern().encode())
 
     def whole_rows(self, blocks: Iterable[tuple[bytes, float]]) -> Iterator[tuple[bytes, float]]:
         rest = b""
@@ -35,8 +36,6 @@ class Requoter:
         """The whole rows, and the start of one whose quoted cell goes on in the next block."""
         if b'"' not in block:
             return block, b""
-        from tallybayes.files import scan
-
         regular, separator = block, self._separator[0]
         if (found := scan.well_quoted_rows(block, separator)) is None:
             regular = scan.without_space_before_quotes(block)
@@ -49,8 +48,6 @@ class Requoter:
 
     def _may_swallow(self, block: bytes) -> bool:
         """Whether there are enough separators for every line to be a row."""
-        from tallybayes.files import scan
-
         lines = scan.count(block, ord("\n")) - block.count(b"\n\n")
         return not self._trusted and scan.count(block, self._separator[0]) >= lines * (self._width - 1)
 
@@ -63,15 +60,15 @@ class Requoter:
             start = max(done, line_start, block.rfind(self._separator, done, quote) + 1)
             cell = self._cell.match(block, start)
             assert cell is not None  # the empty cell matches anywhere
-            if cell[1] is None and may_continue and _UNCLOSED.match(block, start):
+            inside, end = cell[1], cell.end()
+            if inside is None and may_continue and _UNCLOSED.match(block, start):
                 return b"".join([*parts[:row_parts], block[row_done:row_start]]), block[row_start:]
-            if cell[1] is not None and b"\n" in cell[1] and self._swallows_rows(block, start, cell.end()):
-                cell = self._plain_cell.match(block, start) or cell
-            if cell[1] is None:
-                self._tallies.add("cells with stray quotation marks, kept as text", 1)
-            inside = cell[2].replace(b'"', b'""') if cell[1] is None else cell[1]
+            if inside is None or (b"\n" in inside and self._swallows_rows(block, start, end)):
+                self._counts["cells with stray quotation marks, kept as text"] += 1
+                plain = cell[0].partition(b"\n")[0].partition(self._separator)[0]
+                inside, end = plain.replace(b'"', b'""'), start + len(plain)
             parts += (block[done:start], b'"', inside, b'"')
-            done = cell.end()
+            done = end
         return b"".join([*parts, block[done:]]), b""
 
     def _swallows_rows(self, block: bytes, start: int, end: int) -> bool:
@@ -89,9 +86,6 @@ class Requoter:
             and not any(b'"' in row[edge] for row in rows)
             for edge in (0, -1)
         )
-
-
-_UNCLOSED = re.compile(rb' *"(?:[^"]++|"")*+\Z')
 
 
 def _shape(cell: bytes) -> bytes:

@@ -3,14 +3,15 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
+from tallybayes.files.bulk import names_of, names_where
 from tallybayes.files.inputs import Input
 from tallybayes.files.options import ReadOptions
-from tallybayes.limits import MAX_CELL_BYTES
+from tallybayes.limits import MAX_CELL_BYTES, MAX_COLUMNS
 
 NumberTypes = Mapping[str, pl.DataType]
 
@@ -35,20 +36,6 @@ class Chunk:
     has_question_mark: bool = True
 
 
-@dataclass
-class Tallies:
-    """What a pass over a file skipped or put right, to be told to the user."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-
-    def add(self, what: str, count: int) -> None:
-        if count:
-            self.counts[what] += count
-
-    def notes(self) -> list[str]:
-        return [f"{what}: {count:,}" for what, count in list(self.counts.items())]
-
-
 class Source(ABC):
     """One open file."""
 
@@ -60,7 +47,7 @@ class Source(ABC):
         self.columns: list[str] = []
         self.text_columns: set[str] = set()  # declared so by the file, whatever they look like
         self.remarks: list[str] = []
-        self.tallies = Tallies()
+        self.counts: Counter[str] = Counter()  # of what the latest pass skipped or put right
 
     @abstractmethod
     def describe(self) -> str:
@@ -74,23 +61,25 @@ class Source(ABC):
         It is looked up afresh for each chunk.
         """
 
+    def notes(self) -> list[str]:
+        return [*self.remarks, *(f"{what}: {count:,}" for what, count in self.counts.copy().items() if count)]
+
     def place(self, row: int) -> str:
         return f"{self.file.name}, row {row + 1}"
 
     def check_cell_sizes(self, frame: pl.DataFrame, first_row: int) -> None:
-        too_long = frame.select((pl.col(pl.String).str.len_bytes() > MAX_CELL_BYTES).arg_true().first())
-        for name, row in zip(too_long.columns, too_long.row(0) if too_long.width else (), strict=True):
-            if row is not None:
-                raise TallyBayesError(
-                    f"{self.place(first_row + row)}, column {name!r}: "
-                    f"the cell is larger than the limit of {MAX_CELL_BYTES >> 20} MB."
-                )
+        def is_too_long(cells: pl.Expr) -> pl.Expr:
+            return cells.str.len_bytes() > MAX_CELL_BYTES
+
+        for name in names_where(frame, names_of(frame, pl.String), is_too_long):
+            row = first_row + (frame[name].str.len_bytes().arg_max() or 0)
+            problem = f"the cell is larger than the limit of {MAX_CELL_BYTES >> 20} MB"
+            raise TallyBayesError(f"{self.place(row)}, column {name!r}: {problem}.")
 
 
-def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
-    """Strings without the spaces around them, and null where nothing is left."""
-    text = pl.col(pl.String).str.strip_chars()
-    return frame.with_columns(pl.when(text != "").then(text).name.keep())
+def check_width(file_name: str, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise TallyBayesError(f"{file_name} has {width:,} columns, more than the limit of {MAX_COLUMNS:,}.")
 
 
 def first_line(error: object) -> str:

@@ -36,6 +36,7 @@ _WHOLE = re.compile(r"[+-]?[0-9]+")
 _COMMON_DECIMAL = re.compile(r"-?(?:0\.[0-9]+|[1-9][0-9]*\.(?:[0-9]{1,2}|[0-9]{4,}))")
 _PLAIN = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", re.IGNORECASE)
 _WITH_POINT, _WITH_COMMA = re.compile(_number_pattern(".")), re.compile(_number_pattern(","))
+_PLAIN_LINES = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+(?:[eE][+-]?[0-9]+)?)?\n)++")
 _CURRENCY_SIGN = re.compile(_CURRENCY)
 _DATE = re.compile(
     r"(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
@@ -84,14 +85,24 @@ def look_of(cell: str) -> Look:
     if (point or comma) and re.match(PADDED, cell):
         return Look.PADDED
     if point and comma:
-        return (
-            Look.POINT_OR_GROUP if "." in bare else Look.COMMA_OR_GROUP if "," in bare else Look.EITHER_MARK
-        )
+        if "." in bare:
+            return Look.POINT_OR_GROUP
+        return Look.COMMA_OR_GROUP if "," in bare else Look.EITHER_MARK
     if point or comma:
         return Look.POINT if point else Look.COMMA
     if cell.lower() in ("true", "false"):
         return Look.BOOLEAN
     return Look.DATE if _DATE.fullmatch(cell) else Look.WORD
+
+
+def representatives(cells: list[str]) -> list[str]:
+    """The cells, or just one if they are plain numbers and that one shows their type."""
+    lines = "\n".join(cells) + "\n"
+    if not _PLAIN_LINES.fullmatch(lines):
+        return cells
+    if "." not in lines:
+        return cells[:1]
+    return next(([cell] for cell in cells if look_of(cell) is Look.POINT), cells)
 
 
 def first_present(choices: Iterable[pl.Expr]) -> pl.Expr:
@@ -123,6 +134,12 @@ def as_text(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype.is_nested() or dtype in (pl.Binary, pl.Duration):
         return values.map_batches(_printed, pl.String)
     return values.cast(pl.String)
+
+
+def text_of(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.String:
+        return values
+    return values.to_frame().select(as_text(pl.first(), values.dtype)).to_series()
 
 
 def _printed(values: pl.Series) -> pl.Series:

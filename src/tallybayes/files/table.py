@@ -2,26 +2,39 @@
 
 import warnings
 from bisect import bisect_right
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.ahead import one_ahead
+from tallybayes.files.ahead import ahead
 from tallybayes.files.column_type import ColumnType
 from tallybayes.files.converter import Converter
 from tallybayes.files.formats import open_source
 from tallybayes.files.inputs import Input, Paths, find_inputs
 from tallybayes.files.kept import Keeper
-from tallybayes.files.layout import match_names
+from tallybayes.files.names import match_names
 from tallybayes.files.options import Kind, ReadOptions
 from tallybayes.files.source import WARNING, Chunk, Request, Source
+
+Result = TypeVar("Result")
+
+# Enough that reading goes on while the first batch waits for the kernels to load.
+_BATCHES_AHEAD = 3
 
 
 class Retyped(Exception):
     """Later rows changed a column's type. Discard the batches so far and call `batches` again."""
+
+
+def until_typed(whole_pass: Callable[[], Result]) -> Result:
+    """Make a pass over a table, again from the start if late rows change a column's type."""
+    while True:
+        with suppress(Retyped):
+            return whole_pass()
 
 
 @dataclass(frozen=True)
@@ -34,17 +47,8 @@ class _Batch:
 class Table:
     """An open table. `open_table` makes one, and describes the arguments."""
 
-    def __init__(
-        self,
-        inputs: Sequence[Input],
-        options: ReadOptions,
-        kinds: Mapping[str, Kind],
-        target: str | None,
-        expected: Iterable[str],
-    ) -> None:
+    def __init__(self, inputs: Sequence[Input], options: ReadOptions, known: Collection[str]) -> None:
         self._options = options
-        self._inputs = inputs
-        known = {*kinds, *expected, *([] if target is None else [target])}
         first = open_source(inputs[0], Request(options, known))
         self.columns = match_names(first.columns, known)
         """Every column of the files, spelled as the caller spells those that it named."""
@@ -54,7 +58,6 @@ class Table:
         self._starts: list[int] = []
         self.progress = 0.0
         """The fraction of the input that the batches so far have covered."""
-        self.select(kinds=kinds, target=target)
 
     def select(
         self,
@@ -65,7 +68,7 @@ class Table:
         keep: Iterable[str] = (),
         typed_keep: bool = False,
     ) -> None:
-        """Choose afresh what the batches hold, for a caller that had to see `columns` first."""
+        """Choose what the batches hold. A caller that had to see `columns` first may choose again."""
         self.close()
         wanted, present = None if columns is None else set(columns), set(self.columns)
         self._wanted = [name for name in self.columns if wanted is None or name in wanted]
@@ -79,15 +82,12 @@ class Table:
         names = dict(zip(match_names(source.columns, self.columns), source.columns, strict=True))
         if not names:
             raise TallyBayesError(f"{source.file.name} has no columns.")
-        if names.keys() != set(self.columns):
-            lacks = [name for name in self.columns if name not in names]
-            extra = [name for name in names if name not in self.columns]
-            problem = (
-                f"lacks the column {lacks[0]!r} of" if lacks else f"has a column {extra[0]!r} that is not in"
-            )
+        first, remedy = self._sources[0].file.name, "Files read together need the same columns."
+        if lacks := [name for name in self.columns if name not in names]:
+            raise TallyBayesError(f"{source.file.name} lacks the column {lacks[0]!r} of {first}. {remedy}")
+        if extra := sorted(names.keys() - self.columns):
             raise TallyBayesError(
-                f"{source.file.name} {problem} {self._inputs[0].name}. "
-                "Files read together need the same columns."
+                f"{source.file.name} has a column {extra[0]!r} that {first} lacks. {remedy}"
             )
         return names
 
@@ -98,7 +98,7 @@ class Table:
         for source in self._sources:
             notes.append(source.describe() + ", gzip" * source.file.compressed)
             prefix = f"{source.file.name}: " * (len(self._sources) > 1)
-            notes += [prefix + note for note in source.remarks + source.tallies.notes()]
+            notes += [prefix + note for note in source.notes()]
         return list(dict.fromkeys(notes + self._converter.remarks()))
 
     def locate(self, row_index: int) -> str:
@@ -115,7 +115,7 @@ class Table:
         """
         self.close()
         self.progress = 0.0
-        self._running = running = one_ahead(self._frames())
+        self._running = running = ahead(self._frames(), _BATCHES_AHEAD)
         earlier, is_retyped = None, False
         with closing(running):
             for batch in running:
@@ -130,6 +130,9 @@ class Table:
         if earlier is None:
             empty = pl.DataFrame(schema=dict.fromkeys(self.columns, pl.String))
             yield self._typed(Chunk(empty, 1.0), self._sources[0], 0)
+
+    def whole(self) -> pl.DataFrame:
+        return until_typed(lambda: pl.concat(self.batches(widen_integers=True), how="vertical_relaxed"))
 
     def close(self) -> None:
         """Stop the reading that goes on ahead of an unfinished `batches`."""
@@ -198,9 +201,9 @@ def open_table(
     case and spaces. A name that the files lack is passed over: check `Table.columns`.
     """
     columns, keep = None if columns is None else list(columns), list(keep)
+    known = {*(kinds or ()), *(columns or ()), *keep, *([] if target is None else [target])}
     with ExitStack() as cleanup:
-        inputs = find_inputs(paths, cleanup)
-        table = Table(inputs, options or ReadOptions(), kinds or {}, target, [*(columns or ()), *keep])
+        table = Table(find_inputs(paths, cleanup), options or ReadOptions(), known)
         cleanup.callback(table.close)
         table.select(columns, kinds=kinds, target=target, keep=keep, typed_keep=typed_keep)
         yield table
@@ -226,13 +229,10 @@ def read_table(
     """
     options = ReadOptions(encoding, separator, header, sheet, missing, decimal, quotes)
     with open_table(paths, options, kinds=kinds, target=target) as table:
-        for name in [*(kinds or ()), *([] if target is None else [target])]:
-            if name not in table.columns:
-                raise TallyBayesError(f"There is no column {name!r}. The columns are {table.columns[:20]}.")
-        while True:
-            with suppress(Retyped):
-                frame = pl.concat(table.batches(widen_integers=True), how="vertical_relaxed")
-                break
+        present = {*table.columns, None}
+        if absent := [name for name in (*(kinds or ()), target) if name not in present]:
+            raise TallyBayesError(f"There is no column {absent[0]!r}. The columns are {table.columns[:20]}.")
+        frame = table.whole()
         for note in table.notes:
             if WARNING in note:
                 warnings.warn(note.replace(WARNING, "", 1), stacklevel=2)

@@ -9,6 +9,10 @@ from tallybayes.files.inputs import Input
 from tallybayes.limits import MAX_ROW_BYTES
 
 BLOCK_BYTES = 8 * 2**20
+# Each block costs some time per column, so wide tables get larger ones.
+_COLUMNS_PER_BLOCK, _MOST_BLOCKS = 2_500, 8
+_SAMPLE_BYTES, _SAMPLE_LINES = 2**16, 20
+_REST_OF_QUOTED_CELL = re.compile(rb'(?:[^"]++|"")*+".*\n')
 
 # Left to choose among all that it knows, chardet mistakes short files for rare encodings.
 _ENCODINGS = (
@@ -31,10 +35,34 @@ class TextFile:
     def encoding_name(self) -> str:
         return (self.encoding or "ascii").upper().replace("-SIG", " with a byte-order mark")
 
-    def blocks(self, size: int | None = None) -> Iterator[tuple[bytes, float]]:
-        """Each block, and the fraction of the file that has been read with it."""
+    def sample(self) -> str:
+        """The first lines, enough of them to judge the file's form by."""
+        sample = b""
+        for block, _ in self._blocks(2**20):
+            sample += block
+            if len(sample) >= _SAMPLE_BYTES:
+                break
+        rest = sample.split(b"\n", _SAMPLE_LINES)[-1]
+        end = max(len(sample) - len(rest), sample.find(b"\n", _SAMPLE_BYTES) + 1 or len(sample))
+        if sample.count(b'"', 0, end) % 2 and (closing := _REST_OF_QUOTED_CELL.match(sample, end)):
+            end = closing.end()
+        return sample[:end].decode()
+
+    def blocks(self, width: int = 1, skip_lines: int = 0) -> Iterator[tuple[bytes, float]]:
+        """Each block of a table with `width` columns, and the fraction of the file read with it."""
+        for block, done in self._blocks(BLOCK_BYTES * min(1 + width // _COLUMNS_PER_BLOCK, _MOST_BLOCKS)):
+            if skip_lines:
+                *skipped, block = block.split(b"\n", skip_lines)
+                skip_lines -= len(skipped)
+            if block:
+                yield block, done
+
+    def lines(self) -> Iterator[str]:
+        return (line for block, _ in self._blocks(2**20) for line in lines_of(block))
+
+    def _blocks(self, size: int) -> Iterator[tuple[bytes, float]]:
         unfinished = b""
-        for piece, done in self._pieces(size or BLOCK_BYTES):
+        for piece, done in self._pieces(size):
             block = unfinished + piece
             # A final carriage return waits, as its line feed may be in the next piece.
             end = max(block.rfind(b"\n"), block.rfind(b"\r", max(0, block.rfind(b"\n")), -1)) + 1
@@ -51,7 +79,7 @@ class TextFile:
     def _pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
         decoder = None
         with self.file.open() as stream:
-            # Ending on a line end saves `blocks` two copies of the piece.
+            # Ending on a line end saves two copies of the piece.
             while piece := stream.read(size) + stream.readline(2**20):
                 first = stream.tell() == len(piece)
                 is_wide = first and b"\0" in piece[:64]  # UTF-16 passes for ASCII
@@ -61,7 +89,7 @@ class TextFile:
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     piece = self._decode(decoder, piece, stream.tell())
                     piece = piece.removeprefix(codecs.BOM_UTF8) if first else piece
-                yield piece, self.file.tell(stream)
+                yield piece, self.file.fraction_read(stream)
             if decoder is not None:
                 yield self._decode(decoder, b"", stream.tell()), 1.0
 
@@ -94,6 +122,11 @@ class TextFile:
         with self.file.open() as stream:
             steps = range(offset, 0, -BLOCK_BYTES)
             return 1 + sum(stream.read(min(left, BLOCK_BYTES)).count(b"\n") for left in steps)
+
+
+def lines_of(block: bytes) -> list[str]:
+    """`splitlines` would also split at form feeds and other characters that a cell may hold."""
+    return block.decode().split("\n")[:-1]
 
 
 def _distinct_cells(piece: bytes) -> bytes:

@@ -6,31 +6,30 @@ from contextlib import ExitStack
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
+from tallybayes.files.bulk import trimmed
 from tallybayes.files.converter import Converter
 from tallybayes.files.inputs import Paths, find_inputs
-from tallybayes.files.layout import match_names
+from tallybayes.files.names import match_names
 from tallybayes.files.options import Kind, ReadOptions
-from tallybayes.files.source import Chunk, trimmed
-from tallybayes.files.text import TextFile
+from tallybayes.files.source import Chunk
+from tallybayes.files.text import TextFile, lines_of
 
 
 def frame_from_values(
-    pairs: Iterable[str | tuple[str, str]],
+    pairs: Iterable[str],
     kinds: Mapping[str, Kind],
     options: ReadOptions | None = None,
     *,
-    target: str | None = None,
     others: Iterable[str] = (),
 ) -> pl.DataFrame:
-    """One row from "COLUMN=VALUE" texts or (column, value) pairs, read as the cells of a file are.
+    """One row from "COLUMN=VALUE" texts, read as the cells of a file are.
 
-    Columns of `kinds` that are not given are missing. The target and `others` may be given too;
-    any other name is an error.
+    Columns of `kinds` that are not given are missing. `others` may be given too; any other name is an error.
     """
-    known = list(dict.fromkeys([*kinds, *others, *([] if target is None else [target])]))
+    known = list(dict.fromkeys([*kinds, *others]))
     cells: dict[str, str | None] = {}
     for pair in pairs:
-        given, value = _split(pair, known) if isinstance(pair, str) else pair
+        given, value = _split(pair, known)
         (name,) = match_names([given], known)
         if name not in known:
             raise TallyBayesError(f"--value: there is no column {given!r}. The columns are {known[:30]}.")
@@ -38,11 +37,8 @@ def frame_from_values(
             raise TallyBayesError(f"--value gives the column {name!r} twice.")
         cells[name] = value
     cells = dict.fromkeys(kinds) | cells
-    if not cells:
-        raise TallyBayesError("Give at least one --value COLUMN=VALUE.")
     frame = pl.DataFrame([list(cells.values())], dict.fromkeys(cells, pl.String), orient="row")
-    converter = Converter(list(cells), kinds, target, options or ReadOptions())
-    converter.begin_file(set(), is_typed=False, decimal_hint=None)
+    converter = Converter(list(cells), kinds, None, options or ReadOptions())
     return converter.convert(Chunk(trimmed(frame), 1.0), lambda _: "--value")
 
 
@@ -59,4 +55,4 @@ def read_lines(paths: Paths, encoding: str | None = None, *, column: str = "text
     with ExitStack() as cleanup:
         for file in find_inputs(paths, cleanup):
             for block, _ in TextFile(file, ReadOptions(encoding).encoding).blocks():
-                yield pl.Series(column, block.decode().split("\n")[:-1], pl.String).to_frame()
+                yield pl.Series(column, lines_of(block), pl.String).to_frame()

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import polars as pl
 from python_calamine import (
@@ -19,9 +20,11 @@ from python_calamine import (
 )
 
 from tallybayes.errors import TallyBayesError
+from tallybayes.files.bulk import trimmed
 from tallybayes.files.inputs import Input
 from tallybayes.files.layout import find_layout, without_totals
-from tallybayes.files.source import Chunk, NumberTypes, Request, Source, Tallies, first_line
+from tallybayes.files.source import Chunk, NumberTypes, Request, Source, first_line
+from tallybayes.files.spelling import text_of
 
 _CHUNK_CELLS = 500_000
 _SAMPLE_ROWS = 200
@@ -41,12 +44,10 @@ class WorkbookSource(Source):
                 f"{file.name} cannot be read as a workbook ({first_line(error)}). "
                 "If it is an archive, unpack it; if it has a password, save it without one."
             ) from None
-        self._layout = find_layout(list(islice(self._rows(), _SAMPLE_ROWS)), file.name, request)
-        names = self._layout.names
+        sample = [[_cell(value, self._mark) for value in row] for row in islice(self._rows(), _SAMPLE_ROWS)]
+        self._layout = layout = find_layout(sample, file.name, request)
         # The whole sheet is in memory, so all of it can say which unnamed columns are empty.
-        chunks = self.chunks(self._layout.unnamed, {}) if self._layout.unnamed else ()
-        frames = [chunk.frame for chunk in chunks]
-        self._layout.settle_columns(self, pl.concat(frames) if frames else pl.DataFrame(schema=names))
+        layout.settle_columns(self, list(self.chunks(layout.unnamed, {})) if layout.unnamed else [])
 
     def _choose_sheet(self, book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
         names = book.sheet_names
@@ -54,9 +55,8 @@ class WorkbookSource(Source):
             numbered = {str(number): name for number, name in enumerate(names, 1)}
             choices = numbered | {name.casefold(): name for name in names}
             if (name := choices.get(str(wanted).casefold())) is None:
-                raise TallyBayesError(
-                    f"{self.file.name} has no sheet {wanted!r}. Give --sheet one of {names}."
-                )
+                remedy = f"Give --sheet one of {names}."
+                raise TallyBayesError(f"{self.file.name} has no sheet {wanted!r}. {remedy}")
             return _load(book, name)
         sheets = [
             sheet
@@ -77,12 +77,11 @@ class WorkbookSource(Source):
     def describe(self) -> str:
         return f"workbook, sheet {self._sheet.name!r}"
 
-    def _rows(self) -> Iterator[list[str]]:
+    def _rows(self) -> Iterator[list[Any]]:
         width = self._sheet.width
-        for row in self._sheet.iter_rows() if self._sheet.height else ():
-            yield [_cell(value, self._mark) for value in row[-width:]]
+        return (row[-width:] for row in (self._sheet.iter_rows() if self._sheet.height else ()))
 
-    def _data_rows(self) -> Iterator[list[str]]:
+    def _data_rows(self) -> Iterator[list[Any]]:
         """A cell that is merged down several rows holds for each of them."""
         top, left = self._sheet.start or (0, 0)
         merged = defaultdict(list)
@@ -91,7 +90,7 @@ class WorkbookSource(Source):
                 if first >= self._layout.first_row and 0 <= column - left < self._sheet.width:
                     for number in range(first + 1, min(last + 1, top + self._sheet.height)):
                         merged[number].append(column - left)
-        above: list[str] = []
+        above: list[Any] = []
         for number, row in islice(enumerate(self._rows()), self._layout.first_row, None):
             for column in merged.get(number, ()):
                 row[column] = above[column]
@@ -99,14 +98,15 @@ class WorkbookSource(Source):
             yield row
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
-        self.tallies = Tallies()
+        self.counts.clear()
         rows, done = self._data_rows(), 0
-        schema = dict.fromkeys(self._layout.names, pl.String)
+        names = self._layout.names
         height = (self._sheet.end or (0, 0))[0] + 1
-        while some := list(islice(rows, max(1, _CHUNK_CELLS // len(schema)))):
+        while some := list(islice(rows, max(1, _CHUNK_CELLS // len(names)))):
             done += len(some)
-            frame = pl.DataFrame([[cell or None for cell in row] for row in some], schema, orient="row")
-            frame = self._layout.data_rows(self, frame)
+            columns = zip(names, zip(*some, strict=True), strict=True)
+            frame = pl.DataFrame([_column(values, self._mark).alias(name) for name, values in columns])
+            frame = self._layout.data_rows(self, trimmed(frame))
             if self._layout.first_row + done >= height:
                 frame = without_totals(self, frame)
             yield Chunk(frame[list(wanted)], (self._layout.first_row + done) / height)
@@ -117,6 +117,12 @@ def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
         return book.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:
         return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _column(values: Sequence[object], mark: str) -> pl.Series:
+    if mark == "." and set(map(type, values)) == {float}:
+        return text_of(pl.Series(values))
+    return pl.Series([_cell(value, mark) for value in values], dtype=pl.String)
 
 
 def _cell(value: object, mark: str) -> str:

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.output import Writer
-from tallybayes.files.spelling import as_text
+from tallybayes.files.spelling import text_of
 
 # Excel's own limits.
 MAX_ROWS = 1_048_575  # below the header
@@ -90,7 +90,7 @@ def _for_excel(column: pl.Series) -> pl.Series:
         is_exact = dtype.is_float() or dtype == pl.Boolean
     if is_exact:
         return column
-    text = column.to_frame().select(as_text(pl.first(), dtype)).to_series()
+    text = text_of(column)
     too_long = text.str.len_chars() > MAX_CHARACTERS
     if too_long.any():
         raise TallyBayesError(

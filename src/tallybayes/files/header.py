@@ -1,0 +1,105 @@
+"""Which of a file's first rows are titles, a header or units, and not data."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from tallybayes.files.names import USUAL_NAMES, folded
+from tallybayes.files.spelling import NUMBER_LOOKS, Look, look_of
+
+Row = Sequence[str]
+# "value" is a cell that recurs below, or could; "new" a word above a few others that all recur.
+Vote = Literal["name", "new", "number", "value", "unknown"]
+
+_MAX_TITLE_ROWS = 50
+_VOTING_COLUMNS = 100  # at each end of a wide table
+_NUMBERED = re.compile(r"column_\d+")
+_UNIT = re.compile(r"[(\[（]\D.{0,15}[)\]）]|-")
+
+
+def count_titles(rows: Sequence[Row], filled: list[int], known: set[str]) -> int:
+    """How many of the rows with content are titles and notes: those far emptier than the table's."""
+    sizes = [sum(map(bool, rows[index])) for index in filled]
+    usual_size = statistics.median_high(sizes[len(sizes) // 2 :])
+    usual_width = statistics.mode(len(rows[index]) for index in reversed(filled))
+    gaps = [
+        count for count, index in enumerate(filled[:_MAX_TITLE_ROWS]) if count and not any(rows[index - 1])
+    ]
+    for count, index in enumerate(filled[:_MAX_TITLE_ROWS]):
+        row = rows[index]
+        is_short = len(row) < usual_width
+        # A header whose index column has no name is half empty too, if there is only one other column.
+        is_sparse = sizes[count] <= usual_size / 2 and (bool(row[0]) or len(row) > 2)
+        is_apart = bool(gaps) and count < gaps[0] and sizes[count] < min(usual_size, sizes[gaps[0]])
+        is_comment = row[0].startswith("#") and len(row) != usual_width
+        if not (is_sparse or is_apart or is_comment):
+            break
+        if not is_short and len(known & set(map(folded, row))) > len(known) / 2:
+            break
+    else:
+        return 0
+    if not count:
+        return 0
+    body = [rows[below] for below in filled[count + 1 :]]
+    first_column = [below[0] for below in body if below[0]]
+
+    def could_be_data(above: Row) -> bool:
+        is_foreign = bool(above[0]) and _vote(above[0], first_column) in ("name", "new")
+        return len(above) == usual_width and not is_foreign
+
+    # Without a header below it, a row of several cells is data with gaps or a header with too few names.
+    doubtful = [above for above in range(count) if could_be_data(rows[filled[above]])]
+    if sizes[count - 1] > 1 and count not in gaps and not rows[filled[count - 1]][0].startswith("#"):
+        doubtful.append(count - 1)
+    return doubtful[0] if doubtful and not is_header(row, body, (), known) else count
+
+
+def is_units(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a row holds nothing but the likes of (kg) and [-], each above a column of numbers."""
+    cells = {index: cell for index, cell in enumerate(row) if cell}
+    below = [other[index] for other in body[:5] for index in cells if index < len(other) and other[index]]
+    if not below or not all(_UNIT.fullmatch(cell) for cell in cells.values()):
+        return False
+    return all(look_of(cell) in NUMBER_LOOKS for cell in below)
+
+
+def is_header(first: Row, body: Sequence[Row], names: Collection[str], known: set[str]) -> bool:
+    named = {folded(cell): cell for cell in first if folded(cell) in known} if known else {}
+    if len(named) > 1 or any(look_of(cell) not in NUMBER_LOOKS for cell in named.values()):
+        return True
+    # Files joined end to end repeat their header, with its byte-order mark.
+    some = body[: max(20, 5000 // len(first))]
+    body = [row for row in some if [row[0].lstrip("\ufeff"), *row[1:]] != first]
+    votes = Counter(
+        _vote(cell, [row[index] for row in body if index < len(row) and row[index]])
+        for index, cell in enumerate(first)
+        if cell and min(index, len(first) - index) <= _VOTING_COLUMNS
+    )
+    if names and all(_NUMBERED.fullmatch(name) for name in names):
+        return votes["name"] > votes["value"] + votes["number"]
+    numbers = [cell for cell in first if look_of(cell) in NUMBER_LOOKS]
+    if len(numbers) > 2 and numbers == [str(index) for index in range(len(numbers))] and not votes["value"]:
+        return True  # pandas numbers the columns that have no name
+    # Years and wavelengths make names too, but never the same one twice.
+    could_be_names = len(set(numbers)) == len(numbers)
+    if votes["name"] + votes["new"] > votes["value"] and could_be_names:
+        return votes["name"] > 0 or all(look_of(cell) is Look.WHOLE for cell in numbers)
+    return votes["name"] >= votes["value"] + votes["number"]
+
+
+def _vote(cell: str, below: list[str]) -> Vote:
+    """What a cell of the first row seems to be, beside the cells below it."""
+    look = look_of(cell)
+    if look in NUMBER_LOOKS or look is Look.DATE:
+        return "number"
+    if look is not Look.WORD:
+        return "value" if look is Look.BOOLEAN or cell == "?" or cell in below else "unknown"
+    counts = Counter(below)
+    if cell in counts:
+        return "value"
+    words = sum(count for value, count in counts.items() if look_of(value) is Look.WORD)
+    if words < len(below) / 5 or cell.lower() in USUAL_NAMES:
+        return "name"
+    return "new" if len(below) >= 10 and min(counts.values()) > 1 else "unknown"
