@@ -1,13 +1,16 @@
 """Results go to standard output; summaries, notices and progress to standard error."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from tallybayes.explain.render import Sheet, renderables
 from tallybayes.explain.wording import printable
+
+Item = TypeVar("Item")
 
 _UNBOUNDED_WIDTH = 1000
 
@@ -37,7 +40,7 @@ def show(sheets: Sequence[Sheet], summary: bool = False) -> None:
 def show_json(data: Any) -> None:
     text = json.dumps(data, ensure_ascii=False, indent=2, default=str, allow_nan=False)
     # JSON leaves these control characters as they are, and a terminal would obey them.
-    text = text.translate({code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)})
+    text = re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", text)
     sys.stdout.buffer.write(text.encode() + b"\n")
 
 
@@ -51,7 +54,7 @@ def _bar(action: str) -> Iterator[Callable[[float], None]]:
         yield lambda done: progress.update(task, completed=done)
 
 
-def with_progress(batches: Iterable[Any], done: Callable[[], float], action: str) -> Iterator[Any]:
+def with_progress(batches: Iterable[Item], done: Callable[[], float], action: str) -> Iterator[Item]:
     """The batches, with a bar on a terminal if there is more than one."""
     batches = iter(batches)
     for batch in batches:

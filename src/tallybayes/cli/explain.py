@@ -4,9 +4,11 @@ import argparse
 
 import polars as pl
 
+from tallybayes.cli.classes import loss_for
+from tallybayes.cli.columns import as_model_batch
 from tallybayes.cli.console import counted, show, show_json
-from tallybayes.cli.options import add_cases, add_loss, add_reject_cost, count, loss_for
-from tallybayes.cli.rows import as_model_batch, rows_for
+from tallybayes.cli.options import add_cases, add_json, add_loss, add_reject_cost, count
+from tallybayes.cli.rows import rows_for
 from tallybayes.core import modelfile
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.explain.explanation import Explanation
@@ -16,7 +18,7 @@ from tallybayes.explain.worked import WorkedExample
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--row", type=count, default=1, metavar="N", help="the data row, from 1 (default: 1)")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json(parser)
     add_loss(parser)
     add_reject_cost(parser)
     add_cases(parser)
@@ -24,8 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     model = modelfile.load(options.model).model
-    loss = loss_for(model, options.loss)
-    decision = model.scorer.decision(loss, options.reject_cost)
+    decision = model.scorer.decision(loss_for(model, options.loss), options.reject_cost)
     n_rows = 0
 
     def explain(frame: pl.DataFrame, first_row: int) -> WorkedExample | None:
@@ -33,10 +34,9 @@ def run(options: argparse.Namespace) -> None:
         n_rows, row = first_row + frame.height, options.row - 1 - first_row
         if row >= frame.height:
             return None
+        batch = as_model_batch(frame.slice(row, 1), model.plan)
         try:
-            return Explanation(
-                model.scorer, as_model_batch(frame.slice(row, 1), model.plan), decision
-            ).worked()
+            return Explanation(model.scorer, batch, decision).worked()
         except CellError as error:
             raise CellError(error.place, row, error.problem) from None
 

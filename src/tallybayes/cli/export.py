@@ -5,13 +5,13 @@ import sys
 
 from tallybayes.arrays import Floats
 from tallybayes.atomic import atomic_write
+from tallybayes.cli.classes import loss_for
+from tallybayes.cli.columns import identifiers
 from tallybayes.cli.console import notice
-from tallybayes.cli.options import add_loss, loss_for
-from tallybayes.cli.rows import identifiers
+from tallybayes.cli.options import add_loss
 from tallybayes.core import modelfile
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import check_not_input
 
 _OPTIONS_OF = {"sql": ("dialect", "table", "keep"), "onnx": ("dtype",)}
 _DIALECT, _TABLE = "duckdb", "data"
@@ -38,9 +38,11 @@ def run(options: argparse.Namespace) -> None:
     for form, names in _OPTIONS_OF.items():
         if form != options.to and (given := [name for name in names if getattr(options, name)]):
             raise TallyBayesError(f"--{given[0]} is for --to {form}; leave it out.")
-    check_not_input(options.output, [options.model])
-    to_file = options.output not in (None, "-")
-    if options.to == "onnx" and not to_file and sys.stdout.isatty():
+    if to_file := options.output not in (None, "-"):
+        from tallybayes.files import check_not_input
+
+        check_not_input(options.output, [options.model])
+    elif options.to == "onnx" and sys.stdout.isatty():
         raise TallyBayesError("ONNX is not text. Name a file for it, as in -o model.onnx.")
     model = modelfile.load(options.model).model
     loss = model.scorer.decision(loss_for(model, options.loss)).loss

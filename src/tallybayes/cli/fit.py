@@ -20,10 +20,7 @@ def run(options: argparse.Namespace) -> None:
     with training.rows() as labelled:
         saved = training.learn(labelled)
         modelfile.save(saved, options.output)
-        by_default = (
-            "" if options.target or options.like else " (the last column; choose another with --target)"
-        )
-        notice(*labelled.notes, f"Target: {labelled.target}{by_default}", headline(saved.model))
+        notice(*labelled.notes, training.target_note(labelled), headline(saved.model))
     show([column_sheet(saved.model), *loss_sheets(saved.model)], summary=True)
     if len(saved.model.tally.classes) == 1 and not options.like:
         notice("warning: there is only one class, so every prediction will be the same.")

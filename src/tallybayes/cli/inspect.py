@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.arrays import Floats, Ints
 from tallybayes.cli.console import notice, show, show_json
-from tallybayes.cli.options import add_report
-from tallybayes.cli.rows import file_names
+from tallybayes.cli.options import add_json, add_report
 from tallybayes.cli.summary import column_sheet, headline, loss_sheets
 from tallybayes.core import modelfile
+from tallybayes.core.model import Model
 from tallybayes.explain.overview import TermView, overview
 from tallybayes.explain.render import Sheet
 from tallybayes.explain.wording import printable, value_text
@@ -20,38 +21,27 @@ _MOST_CLASSES, _MOST_TERMS, _MOST_LINES, _MOST_LINES_IN_JSON = 8, 40, 12, 1000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json(parser)
     add_report(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     saved = modelfile.load(options.model)
-    model, scorer = saved.model, saved.model.scorer
-    smoothing, loss = model.settings.smoothing, scorer.decision(model.settings.loss).loss
+    model = saved.model
+    loss = model.scorer.decision(model.settings.loss).loss
     if options.report is not None:
         check_report_path(options.report, [options.model])
         report_of(model, loss, path=options.report)
         notice(f"Wrote {options.report}")
     if options.json:
-        rows = float(model.tally.class_weights.sum())
-        show_json(
-            {
-                "estimator": saved.estimator,
-                "rows": int(rows) if rows.is_integer() else rows,
-                "target": model.target,
-                "classes": model.tally.classes,
-                "class_counts": model.tally.class_weights.tolist(),
-                "priors": scorer.prior.tolist(),
-                "families": dict(
-                    zip(file_names(model.plan), model.plan.family_names().values(), strict=True)
-                ),
-                "alpha": np.asarray(smoothing.alpha).tolist(),
-                "ddof": smoothing.ddof,
-                "loss": None if loss is None else loss.tolist(),
-                "terms": [_term_json(term) for term in overview(scorer, None, _MOST_LINES_IN_JSON)],
-            }
-        )
-        return
+        show_json({"estimator": saved.estimator, **_model_json(model, loss)})
+    else:
+        title = f"{saved.estimator} for {model.target or 'unnamed labels'}: {headline(model)}"
+        show([column_sheet(model)._replace(title=title), _term_sheet(model), *loss_sheets(model)])
+
+
+def _term_sheet(model: Model) -> Sheet:
+    scorer = model.scorer
     shown = np.sort(np.argsort(-scorer.prior, kind="stable")[:_MOST_CLASSES])
     terms = overview(scorer, _MOST_TERMS, _MOST_LINES)
     sections = [[["prior", "", "", *(f"{prior:.4g}" for prior in scorer.prior[shown])]]]
@@ -60,11 +50,10 @@ def run(options: argparse.Namespace) -> None:
     notes = ["Importance is the information, in bits, that a term alone carries about the class."]
     if len(shown) < len(scorer.prior) or len(terms) == _MOST_TERMS:
         notes.append("The commonest classes and most important terms are shown; --json has them all.")
-    title = f"{saved.estimator} for {model.target or 'unnamed labels'}: {headline(model)}"
-    show([column_sheet(model)._replace(title=title), Sheet("", header, sections, notes), *loss_sheets(model)])
+    return Sheet("", header, sections, notes)
 
 
-def _term_rows(term: TermView, shown: Any) -> list[list[str]]:
+def _term_rows(term: TermView, shown: Ints) -> list[list[str]]:
     rows = [
         ["", "", printable(value_text(label), 60), *(f"{number:.4g}" for number in numbers[shown])]
         for label, numbers in zip(term.profile.labels, term.profile.numbers, strict=True)
@@ -73,6 +62,22 @@ def _term_rows(term: TermView, shown: Any) -> list[list[str]]:
     if term.omitted:
         rows.append(["", "", f"and {term.omitted:,} more", *[""] * len(shown)])
     return rows
+
+
+def _model_json(model: Model, loss: Floats | None) -> dict[str, Any]:
+    rows, smoothing = float(model.tally.class_weights.sum()), model.settings.smoothing
+    return {
+        "rows": int(rows) if rows.is_integer() else rows,
+        "target": model.target,
+        "classes": model.tally.classes,
+        "class_counts": model.tally.class_weights.tolist(),
+        "priors": model.scorer.prior.tolist(),
+        "families": dict(zip(model.plan.flat_names, model.plan.family_names().values(), strict=True)),
+        "alpha": np.asarray(smoothing.alpha).tolist(),
+        "ddof": smoothing.ddof,
+        "loss": None if loss is None else loss.tolist(),
+        "terms": [_term_json(term) for term in overview(model.scorer, None, _MOST_LINES_IN_JSON)],
+    }
 
 
 def _term_json(term: TermView) -> dict[str, Any]:

@@ -4,13 +4,15 @@ import argparse
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from tallybayes.cli.columns import as_model_batch, label_kind
 from tallybayes.cli.console import counted
-from tallybayes.cli.rows import Result, Rows, as_model_batch, file_names, label_kind, rows_for
+from tallybayes.cli.rows import Result, Rows, rows_for
 from tallybayes.core.model import Model
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.files import Kind
@@ -18,6 +20,16 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.convert import as_batch
 from tallybayes.tables.labels import Labels
 from tallybayes.tables.values import listed
+
+
+class Part(NamedTuple):
+    """The labelled rows of one batch."""
+
+    frame: pl.DataFrame
+    batch: Batch
+    labels: Labels
+    # Names a row by its file, less the folders: a report gets passed around.
+    locate: Callable[[int], str]
 
 
 @dataclass
@@ -46,27 +58,38 @@ class LabelledRows:
         skipped = [f"Skipped {counted(self.n_unlabelled, 'row')} with no label."] if self.n_unlabelled else []
         return [*self.rows.notes, *skipped]
 
-    def each(self, work: Callable[[Batch, Labels], Result], action: str = "") -> Iterator[Result]:
+    def each(self, work: Callable[[Part], Result], action: str = "") -> list[Result]:
         """`work` on the labelled rows of every batch."""
         self.n_labelled = self.n_unlabelled = 0
 
-        def on_labelled(frame: pl.DataFrame, _first_row: int) -> list[Result]:
+        def on_labelled(frame: pl.DataFrame, first_row: int) -> list[Result]:
             has_label = frame[self.target].is_not_null()
-            labelled = frame.filter(has_label) if frame[self.target].has_nulls() else frame
+            labelled = frame if has_label.all() else frame.filter(has_label)
             self.n_labelled += labelled.height
             self.n_unlabelled += frame.height - labelled.height
+            if labelled.is_empty():
+                return []
+
+            def locate(row: int) -> str:
+                return Path(self.rows.locate(first_row + has_label.arg_true()[row])).name
+
             try:
-                return [work(self._features(labelled), self._labels(labelled))] if labelled.height else []
+                return [work(Part(labelled, self._features(labelled), self._labels(labelled), locate))]
             except CellError as error:
                 raise CellError(error.place, has_label.arg_true()[error.row], error.problem) from None
 
-        for results in self.rows.each(on_labelled, action):
-            yield from results
-        if not self.n_labelled:
-            problem = (
-                f"no row has a label in the column {self.target!r}" if self.n_unlabelled else "it has no rows"
-            )
-            raise TallyBayesError(f"The data has no labelled rows: {problem}.")
+        results = [result for results in self.rows.each(on_labelled, action) for result in results]
+        if not results and self.n_unlabelled:
+            raise TallyBayesError(f"The data has no labelled rows: the column {self.target!r} is blank.")
+        if not results:
+            raise TallyBayesError("The data has no rows.")
+        return results
+
+    def counted_like(self, like: Model) -> Model:
+        """A model of all the rows, under the plan of `like`."""
+        model = like.empty_like()
+        self.each(lambda part: model.learn(part.batch, part.labels), "Counting")
+        return model
 
     def _features(self, frame: pl.DataFrame) -> Batch:
         if self.like:
@@ -98,30 +121,11 @@ def labelled_rows_for(
     if target is None and model.plan.named:
         raise TallyBayesError("The model's labels had no column name. Name the column with --target.")
     target = target or f"column_{len(model.plan.columns) + 1}"
-    if target in file_names(model.plan):
-        raise TallyBayesError(
-            f"The column {target!r} is one of the model's inputs, so it cannot be the target."
-        )
-    weight = options.weight or (None if getattr(options, "value", None) else model.weight_column)
+    if target in model.plan.flat_names:
+        raise TallyBayesError(f"The column {target!r} is an input of the model, so it cannot be the target.")
+    weight = options.weight or (None if options.value else model.weight_column)
     kinds: dict[str, Kind] = {target: label_kind(model)} | ({weight: "number"} if weight else {})
     with rows_for(model.plan, options, learning=learning, extra_kinds=kinds) as rows:
         if weight and weight not in rows.columns and not options.weight:
             weight = None
-        yield LabelledRows(rows, target, weight, model, getattr(options, "times", 1))
-
-
-def add_labels(parser: argparse.ArgumentParser, default_target: str) -> None:
-    parser.add_argument(
-        "--target", metavar="COLUMN", help=f"the column of labels (default: {default_target})"
-    )
-    parser.add_argument(
-        "--weight", metavar="COLUMN", help="a column that says how many times each row counts"
-    )
-
-
-def count_rows(labelled: LabelledRows, like: Model) -> Model:
-    """A model of all the rows, under the plan of `like`."""
-    model = like.empty_like()
-    for _ in labelled.each(model.learn, "Counting"):
-        pass
-    return model
+        yield LabelledRows(rows, target, weight, model)

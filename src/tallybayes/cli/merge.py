@@ -3,7 +3,7 @@
 import argparse
 
 from tallybayes.cli.console import counted, notice
-from tallybayes.cli.saving import locked
+from tallybayes.cli.locking import locked
 from tallybayes.cli.summary import headline
 from tallybayes.core import modelfile
 from tallybayes.errors import TallyBayesError

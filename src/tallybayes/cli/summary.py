@@ -3,7 +3,6 @@
 from collections import Counter
 
 from tallybayes.cli.console import counted
-from tallybayes.cli.rows import file_names
 from tallybayes.core.decision import Decision
 from tallybayes.core.model import Model
 from tallybayes.explain.render import Sheet, loss_sheet
@@ -37,15 +36,13 @@ def column_sheet(model: Model) -> Sheet:
     plan = model.plan
     remarks = {position: _WHY_LEFT_OUT[reason] for position, reason in plan.left_out.items()}
     for group, stats in model.tally.stats.items():
-        remarks = (
-            dict(zip(group.positions, group.family.remarks(stats, len(group.positions)), strict=False))
-            | remarks
-        )
-    families, names = list(plan.family_names().values()), file_names(plan)
+        said = group.family.remarks(stats, len(group.positions))
+        for position, remark in zip(group.positions, said, strict=False):
+            remarks.setdefault(position, remark)
+    families, names = list(plan.family_names().values()), plan.flat_names
     order = sorted(range(len(names)), key=lambda position: position not in plan.left_out)
-    rows = [
-        [printable(names[at], 40), families[at], remarks.get(at, "")] for at in sorted(order[:_MOST_COLUMNS])
-    ]
+    shown = sorted(order[:_MOST_COLUMNS])
+    rows = [[printable(names[at], 40), families[at], remarks.get(at, "")] for at in shown]
     rest = Counter(families[at] for at in order[_MOST_COLUMNS:])
     notes = [f"... and {counted(number, f'more {family} column')}" for family, number in rest.items()]
     return Sheet("", ["column", "family", ""], [rows], notes)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from tallybayes.cli.labelled import LabelledRows, add_labels, count_rows, labelled_rows_for
-from tallybayes.cli.options import add_loss, add_reading, given_loss, read_options
-from tallybayes.cli.rows import Rows, until_typed
+from tallybayes.cli.classes import loss_for
+from tallybayes.cli.labelled import LabelledRows, Part, labelled_rows_for
+from tallybayes.cli.options import add_data, add_labels, add_loss
+from tallybayes.cli.rows import Rows, read_options
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
 from tallybayes.core.modelfile import Saved
@@ -17,17 +18,12 @@ from tallybayes.core.sample import Sample
 from tallybayes.core.settings import Settings
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import FAMILIES
-from tallybayes.files import Kind, open_table
-from tallybayes.tables.batch import Batch
-from tallybayes.tables.labels import Labels
+from tallybayes.files import Kind, open_table, until_typed
 from tallybayes.tables.values import listed
 
 
 def add_training(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", nargs="+", metavar="DATA", help="files read as one table; - is standard input"
-    )
-    add_labels(parser, "the last")
+    add_labels(parser, "the last column")
     parser.add_argument(
         "--family",
         action="append",
@@ -42,7 +38,7 @@ def add_training(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--like", metavar="MODEL", help="take this model's plan and settings, to merge with it later"
     )
-    add_reading(parser)
+    add_data(parser, required=True)
 
 
 class Training:
@@ -52,26 +48,30 @@ class Training:
         self.options = options
         self.families = dict(map(_column_and_family, options.family))
         self.like = modelfile.load(options.like) if options.like else None
-        self.smoothing = {
-            name: value for name in ("alpha", "ddof") if (value := getattr(options, name)) is not None
-        }
-        if self.like and (
-            self.families or self.smoothing or (options.tune and self.like.model.plan.bias is None)
-        ):
-            raise TallyBayesError(
-                "--like takes --family, --tune, --alpha and --ddof from its model; leave them out."
-            )
-        if options.tune and self.smoothing:
-            raise TallyBayesError("--tune does its own smoothing; leave out --alpha and --ddof.")
-        if like := self.like:
-            self.recipe = Recipe(None, lambda _: like.model.settings, template=like.model)
-        elif options.tune:
+        given = {"alpha": options.alpha, "ddof": options.ddof}
+        self.smoothing = {name: value for name, value in given.items() if value is not None}
+        self.recipe = self._recipe()
+
+    def _recipe(self) -> Recipe:
+        if self.like:
+            template = self.like.model
+            if self.families or self.smoothing or (self.options.tune and template.plan.bias is None):
+                raise TallyBayesError(
+                    "--like takes --family, --tune, --alpha and --ddof from its model; leave them out."
+                )
+            return Recipe(None, lambda _: template.settings, template=template)
+        if self.options.tune:
+            if self.smoothing:
+                raise TallyBayesError("--tune does its own smoothing; leave out --alpha and --ddof.")
             from tallybayes.tuning.tuner import Tuner
 
-            self.recipe = Recipe(self.families or None, lambda _: Settings.tuned(), Tuner())
-        else:
-            settings = Settings.textbook(**self.smoothing)
-            self.recipe = Recipe(self.families, lambda _: settings)
+            return Recipe(self.families or None, lambda _: Settings.tuned(), Tuner())
+        settings = Settings.textbook(**self.smoothing)
+        return Recipe(self.families, lambda _: settings)
+
+    def target_note(self, labelled: LabelledRows) -> str:
+        is_default = not (self.options.target or self.like)
+        return f"Target: {labelled.target}" + " (the last column; choose another with --target)" * is_default
 
     @contextmanager
     def rows(self) -> Iterator[LabelledRows]:
@@ -83,11 +83,11 @@ class Training:
         kinds = {column: _kind_for(family) for column, family in self.families.items()}
         kinds |= {options.weight: "number"} if options.weight else {}
         with open_table(options.data, read_options(options), kinds=kinds, target=options.target) as table:
-            target = options.target or next(
-                (name for name in table.columns[::-1] if name != options.weight), ""
-            )
+            last = next((name for name in reversed(table.columns) if name != options.weight), "")
+            target = options.target or last
             labelled = LabelledRows(Rows.of(table), target, options.weight)
-            if unknown := [name for name in self.families if name not in table.columns or name == target]:
+            features = set(table.columns) - {target}
+            if unknown := [name for name in self.families if name not in features]:
                 raise TallyBayesError(
                     f"--family names {listed(unknown)}, which is not a column to learn from. "
                     f"The columns are {listed(table.columns, 30)}, and the target is {target!r}."
@@ -96,16 +96,13 @@ class Training:
             yield labelled
 
     def learn(self, labelled: LabelledRows) -> Saved:
-        like = self.like
         model = until_typed(lambda: self._model_of(labelled))
         model.require_rows()
         model.target, model.weight_column = labelled.target, labelled.weight
-        saved = like or Saved(
-            model,
-            "TunedNaiveBayes" if self.options.tune else "NaiveBayes",
-            {"families": self.families or None, **self.smoothing},
-        )
-        if loss := given_loss(self.options.loss, [*model.tally.classes, *model.absent_classes]):
+        estimator = "TunedNaiveBayes" if self.options.tune else "NaiveBayes"
+        saved = self.like or Saved(model, estimator, {"families": self.families or None, **self.smoothing})
+        if self.options.loss:
+            loss = loss_for(model, self.options.loss)
             model.configure(replace(model.settings, loss=loss))
             saved = saved._replace(parameters={**saved.parameters, "loss": loss})
         model.check_settings()
@@ -116,8 +113,9 @@ class Training:
         model: Model | None = None
         sample: Sample | None = None
 
-        def look_at(batch: Batch, labels: Labels) -> None:
+        def look_at(part: Part) -> None:
             nonlocal model, sample
+            batch, labels = part.batch, part.labels
             model = model or recipe.draft(batch, labels)
             if recipe.learns_from_values:
                 sample = sample or recipe.sample_for(model)
@@ -125,10 +123,9 @@ class Training:
             else:
                 model.learn(batch, labels)
 
-        for _ in labelled.each(look_at, "Reading"):
-            pass
+        labelled.each(look_at, "Reading")
         assert model is not None
-        return count_rows(labelled, recipe.finished(model, sample)) if sample else model
+        return labelled.counted_like(recipe.finished(model, sample)) if sample else model
 
 
 def _column_and_family(text: str) -> tuple[str, str]:

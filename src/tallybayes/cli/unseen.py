@@ -5,8 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from tallybayes.cli.rows import as_model_batch, file_names
+from tallybayes.cli.columns import as_model_batch
 from tallybayes.core.scorer import Scorer
+from tallybayes.files import spread_rows
 from tallybayes.tables.values import listed
 
 _SAMPLED_CELLS = 8_000
@@ -20,27 +21,26 @@ class UnseenValues:
         self._scorer = scorer
         self._n_rows = 0
         self._counts: Counter[int] = Counter()
-        self._examples: dict[int, dict[Any, None]] = {}
+        self._examples: dict[int, list[Any]] = {}
 
     def look_at(self, frame: pl.DataFrame) -> None:
         plan = self._scorer.plan
-        sample = frame.gather_every(max(1, frame.height // max(100, _SAMPLED_CELLS // frame.width)))
+        sample = spread_rows(frame, max(100, _SAMPLED_CELLS // frame.width))
         self._n_rows += sample.height
-        unseen: dict[int, list[Any]] = {}
-        for group, estimate, part in zip(
-            plan.groups, self._scorer.estimates, plan.bind(as_model_batch(sample, plan)), strict=True
-        ):
+        parts, unseen = plan.bind(as_model_batch(sample, plan)), dict[int, list[Any]]()
+        for group, estimate, part in zip(plan.groups, self._scorer.estimates, parts, strict=True):
             unseen |= {group.positions[column]: values for column, values in estimate.unseen(part).items()}
         for position, values in unseen.items():
             self._counts[position] += len(values)
-            self._examples.setdefault(position, dict.fromkeys(values))
+            self._examples.setdefault(position, list(dict.fromkeys(values))[:3])
 
     def notes(self) -> list[str]:
-        names = file_names(self._scorer.plan)
-        return [
-            f"warning: about {number / self._n_rows:.0%} of column {names[position]!r} "
-            "holds values never seen in "
-            f"training, such as {listed(list(self._examples[position])[:3])}. They count as no evidence."
-            for position, number in self._counts.most_common(10)
-            if number >= _NOTABLE_SHARE * self._n_rows
-        ]
+        shares = ((position, number / self._n_rows) for position, number in self._counts.most_common(10))
+        return [self._note(position, share) for position, share in shares if share >= _NOTABLE_SHARE]
+
+    def _note(self, position: int, share: float) -> str:
+        name, examples = self._scorer.plan.flat_names[position], listed(self._examples[position])
+        return (
+            f"warning: about {share:.0%} of column {name!r} holds values never seen in training, "
+            f"such as {examples}. They count as no evidence."
+        )

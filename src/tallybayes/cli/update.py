@@ -5,16 +5,13 @@ import argparse
 import numpy as np
 
 from tallybayes.cli.console import counted, notice
-from tallybayes.cli.labelled import LabelledRows, add_labels, count_rows, labelled_rows_for
-from tallybayes.cli.options import add_cases, count
-from tallybayes.cli.rows import until_typed
-from tallybayes.cli.saving import locked
+from tallybayes.cli.labelled import LabelledRows, Part, labelled_rows_for
+from tallybayes.cli.locking import locked
+from tallybayes.cli.options import add_cases, add_labels, count
 from tallybayes.cli.summary import headline
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
-from tallybayes.files import check_not_input
-from tallybayes.tables.batch import Batch
-from tallybayes.tables.labels import Labels
+from tallybayes.files import check_not_input, until_typed
 from tallybayes.tables.values import listed
 
 
@@ -33,16 +30,16 @@ def run(options: argparse.Namespace) -> None:
         saved = modelfile.load(options.model)
         model, known = saved.model, set(saved.model.tally.classes)
         with labelled_rows_for(model, options) as labelled:
-            change = until_typed(lambda: count_rows(labelled, model))
+            labelled.times = options.times
+            change = until_typed(lambda: labelled.counted_like(model))
             rows = counted(labelled.n_labelled, "row") + f", {options.times} times each" * (options.times > 1)
             if options.forget:
                 model.subtract(change)
                 lines = [f"Forgot {rows}."]
             else:
                 model.merge(change)
-                lines = [
-                    f"Learned {rows}; {_still_wrong(model, labelled):,} of them still predicted otherwise."
-                ]
+                n_wrong = _still_wrong(model, labelled)
+                lines = [f"Learned {rows}; {n_wrong:,} of them still predicted otherwise."]
             modelfile.save(saved, output)
             if new := [label for label in model.tally.classes if label not in known]:
                 lines.append(f"New to the model: the class {listed(new)}.")
@@ -53,7 +50,8 @@ def _still_wrong(model: Model, labelled: LabelledRows) -> int:
     scorer = model.scorer
     decision = scorer.decision(model.settings.loss)
 
-    def count_wrong(batch: Batch, labels: Labels) -> int:
-        return int(np.sum(scorer.choose(batch, decision) != labels.numbered(scorer.classes.present)))
+    def count_wrong(part: Part) -> int:
+        truth = part.labels.numbered(scorer.classes.present)
+        return int(np.sum(scorer.choose(part.batch, decision) != truth))
 
     return sum(labelled.each(count_wrong, "Checking"))

@@ -1,0 +1,58 @@
+"""A model's columns as files hold them: their types, and which of them identify a row."""
+
+from typing import TYPE_CHECKING
+
+from tallybayes.core.model import Model
+from tallybayes.core.plan import Plan
+from tallybayes.tables.batch import Batch, Frame
+from tallybayes.tables.columns import Column
+from tallybayes.tables.series import as_column
+from tallybayes.tables.values import kind_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from tallybayes.files import Kind
+
+
+def as_model_batch(frame: "pl.DataFrame", plan: Plan) -> Batch:
+    """A frame's columns under the names that the plan has for them."""
+
+    def convert(position: int) -> Column:
+        cells = frame.get_column(plan.flat_names[position], default=None)
+        return as_column([None] * frame.height if cells is None else cells)
+
+    return Frame(plan.columns, frame.height, convert)
+
+
+def column_kinds(plan: Plan, learning: bool) -> "dict[str, Kind]":
+    """The type to read each of the model's columns in."""
+    names = plan.flat_names
+    kinds: dict[str, Kind] = {}
+    for family, positions in plan.groups:
+        for position in positions:
+            held = plan.kind(position)
+            if held == "boolean":
+                kinds[names[position]] = "boolean"
+            elif family.reads_numbers:
+                kinds[names[position]] = "number"
+            elif held == "number":
+                # In prediction, a word among coded categories is merely one that was never seen.
+                kinds.setdefault(names[position], "number" if learning else "level")
+            else:
+                kinds[names[position]] = "text"
+    return kinds
+
+
+def label_kind(model: Model) -> "Kind":
+    kind = kind_of(next(iter([*model.tally.classes, *model.absent_classes]), None))
+    return kind if kind in ("boolean", "number") else "text"
+
+
+def identifiers(plan: Plan) -> list[str]:
+    """The columns that say which row is which: those named as such, or else those of unique strings."""
+    names = plan.flat_names
+    for reason in ("identifier", "nearly unique"):
+        if found := [names[position] for position, why in plan.left_out.items() if why == reason]:
+            return found
+    return []

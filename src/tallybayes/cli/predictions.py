@@ -1,0 +1,109 @@
+"""The table that `predict` writes."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tallybayes.arrays import Floats
+from tallybayes.cli.classes import class_named, loss_for
+from tallybayes.cli.columns import as_model_batch
+from tallybayes.cli.unseen import UnseenValues
+from tallybayes.core.decision import REJECTED
+from tallybayes.core.model import Model
+from tallybayes.errors import TallyBayesError
+from tallybayes.explain.wording import value_text
+from tallybayes.files import is_typed_output, kept_name
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.values import listed
+
+# Bounds the memory that scoring or explaining takes, however many classes there are.
+_NUMBERS_AT_ONCE = 4_000_000
+_TINY = 1e-320  # keeps the logarithm of a probability finite
+
+
+class Predicted(NamedTuple):
+    frame: pl.DataFrame
+    log_odds: Floats  # of the ranked class; they still tell rows apart where a probability has rounded to 1
+
+
+class Predictions:
+    """Turns frames of input into frames of output."""
+
+    def __init__(self, model: Model, options: argparse.Namespace, keep: list[str]) -> None:
+        self._scorer, self._keep, self._n_reasons = model.scorer, keep, options.reasons or 0
+        classes = model.tally.classes
+        self._decision = self._scorer.decision(loss_for(model, options.loss), options.reject_cost)
+        self._toward = None if options.rank is None else class_named(options.rank, classes, "--rank")
+        # Polars would spell booleans true and false.
+        as_words = isinstance(classes[0], bool) and not is_typed_output(options.output)
+        self._labels = pl.Series([*(map(str, classes) if as_words else classes), None])
+        self._has_probabilities = not options.labels_only
+        # Sorted rows that carry nothing of their own could not be traced back.
+        self._is_numbered = self._toward is not None and not keep
+        self._names = [
+            *["row"] * self._is_numbered,
+            *keep,
+            str(model.target) if options.labels_only and model.target else "prediction",
+            *(f"p_{value_text(label)}" for label in classes if self._has_probabilities),
+            *(f"reason_{number + 1}" for number in range(self._n_reasons)),
+        ]
+        if repeated := [name for name, times in Counter(self._names).items() if times > 1]:
+            raise TallyBayesError(
+                f"The output would have two columns named {listed(repeated)}. Rename it in the data."
+            )
+        numbers_per_row = len(classes) * (len(model.plan.columns) if self._n_reasons else 1)
+        self.most_rows = max(1, _NUMBERS_AT_ONCE // numbers_per_row)
+        self.unseen = UnseenValues(self._scorer)
+        self.n_rows = self.n_rejected = 0
+
+    def of(self, frame: pl.DataFrame, first_row: int) -> Predicted:
+        batch, n_classes = as_model_batch(frame, self._scorer.plan), len(self._scorer.labels)
+        posterior = self._scorer.posterior(batch) if frame.height else np.zeros((0, n_classes))
+        choices = self._decision.choose(posterior)
+        if frame.height:
+            self.unseen.look_at(frame)
+        self.n_rows += frame.height
+        self.n_rejected += int((choices == REJECTED).sum())
+        columns = [pl.Series(np.arange(frame.height) + first_row + 1)] if self._is_numbered else []
+        columns += [frame[kept_name(name)] for name in self._keep]
+        columns.append(self._labels.gather(np.where(choices == REJECTED, n_classes, choices)))
+        columns += map(pl.Series, np.ascontiguousarray(posterior.T)) if self._has_probabilities else []
+        columns += self._reasons(batch) if self._n_reasons else []
+        named = [column.alias(name) for column, name in zip(columns, self._names, strict=True)]
+        return Predicted(pl.DataFrame(named), self._log_odds(posterior))
+
+    def _log_odds(self, posterior: Floats) -> Floats:
+        if self._toward is None:
+            return np.zeros(0)
+        index = self._scorer.classes.present.index(self._toward)
+        others = np.delete(posterior, index, axis=1).sum(axis=1)
+        log_odds: Floats = np.log(posterior[:, index] + _TINY) - np.log(others + _TINY)
+        return log_odds
+
+    def _reasons(self, batch: Batch) -> list[pl.Series]:
+        from tallybayes.explain.explanation import Explanation
+
+        reasons = []
+        if batch.n_rows:
+            reasons = Explanation(self._scorer, batch, self._decision).top(self._n_reasons, self._toward)
+        lists = pl.Series(reasons, dtype=pl.List(pl.String))
+        return [lists.list.get(index, null_on_oob=True) for index in range(self._n_reasons)]
+
+
+def ranked(parts: Iterable[Predicted], top: int | None) -> list[Predicted]:
+    """The parts as one, highest odds first. With `top`, no more rows than that are ever held over."""
+    held: list[Predicted] = []
+    for part in parts:
+        held.append(part)
+        held = [_sorted(held, top)] if top else held
+    return [_sorted(held, top)] if held else []
+
+
+def _sorted(parts: list[Predicted], top: int | None) -> Predicted:
+    log_odds = np.concatenate([part.log_odds for part in parts])
+    order = np.argsort(-log_odds, kind="stable")[:top]
+    return Predicted(pl.concat(part.frame for part in parts)[order], log_odds[order])
