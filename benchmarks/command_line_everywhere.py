@@ -41,8 +41,8 @@ def with_text(rows):
 
 
 def million_categories():
-    # Each value comes twice, or the column would be taken for an identifier.
-    keys = pl.Series(np.random.default_rng(0).permutation(2_000_000) // 2).cast(pl.String)
+    # Each value comes twice running, or the column would be taken for an identifier.
+    keys = pl.Series(np.random.default_rng(0).permutation(1_000_000).repeat(2)).cast(pl.String)
     return table(len(keys), 1).select("n0", s0="k" + keys, label="label")
 
 

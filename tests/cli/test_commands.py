@@ -10,16 +10,18 @@ import polars as pl
 import pytest
 
 import tallybayes as tb
+from tallybayes.cli import predictions
+from tallybayes.files import text
 
 PROGRAM = [sys.executable, "-m", "tallybayes"]
 
 
-def table_of(text):
-    return pl.read_csv(io.StringIO(text))
+def table_of(printed):
+    return pl.read_csv(io.StringIO(printed))
 
 
-def write(name, text):
-    Path(name).write_text(text, encoding="utf-8")
+def write(name, content):
+    Path(name).write_text(content, encoding="utf-8")
     return name
 
 
@@ -67,6 +69,21 @@ def test_predict_options(command, model, data):
     assert calls.height == 4
     assert calls["p_否"].is_sorted(descending=True)
     assert calls["reason_2"].str.contains("=").all()
+
+
+@pytest.mark.parametrize("options", [[], ["--reasons", "2"], ["--rank", "否", "--top", "5"]])
+def test_scoring_a_few_rows_at_a_time_changes_nothing(command, model, data, monkeypatch, options):
+    at_once = command("predict", model, data, *options)
+    monkeypatch.setattr(predictions, "_NUMBERS_AT_ONCE", 6)
+    assert command("predict", model, data, *options) == at_once
+
+
+def test_printed_rows_are_never_printed_again(command, monkeypatch):
+    command("fit", write("train.csv", "x,y\n1,a\n2,a\n1100,b\n1300,b\n"), "-o", "model")
+    monkeypatch.setattr(text, "BLOCK_BYTES", 256)
+    write("new.csv", "x;y\n" + "1.234;b\n" * 40 + "1,5;a\n" * 400)
+    out, err = command("predict", "model", "new.csv", fails=True)
+    assert (out.count("prediction"), "--decimal" in err) == (1, True)
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet", "jsonl", "xlsx"])
@@ -240,7 +257,7 @@ def test_mistakes_get_one_message_and_change_nothing(command, model, content, ar
     assert message in err
     assert (out, err.count("\n")) == ("", 1)
     assert Path(model).read_bytes() == before
-    assert {path.name for path in Path().iterdir() if path.suffix != ".lock"} == {"bad.csv", model}
+    assert {path.name for path in Path().iterdir()} == {"bad.csv", model}
 
 
 def test_updates_at_once_lose_nothing(model, data):
@@ -249,6 +266,13 @@ def test_updates_at_once_lose_nothing(model, data):
     ]
     assert [update.wait() for update in updates] == [0] * 4
     assert tb.load(model).class_count_.sum() == 5 * 17
+    assert list(Path().iterdir()) == [Path(model)]
+
+
+@pytest.mark.parametrize("arguments", [["inspect"], ["merge", "-o", "merged"], ["export", "--to", "sql"]])
+def test_commands_that_read_no_data_do_not_load_polars(model, arguments):
+    code = "import sys, tallybayes.cli as cli; sys.exit(cli.main() or 'polars' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code, *arguments, model], capture_output=True, check=True)
 
 
 def test_standard_input_and_a_closed_pipe(model, data):

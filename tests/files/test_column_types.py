@@ -86,6 +86,33 @@ def test_a_stray_word_that_the_first_guess_did_not_sample(column_file):
         read_table(column_file([*MEASURES * 100, "1", "oops", *MEASURES]))
 
 
+@pytest.mark.parametrize("row", [0, 1, 99])
+def test_a_stray_word_in_a_wide_table_is_named(save, row):
+    rows = [[f"{number}.5"] * 1000 for number in range(100)]
+    rows[row][7] = "oops"
+    with pytest.raises(TallyBayesError, match=f"row {row + 1}, column 'column_8': 'oops'"):
+        read_table(save("\n".join(map(",".join, rows))), header=False)
+
+
+def test_a_stray_word_among_numbers_that_repeat_in_a_cycle(column_file):
+    cycle = [str(number) for number in range(100, 130)]
+    with pytest.raises(TallyBayesError, match="row 150000, column 'x': 'oops'"):
+        read_table(column_file([*(cycle * 5000)[:-1], "oops"]))
+
+
+def test_many_columns_read_like_a_few(save):
+    rows = [
+        ["1", "1.5", " a", "007", "TRUE", "12%", "2024-01-05", "", "cafe\u0301"],
+        ["NA", "nan", "?", "12", "false", "?", "", "", "tea"],
+        ["3", "2", "b ", "", "", "5%", "2024-02-06", "", ""],
+    ]
+    few, many = (
+        read_table(save("\n".join(",".join(row * copies) for row in rows)), header=False)
+        for copies in (1, 300)
+    )
+    assert (many.dtypes, many.rows()) == (few.dtypes * 300, [row * 300 for row in few.rows()])
+
+
 def test_a_number_can_mark_missing_values(column_file, small_blocks):
     assert read_table(column_file([*MEASURES, "-999"]), missing=["-999"])["x"][-1] is None
 

@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import delimited, open_table, read_table, source, text
+from tallybayes.files import open_table, read_table, source, text
 
 CLEAN = "colour,weight,count,ripe\ngreen,0.5,3,yes\nblack,1.25,4,no\ngreen,2.5,5,no\n"
 TABLE = pl.DataFrame(
@@ -205,8 +205,7 @@ def test_limits(save, monkeypatch):
     monkeypatch.setattr(source, "MAX_COLUMNS", 3)
     with pytest.raises(TallyBayesError, match="columns, more than the limit of 3"):
         read_table(save(CLEAN))
-    for module in (source, delimited):
-        monkeypatch.setattr(module, "MAX_CELL_BYTES", 10)
+    monkeypatch.setattr(source, "MAX_CELL_BYTES", 10)
     with pytest.raises(TallyBayesError, match="row 2, column 'b': the cell is larger"):
         read_table(save("a,b\n1,x\n2," + "x" * 11))
     monkeypatch.setattr(text, "MAX_ROW_BYTES", 10)
@@ -217,6 +216,10 @@ def test_limits(save, monkeypatch):
 def test_a_few_chinese_values_under_an_english_header(save):
     path = save("age,sex\n" + "30,男\n40,女\n" * 100, encoding="gbk")
     assert read_table(path)["sex"][:2].to_list() == ["男", "女"]
+
+
+def test_pounds_in_a_western_file(save):
+    assert read_table(save("item,price\ntea,£2\njam,£3.50\n", encoding="cp1252"))["price"].sum() == 5.5
 
 
 def test_rows_that_start_like_a_compressed_file(save, small_blocks):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from datetime import date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -125,6 +126,32 @@ def test_json_lines_with_late_keys_and_mixed_spellings(save, small_blocks):
     assert read_table(save(content)).rows()[-4:] == [(1, None), (2, "好"), (None, None), (1.5, None)]
 
 
+def test_a_key_that_the_first_json_line_omits_is_not_the_last_column(save, small_blocks):
+    content = '{"a": 1, "label": "x"}\n' * 50 + '{"a": 2, "b": 3, "label": "y"}\n'
+    assert read_table(save(content)).columns == ["a", "b", "label"]
+
+
+@pytest.mark.parametrize(
+    ("late", "columns"),
+    [
+        (r'{"a": "\\", "b" : 1}', ["a", "b"]),
+        (r'{"a": "x\", \"b\": 1"}', ["a"]),
+        (r'{"a": {"b": 1}}', ["a"]),
+        (r'{"a": "x", "\u597d": 1}', ["a", "好"]),
+        (r'{"a": "x", "aa": 1}', ["a", "aa"]),
+    ],
+)
+def test_late_json_keys_are_told_from_values(save, late, columns):
+    assert read_table(save('{"a": "x"}\n' * 3 + late)).columns == columns
+
+
+@pytest.mark.parametrize(
+    ("late", "value"), [("1.5", 1.5), ('"007"', "007"), ("true", "true"), (r'"\u003f"', None)]
+)
+def test_a_late_json_value_of_another_type(save, small_blocks, late, value):
+    assert read_table(save('{"a": 1}\n' * 500 + f'{{"a": {late}}}'))["a"][-1] == value
+
+
 @pytest.mark.parametrize("bad", ['{"a": ', "[1]", "5"])
 def test_a_bad_json_line_is_named(save, bad):
     with pytest.raises(TallyBayesError, match=r"line 3: .* is not a JSON object"):
@@ -154,6 +181,21 @@ def test_arff(save):
     }
     with pytest.raises(TallyBayesError, match="line 12: the row has 2 values"):
         read_table(save(ARFF + "pale,1\n"))
+
+
+@pytest.mark.parametrize("row", ["'dark green',1,0.5,'a, b'", " 'dark green' , 1, 0.5 , 'a, b' % ripe"])
+def test_dense_arff_across_batches(save, small_blocks, row):
+    content = ARFF[: ARFF.index("@data")] + "@data\n" + f"{row}\n%\n\npale,0,?,'?'\n" * 100
+    expected = [("dark green", "1", 0.5, "a, b"), ("pale", "0", None, None)]
+    assert read_table(save(content)).rows() == expected * 100
+    with pytest.raises(TallyBayesError, match="line 408: the row has 3 values"):
+        read_table(save(content + "pale,1,2\n"))
+
+
+def test_an_xls_workbook():
+    """The file holds TABLE under a merged title, then a column of dates and one merged cell."""
+    expected = TABLE.with_columns(picked=pl.Series([date(2024, 1, 5), date(2024, 1, 6)]), 色泽=pl.lit("青绿"))
+    assert_frame_equal(read_table(Path(__file__).with_name("melons.xls")), expected)
 
 
 def test_a_workbook_with_a_cover_a_title_and_margins(save_workbook):

@@ -66,7 +66,7 @@ class Converter:
         """The chunk in the types that fit it and all before it. `place` names a row of the chunk."""
         cells = self._blanked(chunk)
         try:
-            values = self._typed(cells)
+            values = self._typed(cells, chunk.has_padded_number)
         except DoubtfulCellError as doubt:
             column = cells[doubt.key].cast(pl.String)
             row = column.is_in(doubt.cells).arg_max() or 0
@@ -95,7 +95,7 @@ class Converter:
             frame = mapped(frame, keys, lambda text: text.str.normalize("NFC"))
         return frame
 
-    def _typed(self, cells: pl.DataFrame) -> pl.DataFrame:
+    def _typed(self, cells: pl.DataFrame, may_be_padded: bool) -> pl.DataFrame:
         cells = self._learn_dtypes(cells)
         if not self.types:
             self._guess(cells)
@@ -103,7 +103,7 @@ class Converter:
         parsed: dict[str, pl.Series] = {}
         while pending.width:
             values = self._parse(pending)
-            misfits = self._misfits(pending, values)
+            misfits = self._misfits(pending, values, may_be_padded)
             if not misfits and not parsed:
                 return values
             parsed |= values.to_dict()
@@ -210,7 +210,9 @@ class Converter:
                 cells = mapped(cells, keys, partial(pl.Expr.cast, dtype=found.dtype))
         return cells
 
-    def _misfits(self, cells: pl.DataFrame, values: pl.DataFrame) -> dict[str, list[str]]:
+    def _misfits(
+        self, cells: pl.DataFrame, values: pl.DataFrame, may_be_padded: bool
+    ) -> dict[str, list[str]]:
         """The cells that their column's type does not account for."""
         misfits: dict[str, list[str]] = {}
         levels, lossy, numbers = [], [], []
@@ -222,7 +224,7 @@ class Converter:
                 levels.append(key)
             elif values.get_column(key).null_count() > column.null_count():
                 lossy.append(key)
-            if seen.kind is None and found.dtype.is_numeric():
+            if may_be_padded and seen.kind is None and found.dtype.is_numeric():
                 numbers.append(key)
         marked = [key for key in lossy if not self._takes_markers_as_values(key)]
         unmarked = mapped(

@@ -29,7 +29,9 @@ class Block:
     has_padded_number: bool
 
     def chunk(self, frame: pl.DataFrame) -> Chunk:
-        return Chunk(frame, self.done, self.has_odd_characters, has_question_mark=b"?" in self.data)
+        # An odd space may hide the start of a padded number.
+        is_padded = self.has_padded_number or self.has_odd_characters
+        return Chunk(frame, self.done, self.has_odd_characters, is_padded, b"?" in self.data)
 
 
 class CsvParser:

@@ -15,7 +15,6 @@ from tallybayes.files.layout import find_layout, without_totals
 from tallybayes.files.quoting import Requoter
 from tallybayes.files.source import WARNING, Chunk, NumberTypes, Request, Source, check_width, first_line
 from tallybayes.files.text import TextFile
-from tallybayes.limits import MAX_CELL_BYTES
 
 _SAMPLE_ROWS = 200
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's own hint
@@ -64,8 +63,7 @@ class DelimitedSource(Source):
                 frame = self._uneven_rows(block, row)
             frame = self._layout.data_rows(self, frame)
             frame = without_totals(self, frame) if is_last else frame
-            if len(block.data) > MAX_CELL_BYTES:
-                self.check_cell_sizes(frame, row)
+            self.check_cell_sizes(frame, row)
             lost = sum(frame[name].count() for name in dropped)
             self.counts[f"{WARNING}cells left out, in unnamed columns that began empty"] += lost
             row += frame.height

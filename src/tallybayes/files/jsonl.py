@@ -11,7 +11,6 @@ from tallybayes.files.ahead import ahead
 from tallybayes.files.bulk import trimmed
 from tallybayes.files.source import Chunk, NumberTypes, Source, check_width, first_line
 from tallybayes.files.text import TextFile, lines_of
-from tallybayes.limits import MAX_CELL_BYTES
 
 _UNREADABLE = pl.exceptions.PolarsError, pl.exceptions.PanicException
 _MOST_KEYS_IN_PATTERN = 200
@@ -24,13 +23,13 @@ class JsonLinesSource(Source):
         super().__init__(text.file)
         self._text = text
         # A key may first appear on the last line, so finding the columns takes a pass of its own.
-        names: dict[str, None] = {}
+        self._keys: dict[str, None] = {}
         for block, _ in ahead(text.blocks()):
-            names = names or dict.fromkeys(self._keys(block[: block.find(b"\n") + 1]))
-            if not _has_only(names, block):
-                names |= dict.fromkeys(self._keys(block))
-            check_width(self.file.name, len(names))
-        self.columns = list(names)
+            self._add_keys(block[: block.find(b"\n") + 1])
+            if not _has_only(self._keys, block):
+                self._add_keys(block)
+            check_width(self.file.name, len(self._keys))
+        self.columns = list(self._keys)
 
     def describe(self) -> str:
         return f"JSON Lines, {self._text.encoding_name}"
@@ -40,17 +39,23 @@ class JsonLinesSource(Source):
         for block, done in ahead(self._text.blocks(len(self.columns))):
             if not block.isspace():
                 frame = self._read(block, wanted, numbers)
-                if len(block) > MAX_CELL_BYTES:
-                    self.check_cell_sizes(frame, row)
+                self.check_cell_sizes(frame, row)
                 row += frame.height
                 is_odd = not block.isascii() or b"\\" in block
                 yield Chunk(trimmed(frame), done, is_odd, has_question_mark=is_odd or b"?" in block)
 
-    def _keys(self, block: bytes) -> list[str]:
-        if not block.isspace():
-            with suppress(*_UNREADABLE):
-                return pl.scan_ndjson(block, infer_schema_length=None).collect_schema().names()
-        return [key for record in self._records(block) for key in record]
+    def _add_keys(self, block: bytes) -> None:
+        """The last column is the default target, so a key that ends the records stays last."""
+        n_keys = None
+        with suppress(*_UNREADABLE):
+            n_keys = len({*self._keys, *pl.scan_ndjson(block, infer_schema_length=None).collect_schema()})
+        for record in self._records(block):
+            if len(self._keys) == n_keys:
+                break
+            last = next(reversed(self._keys), None)
+            self._keys |= dict.fromkeys(record)
+            if last is not None and last == next(reversed(record), None):
+                self._keys[last] = self._keys.pop(last)
 
     def _read(self, block: bytes, wanted: Sequence[str], numbers: NumberTypes) -> pl.DataFrame:
         as_text: NumberTypes = dict.fromkeys(wanted, pl.String())

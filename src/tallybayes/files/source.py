@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.bulk import names_of, names_where
 from tallybayes.files.inputs import Input
 from tallybayes.files.options import ReadOptions
 from tallybayes.limits import MAX_CELL_BYTES, MAX_COLUMNS
@@ -32,7 +31,9 @@ class Chunk:
 
     frame: pl.DataFrame
     done: float
-    has_odd_characters: bool = True  # these two let the common chunk skip work
+    # What the cells may hold. A source that can rule these out saves the converter a search.
+    has_odd_characters: bool = True
+    has_padded_number: bool = True
     has_question_mark: bool = True
 
 
@@ -68,13 +69,13 @@ class Source(ABC):
         return f"{self.file.name}, row {row + 1}"
 
     def check_cell_sizes(self, frame: pl.DataFrame, first_row: int) -> None:
-        def is_too_long(cells: pl.Expr) -> pl.Expr:
-            return cells.str.len_bytes() > MAX_CELL_BYTES
-
-        for name in names_where(frame, names_of(frame, pl.String), is_too_long):
-            row = first_row + (frame[name].str.len_bytes().arg_max() or 0)
-            problem = f"the cell is larger than the limit of {MAX_CELL_BYTES >> 20} MB"
-            raise TallyBayesError(f"{self.place(row)}, column {name!r}: {problem}.")
+        for column in frame:
+            if column.estimated_size() > MAX_CELL_BYTES and column.dtype == pl.String:
+                rows = (column.str.len_bytes() > MAX_CELL_BYTES).arg_true()
+                if len(rows):
+                    place = f"{self.place(first_row + rows[0])}, column {column.name!r}"
+                    limit = f"{MAX_CELL_BYTES >> 20} MB"
+                    raise TallyBayesError(f"{place}: the cell is larger than the limit of {limit}.")
 
 
 def check_width(file_name: str, width: int) -> None:

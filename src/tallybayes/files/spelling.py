@@ -4,7 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 import polars as pl
 
@@ -44,8 +44,8 @@ _DATE = re.compile(
 )
 
 
-class Look(Enum):
-    """What a cell could be."""
+class Look(IntEnum):
+    """What a cell could be. Integers hash faster than plain members do."""
 
     MARKER = auto()
     WHOLE = auto()
