@@ -2,7 +2,8 @@
 
 python benchmarks/command_line_everywhere.py [WORD...] runs, once each, the jobs whose titles hold all the
 words. The peer is peer_script.py where it does the job. Elsewhere it is a process in which Polars reads
-the data once, which no command can be expected to beat.
+the data once, which no command can be expected to beat. The first run after an install also pays for
+compiling the kernels.
 """
 
 import sys
@@ -17,7 +18,9 @@ from harness import duration, peak_megabytes, run_process
 
 READ = "one read"
 FIT_AND_PREDICT = "fit", "predict"
-EVERY_COMMAND = *FIT_AND_PREDICT, "evaluate", "update", "explain", "inspect", "merge", "export"
+ON_ROWS = *FIT_AND_PREDICT, "evaluate", "update"
+ON_MODELS = "inspect", "merge", "export"
+EVERY_COMMAND = *ON_ROWS, "explain", *ON_MODELS
 
 
 def table(n_rows, n_numbers=8, n_classes=3, word="level"):
@@ -65,20 +68,20 @@ WRITERS = {
 
 CASES = [
     ("100 rows", lambda: table(100), "csv", EVERY_COMMAND),
-    ("20,000 rows", lambda: table(20_000), "csv", EVERY_COMMAND[:4]),
+    ("20,000 rows", lambda: table(20_000), "csv", ON_ROWS),
     ("200,000 rows", lambda: table(200_000), "csv", EVERY_COMMAND),
     ("2,000,000 rows", lambda: table(2_000_000), "csv", ["fit"]),
-    ("2,000 columns", lambda: table(300, 2_000), "csv", FIT_AND_PREDICT),
-    ("20,000 columns", lambda: table(300, 20_000), "csv", EVERY_COMMAND),
-    ("2 classes", lambda: table(200_000, n_classes=2), "csv", FIT_AND_PREDICT),
+    ("2,000 columns", lambda: table(300, 2_000), "csv", [*ON_ROWS, "explain"]),
+    ("20,000 columns", lambda: table(300, 20_000), "csv", [*FIT_AND_PREDICT, *ON_MODELS]),
+    ("2 classes", lambda: table(200_000, n_classes=2), "csv", ["fit"]),
     ("1,000 classes", lambda: table(10_000, n_classes=1_000), "csv", EVERY_COMMAND),
     ("a million categories", million_categories, "csv", [*FIT_AND_PREDICT, "explain", "inspect", "merge"]),
     ("30% missing", lambda: with_blanks(table(200_000)), "csv", FIT_AND_PREDICT),
-    ("sorted by label", lambda: table(200_000).sort("label"), "csv", FIT_AND_PREDICT),
-    ("text", lambda: with_text(table(30_000)).rename({"s0": "text"}), "csv", EVERY_COMMAND[:-1]),
+    ("sorted by label", lambda: table(200_000).sort("label"), "csv", ["fit"]),
+    ("text", lambda: with_text(table(30_000)).rename({"s0": "text"}), "csv", ON_ROWS),
     ("GB18030", lambda: table(200_000, word="青绿色的西瓜"), "gb18030.csv", FIT_AND_PREDICT),
     ("JSON Lines", lambda: table(500_000), "jsonl", FIT_AND_PREDICT),
-    ("Parquet", lambda: table(500_000), "parquet", FIT_AND_PREDICT),
+    ("Parquet", lambda: table(200_000), "parquet", FIT_AND_PREDICT),
     ("xlsx", lambda: table(30_000), "xlsx", FIT_AND_PREDICT),
     ("ARFF", lambda: table(100_000), "arff", FIT_AND_PREDICT),
 ]
@@ -95,7 +98,7 @@ def jobs(data, n_rows):
         "explain": ([model, data, "--row", n_rows], None),
         "inspect": ([model], None),
         "merge": ([model, model, "-o", out], None),
-        "export": ([model, "--to", "sql"], None),
+        "export": ([model, "--to", "onnx"], None),
     }
 
 

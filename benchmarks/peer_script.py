@@ -25,7 +25,9 @@ def read(path):
             from scipy.io.arff import loadarff
 
             return pd.DataFrame(loadarff(path)[0])
-    return pd.read_csv(path, engine="pyarrow", encoding="gb18030" if "gb18030" in path else "utf-8")
+    with Path(path).open("rb") as stream:
+        engine = "c" if stream.readline().count(b",") > 1000 else "pyarrow"  # Arrow's is slow on wide files
+    return pd.read_csv(path, engine=engine, encoding="gb18030" if "gb18030" in path else "utf-8")
 
 
 class Encoder:
