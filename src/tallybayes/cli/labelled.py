@@ -82,10 +82,10 @@ class LabelledRows:
                 raise CellError(error.place, has_label.arg_true()[error.row], error.problem) from None
 
         results = [result for results in self.rows.each(on_labelled, action) for result in results]
-        if not results and self.n_unlabelled:
-            raise TallyBayesError(f"The data has no labelled rows: the column {self.target!r} is blank.")
         if not results:
-            raise TallyBayesError("The data has no rows.")
+            no_label = f"no row has a label in the column {self.target!r}"
+            problem = no_label if self.n_unlabelled else "it has no rows"
+            raise TallyBayesError(f"The data has no labelled rows: {problem}.")
         return results
 
     def counted_like(self, like: Model) -> Model:

@@ -53,7 +53,7 @@ class Converter:
         return ", ".join(repr(self._evidence[key].name) for key in keys[:5]) + ", ..." * (len(keys) > 5)
 
     def plain_numbers(self) -> dict[str, pl.DataType]:
-        """The columns that a CSV parser can read as numbers by itself."""
+        """The columns that a parser can read as numbers by itself."""
         if any(spelling.is_plain_number(marker) for marker in self._options.missing):
             return {}
         return {
@@ -70,8 +70,8 @@ class Converter:
         except DoubtfulCellError as doubt:
             column = cells[doubt.key].cast(pl.String)
             row = column.is_in(doubt.cells).arg_max() or 0
-            shown = column[row] if column[row] in doubt.cells else doubt.cells[0]
-            where = place(row) if column[row] in doubt.cells else f"{place(0)} or before"
+            is_here = column[row] in doubt.cells
+            where, shown = (place(row), column[row]) if is_here else (f"{place(0)} or before", doubt.cells[0])
             name = self._evidence[doubt.key].name
             raise TallyBayesError(f"{where}, column {name!r}: {shown[:60]!r} {doubt.problem}") from None
         values.columns = self._names
@@ -113,13 +113,11 @@ class Converter:
                 self._evidence[key].see(misfit)
             self._decide(misfits)
             for key, misfit in misfits.items():
-                if self.types[key] == before[key] and not (before[key].is_open or self._is_level(key)):
+                takes_anything = before[key].is_open or self._evidence[key].kind == "level"
+                if self.types[key] == before[key] and not takes_anything:
                     raise DoubtfulCellError(misfit, "cannot be read. Pass it to --missing.", key)
             pending = pl.DataFrame([cells[key] for key in misfits if self.types[key] != before[key]])
         return pl.DataFrame(parsed)
-
-    def _is_level(self, key: str) -> bool:
-        return self._evidence[key].kind == "level"
 
     def _learn_dtypes(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Take note of the columns that the file types itself."""
@@ -177,7 +175,8 @@ class Converter:
     def _look_closer(self, key: str) -> None:
         """Telling a slip among measurements from a scale of grades takes more cells than a glance has."""
         if (cells := self._first_cells.pop(key, None)) is not None:
-            sample = spread_rows(cells.drop_nulls().to_frame(), _CLOSER_LOOK_CELLS)
+            size = max(_CLOSER_LOOK_CELLS, _GLANCE_CELLS // len(self._names))
+            sample = spread_rows(cells.drop_nulls().to_frame(), size)
             self._evidence[key].forget_cells()
             self._evidence[key].see(sample.to_series().to_list())
 

@@ -24,10 +24,9 @@ def count_titles(rows: Sequence[Row], filled: list[int], known: set[str]) -> int
     sizes = [sum(map(bool, rows[index])) for index in filled]
     usual_size = statistics.median_high(sizes[len(sizes) // 2 :])
     usual_width = statistics.mode(len(rows[index]) for index in reversed(filled))
-    gaps = [
-        count for count, index in enumerate(filled[:_MAX_TITLE_ROWS]) if count and not any(rows[index - 1])
-    ]
-    for count, index in enumerate(filled[:_MAX_TITLE_ROWS]):
+    candidates = list(enumerate(filled[:_MAX_TITLE_ROWS]))
+    gaps = [count for count, index in candidates if count and not any(rows[index - 1])]
+    for count, index in candidates:
         row = rows[index]
         is_short = len(row) < usual_width
         # A header whose index column has no name is half empty too, if there is only one other column.

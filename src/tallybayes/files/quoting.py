@@ -78,9 +78,8 @@ class Requoter:
         if self._trusted or self._width == 1 or any(len(row) != self._width for row in rows):
             return False
         around = block[max(0, start - _NEIGHBOURHOOD) : start] + block[end : end + _NEIGHBOURHOOD]
-        others = [
-            row for line in around.split(b"\n") if len(row := line.split(self._separator)) == self._width
-        ]
+        neighbours = (line.split(self._separator) for line in around.split(b"\n"))
+        others = [row for row in neighbours if len(row) == self._width]
         return any(
             {_shape(row[edge]) for row in rows} <= {_shape(row[edge]) for row in others}
             and not any(b'"' in row[edge] for row in rows)

@@ -96,13 +96,14 @@ def look_of(cell: str) -> Look:
 
 
 def representatives(cells: list[str]) -> list[str]:
-    """The cells, or just one if they are plain numbers and that one shows their type."""
-    lines = "\n".join(cells) + "\n"
-    if not _PLAIN_LINES.fullmatch(lines):
-        return cells
-    if "." not in lines:
-        return cells[:1]
-    return next(([cell] for cell in cells if look_of(cell) is Look.POINT), cells)
+    """The cells, less all but one of the numbers if they are plain and that one shows their type."""
+    numbers = [cell for cell in cells if cell not in MARKERS]
+    lines = "\n".join(numbers) + "\n"
+    if _PLAIN_LINES.fullmatch(lines):
+        for number in numbers:
+            if "." not in lines or look_of(number) is Look.POINT:
+                return [number, *MARKERS.intersection(cells)]
+    return cells
 
 
 def first_present(choices: Iterable[pl.Expr]) -> pl.Expr:
