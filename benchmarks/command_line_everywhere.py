@@ -76,14 +76,14 @@ CASES = [
     ("2 classes", lambda: table(200_000, n_classes=2), "csv", ["fit"]),
     ("1,000 classes", lambda: table(10_000, n_classes=1_000), "csv", EVERY_COMMAND),
     ("a million categories", million_categories, "csv", [*FIT_AND_PREDICT, "explain", "inspect", "merge"]),
-    ("30% missing", lambda: with_blanks(table(200_000)), "csv", FIT_AND_PREDICT),
+    ("30% missing", lambda: with_blanks(table(200_000)), "csv", ["fit"]),
     ("sorted by label", lambda: table(200_000).sort("label"), "csv", ["fit"]),
     ("text", lambda: with_text(table(30_000)).rename({"s0": "text"}), "csv", ON_ROWS),
-    ("GB18030", lambda: table(200_000, word="青绿色的西瓜"), "gb18030.csv", FIT_AND_PREDICT),
-    ("JSON Lines", lambda: table(500_000), "jsonl", FIT_AND_PREDICT),
-    ("Parquet", lambda: table(200_000), "parquet", FIT_AND_PREDICT),
-    ("xlsx", lambda: table(30_000), "xlsx", FIT_AND_PREDICT),
-    ("ARFF", lambda: table(100_000), "arff", FIT_AND_PREDICT),
+    ("GB18030", lambda: table(200_000, word="青绿色的西瓜"), "gb18030.csv", ["fit"]),
+    ("JSON Lines", lambda: table(500_000), "jsonl", ["fit"]),
+    ("Parquet", lambda: table(200_000), "parquet", ["fit"]),
+    ("xlsx", lambda: table(30_000), "xlsx", ["fit"]),
+    ("ARFF", lambda: table(100_000), "arff", ["fit"]),
 ]
 
 
