@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.inputs import Input
 from tallybayes.files.options import ReadOptions
-from tallybayes.limits import MAX_CELL_BYTES
+from tallybayes.limits import MAX_CELL_BYTES, MAX_COLUMNS
 
 NumberTypes = Mapping[str, pl.DataType]
 
@@ -31,22 +31,10 @@ class Chunk:
 
     frame: pl.DataFrame
     done: float
-    has_odd_characters: bool = True  # these two let the common chunk skip work
+    # What the cells may hold. A source that can rule these out saves the converter a search.
+    has_odd_characters: bool = True
+    has_padded_number: bool = True
     has_question_mark: bool = True
-
-
-@dataclass
-class Tallies:
-    """What a pass over a file skipped or put right, to be told to the user."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-
-    def add(self, what: str, count: int) -> None:
-        if count:
-            self.counts[what] += count
-
-    def notes(self) -> list[str]:
-        return [f"{what}: {count:,}" for what, count in list(self.counts.items())]
 
 
 class Source(ABC):
@@ -60,7 +48,7 @@ class Source(ABC):
         self.columns: list[str] = []
         self.text_columns: set[str] = set()  # declared so by the file, whatever they look like
         self.remarks: list[str] = []
-        self.tallies = Tallies()
+        self.counts: Counter[str] = Counter()  # of what the latest pass skipped or put right
 
     @abstractmethod
     def describe(self) -> str:
@@ -74,23 +62,25 @@ class Source(ABC):
         It is looked up afresh for each chunk.
         """
 
+    def notes(self) -> list[str]:
+        return [*self.remarks, *(f"{what}: {count:,}" for what, count in self.counts.copy().items() if count)]
+
     def place(self, row: int) -> str:
         return f"{self.file.name}, row {row + 1}"
 
     def check_cell_sizes(self, frame: pl.DataFrame, first_row: int) -> None:
-        too_long = frame.select((pl.col(pl.String).str.len_bytes() > MAX_CELL_BYTES).arg_true().first())
-        for name, row in zip(too_long.columns, too_long.row(0) if too_long.width else (), strict=True):
-            if row is not None:
-                raise TallyBayesError(
-                    f"{self.place(first_row + row)}, column {name!r}: "
-                    f"the cell is larger than the limit of {MAX_CELL_BYTES >> 20} MB."
-                )
+        for column in frame:
+            if column.estimated_size() > MAX_CELL_BYTES and column.dtype == pl.String:
+                rows = (column.str.len_bytes() > MAX_CELL_BYTES).arg_true()
+                if len(rows):
+                    place = f"{self.place(first_row + rows[0])}, column {column.name!r}"
+                    limit = f"{MAX_CELL_BYTES >> 20} MB"
+                    raise TallyBayesError(f"{place}: the cell is larger than the limit of {limit}.")
 
 
-def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
-    """Strings without the spaces around them, and null where nothing is left."""
-    text = pl.col(pl.String).str.strip_chars()
-    return frame.with_columns(pl.when(text != "").then(text).name.keep())
+def check_width(file_name: str, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise TallyBayesError(f"{file_name} has {width:,} columns, more than the limit of {MAX_COLUMNS:,}.")
 
 
 def first_line(error: object) -> str:
