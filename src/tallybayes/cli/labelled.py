@@ -16,7 +16,6 @@ from tallybayes.cli.rows import Result, Rows, rows_for
 from tallybayes.core.model import Model
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.files import Kind
-from tallybayes.kernels import jit
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.convert import as_batch
 from tallybayes.tables.labels import Labels
@@ -64,8 +63,6 @@ class LabelledRows:
         self.n_labelled = self.n_unlabelled = 0
 
         def on_labelled(frame: pl.DataFrame, first_row: int) -> list[Result]:
-            # Said early, so that a large batch is not examined by interpreted kernels first.
-            jit.expect(frame.height * frame.width // 2, whole_job=False)
             has_label = frame[self.target].is_not_null()
             labelled = frame if has_label.all() else frame.filter(has_label)
             self.n_labelled += labelled.height

@@ -145,13 +145,13 @@ def _from_columns(columns: Mapping[Any, Any]) -> Batch:
 
 
 def _from_library(table: Any, library: str) -> Batch:
-    if library == "pyarrow" and hasattr(table, "column_names"):
-        return _from_arrow(table)
     if library == "polars" and hasattr(table, "collect"):
         table = table.collect()
     if len(getattr(table, "shape", ())) != 2:
         return _from_documents(table)
-    return _from_polars(table) if library == "polars" else _from_pandas(table)
+    # Said this early, so that interpreted kernels do not examine a large table first.
+    jit.expect(len(table) * table.shape[1] // 2, whole_job=False)
+    return {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}[library](table)
 
 
 def _from_arrow(table: Any) -> Batch:
