@@ -5,8 +5,9 @@ import tallybayes
 
 SOURCE = Path(tallybayes.__file__).parent
 LAYERS = [
-    *["__main__", "cli", "spark", "estimators", "export", "report evaluation", "explain", "tuning", "core"],
-    *["families", "shapes", "stats", "text", "tables", "kernels", "files", "atomic arrays errors limits"],
+    *["__main__", "cli", "spark", "estimators", "export", "evaluation", "report", "explain", "tuning"],
+    *["core", "families", "shapes", "stats", "text", "tables", "kernels", "files"],
+    "atomic arrays errors limits",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}
 

@@ -92,3 +92,8 @@ def test_the_users_matplotlib_settings_are_neither_used_nor_changed(melons):
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
         assert model.report().html == expected
         assert matplotlib.rcParams["text.usetex"]
+
+
+def test_the_classes_shown_are_the_commonest_whatever_the_priors():
+    y = [f"rare{at}" for at in range(40)] + ["usual"] * 50
+    assert "usual" in words_of(tb.NaiveBayes(priors="uniform").fit(RANDOM.normal(size=(90, 1)), y).report())

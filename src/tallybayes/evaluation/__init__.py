@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.cross_validation import CrossValidation
-from tallybayes.evaluation.figures import Evaluation
 from tallybayes.evaluation.holdout import Holdout
 from tallybayes.evaluation.refits import Study
+from tallybayes.evaluation.result import Evaluation
 
 if TYPE_CHECKING:
     from tallybayes.estimators.base import BayesClassifier

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +11,10 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.decision import REJECTED, Classes, Decision
 from tallybayes.core.model import Model
 from tallybayes.core.scorer import Scorer
-from tallybayes.evaluation.figures import Evaluation
 from tallybayes.evaluation.mistakes import Mistake, by_index, explained, unexplained, worst_rows
 from tallybayes.evaluation.ranking import Curves, Ranking
 from tallybayes.evaluation.refits import Study, refits_for
+from tallybayes.evaluation.result import Evaluation
 from tallybayes.evaluation.totals import Scored, Totals
 from tallybayes.kernels import jit
 from tallybayes.tables.labels import typed_classes
@@ -32,7 +31,7 @@ class CrossValidation(Evaluation):
         self.decision = Decision(Classes(study.classes, absent).loss(loss), reject_cost)
         self.classes, self.target = typed_classes(study.classes, study.labels.dtype), study.labels.name
         self.is_tuned = template.plan.bias is not None if template else study.recipe.tuning is not None
-        self.unseen_labels = {}
+        self.method, self.unseen_labels = f"{len(study.folds):,}-fold cross-validation", {}
         self._refits, self._locate, self._n_jobs = refits_for(study), locate, study.n_jobs
         self._truth, self._weights, self._known = study.truth, study.weights, self._refits.known
         self.probabilities: Floats = self._refits.probabilities
@@ -42,10 +41,6 @@ class CrossValidation(Evaluation):
         """A pickle holds what the rows and the folds' models would be needed for, in place of them."""
         kept = {name: value for name, value in vars(self).items() if name not in ("_refits", "_locate")}
         return {**kept, "mistakes": self.mistakes, "_model": self._model}
-
-    @property
-    def method(self) -> str:
-        return f"{len(self._known):,}-fold cross-validation"
 
     @property
     def predictions(self) -> Array:
@@ -84,7 +79,7 @@ class CrossValidation(Evaluation):
 
     @cached_property
     def _model(self) -> Model:
-        return replace(self._refits.whole_model(), target=self.target)
+        return self._refits.whole_model()
 
     @cached_property
     def _scored(self) -> Scored:

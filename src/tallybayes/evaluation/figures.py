@@ -1,22 +1,17 @@
 """What an evaluation tells. Each figure is worked out when it is first asked for."""
 
 import math
-import os
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.decision import Decision
-from tallybayes.core.model import Model
 from tallybayes.evaluation.mistakes import Mistake
 from tallybayes.evaluation.ranking import Curves, RiskCoverage, Roc
 from tallybayes.evaluation.totals import Totals
 from tallybayes.tables.values import Name
-
-if TYPE_CHECKING:
-    from tallybayes.report import Report
 
 # A calibration error past this, and past twice what chance would give, is worth a warning.
 _TOLERATED_CALIBRATION_ERROR = 0.05
@@ -30,30 +25,20 @@ class Reliability(NamedTuple):
     rows: Floats
 
 
-class Evaluation(ABC):
-    """Print it for a summary, or call `report`. Arrays follow `classes`, and rows count by their weights."""
-
+class Figures(ABC):
     classes: Array
     target: Name | None
     decision: Decision
     is_tuned: bool
+    # How the rows were kept from the model, in a few words.
+    method: str
     # The rows of each label that the model has never seen. They all count as wrong.
     unseen_labels: dict[Any, float]
 
     @property
     @abstractmethod
-    def method(self) -> str:
-        """How the rows were kept from the model, in a few words."""
-
-    @property
-    @abstractmethod
     def mistakes(self) -> list[Mistake]:
         """The costliest and most confident mistakes, each with its evidence."""
-
-    @property
-    @abstractmethod
-    def _model(self) -> Model:
-        """The model that a report describes."""
 
     @property
     @abstractmethod
@@ -196,30 +181,6 @@ class Evaluation(ABC):
         if self.decision.reject_cost is None or math.isinf(self.decision.reject_cost):
             return self.mean_loss
         return self._totals.accepted_loss / self.rows + self.decision.reject_cost * (1 - self.coverage)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The figures as plain data, as `tallybayes evaluate --json` prints them."""
-        from tallybayes.evaluation.summary import as_plain_data
-
-        return as_plain_data(self)
-
-    def report(self, path: str | os.PathLike[str] | None = None) -> "Report":
-        """The figures and the model as one HTML page, which a notebook shows. It is saved to `path`."""
-        from tallybayes.report import report_of
-
-        return report_of(self._model, self.decision.loss, self, path)
-
-    def __repr__(self) -> str:
-        from tallybayes.evaluation.summary import sheets_of
-        from tallybayes.explain.render import sheets_as_text
-
-        return sheets_as_text(sheets_of(self))
-
-    def _repr_html_(self) -> str:
-        from tallybayes.evaluation.summary import sheets_of
-        from tallybayes.explain.render import sheets_as_html
-
-        return sheets_as_html(sheets_of(self))
 
     def _commonest(self) -> tuple[Any, float]:
         sizes = [*zip(self.classes.tolist(), self.support.tolist(), strict=True), *self.unseen_labels.items()]

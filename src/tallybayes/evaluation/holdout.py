@@ -7,7 +7,6 @@ import numpy as np
 
 from tallybayes.core.model import Model
 from tallybayes.errors import TallyBayesError
-from tallybayes.evaluation.figures import Evaluation
 from tallybayes.evaluation.mistakes import (
     MOST_MISTAKES,
     Mistake,
@@ -17,6 +16,7 @@ from tallybayes.evaluation.mistakes import (
     worst_rows,
 )
 from tallybayes.evaluation.ranking import EXACT_NUMBERS, Curves, Ranking
+from tallybayes.evaluation.result import Evaluation
 from tallybayes.evaluation.subset import restating
 from tallybayes.evaluation.totals import Scored, Totals
 from tallybayes.kernels import jit
@@ -28,6 +28,8 @@ from tallybayes.tables.values import listed
 
 class Holdout(Evaluation):
     """Its memory does not grow with the rows."""
+
+    method = "a fitted model on test data"
 
     def __init__(
         self,
@@ -90,10 +92,6 @@ class Holdout(Evaluation):
                 f"the model's classes are {listed(self.classes.tolist())}. "
                 "Spell the labels as they were in training, or check which column is the target."
             )
-
-    @property
-    def method(self) -> str:
-        return "a fitted model on test data"
 
     @property
     def mistakes(self) -> list[Mistake]:

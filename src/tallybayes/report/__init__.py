@@ -1,25 +1,23 @@
-"""A model, and perhaps its evaluation, as one HTML page that works offline."""
+"""A model as one HTML page that works offline."""
 
 import html
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tallybayes.arrays import Floats
 from tallybayes.atomic import atomic_write
 from tallybayes.core.model import Model
 from tallybayes.errors import TallyBayesError
 
-if TYPE_CHECKING:
-    from tallybayes.evaluation.figures import Evaluation
-
 
 class Report:
     """`html` is the whole page. A notebook shows it in a frame."""
 
-    def __init__(self, page: str) -> None:
+    def __init__(self, page: str, path: str | os.PathLike[str] | None = None) -> None:
         self.html = page
+        if path is not None:
+            self.save(path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with atomic_write(path) as stream:
@@ -30,24 +28,14 @@ class Report:
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles from the notebook, and the notebook's MathJax from the page.
-        style = "width:100%;height:900px;border:0;resize:vertical"
-        return (
-            f'<iframe title="Report" sandbox="" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
-        )
+        frame = 'title="Report" sandbox="" style="width:100%;height:900px;border:0;resize:vertical"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
-def report_of(
-    model: Model,
-    loss: Floats | None,
-    evaluation: "Evaluation | None" = None,
-    path: str | os.PathLike[str] | None = None,
-) -> Report:
-    from tallybayes.report.page import render
+def report_of(model: Model, loss: Floats | None, path: str | os.PathLike[str] | None = None) -> Report:
+    from tallybayes.report.page import page_values, template
 
-    report = Report(render(model, loss, evaluation))
-    if path is not None:
-        report.save(path)
-    return report
+    return Report(template(__name__, "page.html").render(page_values(model, loss, model.target)), path)
 
 
 def check_report_path(path: str, inputs: Sequence[str]) -> None:
@@ -58,7 +46,5 @@ def check_report_path(path: str, inputs: Sequence[str]) -> None:
     # `--report *.csv`, or the name left out before two data files, would write over data.
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise TallyBayesError(f"--report writes a web page, so its name must end in .html, unlike {path!r}.")
-    if not Path(path).parent.is_dir():
-        raise TallyBayesError(
-            f"Cannot write {path}: there is no folder {Path(path).parent}. Create it first."
-        )
+    if not (folder := Path(path).parent).is_dir():
+        raise TallyBayesError(f"Cannot write {path}: there is no folder {folder}. Create it first.")

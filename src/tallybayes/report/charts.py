@@ -5,23 +5,22 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib.style
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
+from matplotlib.ticker import MaxNLocator
 
 from tallybayes.arrays import Floats
-from tallybayes.evaluation.figures import Reliability
-from tallybayes.evaluation.ranking import RiskCoverage
 from tallybayes.kernels.jit import state_lock
-from tallybayes.report.parts import BLUE, GREY, INK, MUTED, VERMILION
+from tallybayes.report.parts import GREY, MUTED
 
-# A share of fewer rows is mostly chance, so no line leads to it.
-_FEW_ROWS = 10
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tallybayes",  # the same model gives the same bytes
@@ -60,91 +59,41 @@ def own_style() -> Iterator[None]:
         yield
 
 
-def _axes(height: float, margins: tuple[float, float, float, float]) -> Axes:
-    figure = Figure((3.7, height))
-    FigureCanvasSVG(figure)
-    return figure.add_axes(margins)
+def new_axes(height: float, margins: tuple[float, float, float, float]) -> Axes:
+    return Figure((3.7, height)).add_axes(margins)
 
 
-def _framed_axes(across: str, up: str) -> Axes:
-    axes = _axes(3.1, (0.17, 0.15, 0.77, 0.82))
-    axes.set(xlabel=across, ylabel=up, xlim=(0, 1.01), axisbelow=True)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid()
-    return axes
-
-
-def _square_axes(across: str, up: str) -> Axes:
-    axes = _framed_axes(across, up)
-    axes.set_ylim(0, 1.02)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=0.9)
-    return axes
-
-
-def _svg(axes: Axes) -> Markup:
-    text, canvas = io.StringIO(), axes.figure.canvas
-    assert isinstance(canvas, FigureCanvasSVG)
+def as_svg(axes: Axes) -> Markup:
+    text, no_metadata = io.StringIO(), dict.fromkeys(["Creator", "Date", "Format", "Type"])
     # Not `savefig`, which would lay the figure out twice.
-    canvas.print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))  # type: ignore[no-untyped-call]
+    canvas: Any = FigureCanvasSVG(axes.get_figure(root=True))
+    canvas.print_svg(text, metadata=no_metadata)
     compact = _PATH.sub(lambda path: _SPARE_DIGITS.sub("", path[0]), _STANDALONE.sub("", text.getvalue()))
     return Markup(re.sub(r"\s+", " ", compact))
-
-
-def roc_chart(lines: Sequence[Line]) -> Markup:
-    axes = _square_axes("false positive rate", "true positive rate")
-    for x, y, colour in lines:
-        axes.plot(x, y, color=colour, linewidth=0.6 if colour == GREY else None, clip_on=False)
-    return _svg(axes)
-
-
-def reliability_chart(reliability: Reliability) -> Markup:
-    axes = _square_axes("probability of the likeliest class", "how often it was right")
-    confidence, accuracy, rows = reliability
-    axes.plot(confidence[rows >= _FEW_ROWS], accuracy[rows >= _FEW_ROWS], color=BLUE, linewidth=1)
-    sizes = 14 + 150 * rows / rows.max()
-    axes.scatter(
-        confidence, accuracy, sizes, BLUE, edgecolors="white", linewidths=0.6, zorder=3, clip_on=False
-    )
-    return _svg(axes)
-
-
-def risk_coverage_chart(curve: RiskCoverage, has_loss: bool, chosen: tuple[float, float] | None) -> Markup:
-    """`chosen` is the coverage and the mean loss at the reject cost in force."""
-    axes = _framed_axes("rows decided, surest first", "mean loss" if has_loss else "error rate")
-    # The first few rows swing from all right to all wrong, and would dwarf the rest.
-    steady = curve.coverage >= 0.02
-    marker = "o" if steady.sum() == 1 else None
-    axes.plot(curve.coverage[steady], curve.mean_loss[steady], color=BLUE, marker=marker, clip_on=False)
-    if chosen:
-        axes.plot(
-            *chosen, marker="D", color=VERMILION, markeredgecolor=INK, markeredgewidth=0.5, clip_on=False
-        )
-    if curve.mean_loss.min() >= 0:
-        axes.set_ylim(0, None if curve.mean_loss.any() else 1)
-    if not has_loss:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return _svg(axes)
 
 
 @functools.cache
 def _density_axes() -> Axes:
     """Making axes and their ticks costs more than drawing on them, so all the densities share these."""
-    axes = _axes(1.7, (0.07, 0.16, 0.86, 0.82))
+    axes = new_axes(1.7, (0.07, 0.16, 0.86, 0.82))
     axes.yaxis.set_visible(False)
     axes.spines["left"].set_visible(False)
     return axes
 
 
+@own_style()
 def density_chart(lines: Sequence[Line], is_discrete: bool) -> Markup:
     axes = _density_axes()
     for earlier in [*axes.lines, *axes.patches]:
         earlier.remove()
     for x, y, colour in lines:
-        axes.plot(x, y, color=colour, marker="o" if is_discrete and len(x) < 40 else None, markersize=3)
-        axes.fill([x[0], *x, x[-1]], [0, *y, 0], color=colour, alpha=0.12, linewidth=0)
+        # `plot` and `fill` would spend longer on finding limits than drawing takes.
+        marker = "o" if is_discrete and len(x) < 40 else ""
+        axes.add_artist(Line2D(x, y, color=colour, marker=marker, markersize=3))
+        outline = np.column_stack([[x[0], *x, x[-1]], [0, *y, 0]])
+        axes.add_artist(Polygon(outline, color=colour, alpha=0.12, linewidth=0))
     lowest, highest = min(line.x[0] for line in lines), max(line.x[-1] for line in lines)
     margin = (highest - lowest) / 100 + abs(highest) * 1e-14
     axes.set(xlim=(lowest - margin, highest + margin), ylim=(0, 1.05 * max(line.y.max() for line in lines)))
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_discrete))
-    return _svg(axes)
+    return as_svg(axes)

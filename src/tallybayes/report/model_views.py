@@ -8,11 +8,11 @@ from markupsafe import Markup
 
 from tallybayes.arrays import Floats
 from tallybayes.core.model import Model
-from tallybayes.evaluation.summary import amount, percent, short
 from tallybayes.explain.overview import TermView, overview
 from tallybayes.explain.terms import terms_of
 from tallybayes.report.charts import Line, density_chart
 from tallybayes.report.parts import BLUE, MUTED, VERMILION, Bars, Cell, Grid, Key, Palette
+from tallybayes.report.wording import amount, percent, rows_and_classes, short
 
 _MOST_RANKED, _MOST_LINES, _MOST_LEFT_OUT = 30, 20, 12
 # The other cards are folded away. With many classes each is large.
@@ -27,7 +27,7 @@ class Card(NamedTuple):
     name: str
     family: str
     importance: str
-    note: str
+    note: str = ""
     chart: Markup | None = None
     keys: list[Key] | None = None
     bars: Bars | None = None
@@ -53,31 +53,29 @@ class ModelViews(NamedTuple):
     is_tuned: bool
 
 
-def model_views(model: Model, loss: Floats | None, palette: Palette) -> ModelViews:
-    scorer, weights = model.scorer, model.tally.class_weights
+def model_views(model: Model, loss: Floats | None) -> ModelViews:
+    scorer, weights, palette = model.scorer, model.tally.class_weights, Palette(model)
     is_joint = [term.position >= len(model.plan.columns) for term in terms_of(scorer)]
+    n_trees, n_terms = is_joint.count(True), is_joint.count(False)
     # A column's importance includes its part in the trees, so they are not ranked beside it.
-    ranked, n_terms = overview(scorer, _MOST_RANKED + sum(is_joint), _MOST_LINES), is_joint.count(False)
+    ranked = overview(scorer, _MOST_RANKED + n_trees, _MOST_LINES)
     terms = [term for term in ranked if term.family != _TREE][:_MOST_RANKED]
-    trees = [_card(term, palette) for term in [term for term in ranked if term.family == _TREE][:_MOST_TREES]]
-    priors = scorer.prior[palette.shown]
+    trees = [term for term in ranked if term.family == _TREE][:_MOST_TREES]
     texts = [f"{percent(scorer.prior[at])} ({amount(weights[at])})" for at in palette.shown]
-    cards, n_open = (
-        [_card(term, palette) for term in terms],
-        _OPEN_CARDS if palette.is_distinct else _OPEN_LARGE_CARDS,
-    )
+    cards = [_card(term, palette) for term in terms]
+    n_open = _OPEN_CARDS if palette.is_distinct else _OPEN_LARGE_CARDS
     shown = f"The first {len(terms)} of {n_terms:,} are shown. " * (len(terms) < n_terms)
     return ModelViews(
-        headline=f"{amount(weights.sum())} rows, {len(weights):,} class{'es' * (len(weights) != 1)}",
-        priors=Bars.up_to(palette.names, texts, palette.colours, priors),
+        headline=rows_and_classes(float(weights.sum()), len(weights)),
+        priors=Bars.up_to(palette.names, texts, palette.colours, scorer.prior[palette.shown]),
         class_note=palette.note,
         loss=None if loss is None else _loss_grid(loss[np.ix_(palette.shown, palette.shown)], palette),
         ranking=_ranking(terms) if len(terms) > 1 else None,
         ranking_note=shown + _left_out(model),
         cards=cards[:n_open],
         folded_cards=cards[n_open:],
-        trees=trees,
-        n_trees=sum(is_joint),
+        trees=[_card(tree, palette) for tree in trees],
+        n_trees=n_trees,
         is_tuned=model.plan.bias is not None,
     )
 
@@ -103,7 +101,7 @@ def _ranking(terms: list[TermView]) -> Bars:
 
 
 def _card(term: TermView, palette: Palette) -> Card:
-    card = Card(short(term.name, 80), term.family, f"{term.importance:.3f}", "")
+    card = Card(short(term.name, 80), term.family, f"{term.importance:.3f}")
     labels, numbers = list(term.profile.labels), term.profile.numbers[:, palette.shown]
     if term.telling is not None:
         return _with_words(card, term.telling, palette)
@@ -113,12 +111,10 @@ def _card(term: TermView, palette: Palette) -> Card:
         return _with_bells(card, numbers[0], numbers[1], palette)
     if term.family == "poisson":
         return _with_rates(card, numbers[0], palette)
-    note = f"{term.omitted:,} rarer value{'s are' if term.omitted > 1 else ' is'} not shown." * bool(
-        term.omitted
-    )
-    return card._replace(
-        grid=_chance_grid([short(label, 200) for label in labels], numbers, palette), note=note
-    )
+    if term.omitted:
+        rarer = "1 rarer value is" if term.omitted == 1 else f"{term.omitted:,} rarer values are"
+        card = card._replace(note=f"{rarer} not shown.")
+    return card._replace(grid=_chance_grid([short(label, 200) for label in labels], numbers, palette))
 
 
 def _with_words(card: Card, telling: dict[int, list[str]], palette: Palette) -> Card:
@@ -135,11 +131,8 @@ def _with_bells(card: Card, means: Floats, deviations: Floats, palette: Palette)
         return card._replace(note="It was constant in training, so it is skipped.")
     # Two digits of the narrower deviations, however far from 0 the means lie.
     decimals = 1 - math.floor(math.log10(max(deviations.min(), np.median(deviations) / 100)))
-    style = (
-        f",.{max(decimals, 0)}f"
-        if decimals < 7 and max(np.abs(means).max(), deviations.max()) < 1e12
-        else ".4g"
-    )
+    is_moderate = decimals < 7 and max(np.abs(means).max(), deviations.max()) < 1e12
+    style = f",.{max(decimals, 0)}f" if is_moderate else ".4g"
     texts = [f"{mean:{style}} ± {sd:{style}}" for mean, sd in zip(means, deviations, strict=True)]
     if not palette.is_distinct:
         bars = Bars.between(palette.names, texts, palette.colours, means - deviations, means + deviations)

@@ -1,42 +1,33 @@
-"""Filling in the page's template."""
+"""Filling in a page's template."""
 
 import functools
-from typing import TYPE_CHECKING
+from typing import Any
 
 import jinja2
 
 from tallybayes import __version__
 from tallybayes.arrays import Floats
 from tallybayes.core.model import Model
-from tallybayes.explain.wording import printable, value_text
-from tallybayes.report.charts import own_style
-from tallybayes.report.evaluation_views import evaluation_views
 from tallybayes.report.model_views import model_views
-from tallybayes.report.parts import Palette
-
-if TYPE_CHECKING:
-    from tallybayes.evaluation.figures import Evaluation
+from tallybayes.report.wording import short
+from tallybayes.tables.values import Name
 
 
 @functools.cache
-def _template() -> jinja2.Template:
+def template(package: str, name: str) -> jinja2.Template:
+    """One of a package's templates, which may extend ours."""
+    loaders = [jinja2.PackageLoader(package), jinja2.PackageLoader("tallybayes.report")]
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tallybayes.report"),
+        loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html")
+    return environment.get_template(name)
 
 
-def render(model: Model, loss: Floats | None, evaluation: "Evaluation | None") -> str:
-    target = evaluation.target if evaluation else model.target
-    palette = Palette(model.tally.classes, model.scorer.prior)
-    with own_style():
-        return _template().render(
-            version=__version__,
-            target="" if target in (None, "") else printable(value_text(target), 80),
-            model=model_views(model, loss, palette),
-            evaluation=evaluation_views(evaluation, palette) if evaluation else None,
-        )
+def page_values(model: Model, loss: Floats | None, target: Name | None) -> dict[str, Any]:
+    """What `page.html` is filled with."""
+    title = "" if target is None else short(target, 80)
+    return {"version": __version__, "target": title, "model": model_views(model, loss)}

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tallybayes.arrays import Floats
-from tallybayes.evaluation.summary import commonest, short
+from tallybayes.core.model import Model
+from tallybayes.report.wording import commonest, short
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
@@ -22,14 +23,12 @@ _MOST_CLASSES = 30
 class Palette:
     """The classes that the page shows, and their colours. Too many to tell apart by colour share one."""
 
-    def __init__(self, labels: Sequence[Any], sizes: Floats) -> None:
-        self.labels = list(labels)
-        self.shown = commonest(sizes, _MOST_CLASSES)
+    def __init__(self, model: Model) -> None:
+        self.labels = labels = model.tally.classes
+        self.shown, self.note = commonest(model.tally.class_weights, _MOST_CLASSES)
         self.is_distinct = len(labels) <= len(COLOURS)
         self.names = [short(labels[at], 40) for at in self.shown]
         self.colours = [self.colour(labels[at]) for at in self.shown]
-        hidden = len(self.shown) < len(labels)
-        self.note = f"The {len(self.shown)} commonest of {len(labels):,} classes are shown." * hidden
 
     def colour(self, label: Any) -> str:
         return COLOURS[self.labels.index(label)] if self.is_distinct else BLUE
@@ -66,10 +65,8 @@ class Bars(NamedTuple):
         lowest, reach = lows.min(), (highs.max() - lows.min()) / 100 or 1
         places = np.stack([lows - lowest, highs - lows], axis=1) / reach
         rows = zip(names, texts, colours, places.round(1).tolist(), strict=True)
-        return cls(
-            [Bar(name, text, colour, *place) for name, text, colour, place in rows],
-            round(float(-lowest / reach), 1),
-        )
+        bars = [Bar(name, text, colour, *place) for name, text, colour, place in rows]
+        return cls(bars, origin=round(float(-lowest / reach), 1))
 
     @classmethod
     def up_to(

@@ -1,38 +1,21 @@
-"""What the page shows of an evaluation: figures, the confusion matrix, curves and the worst mistakes."""
+"""What an evaluation adds to a model's page: figures, the confusion matrix, curves and the worst mistakes."""
 
 from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
-from tallybayes.evaluation.figures import Evaluation
+from tallybayes.core.model import Model
+from tallybayes.evaluation.charts import reliability_chart, risk_coverage_chart, roc_chart
+from tallybayes.evaluation.figures import Figures
 from tallybayes.evaluation.mistakes import Mistake
-from tallybayes.evaluation.summary import (
-    UNSEEN,
-    Figure,
-    amount,
-    cautions,
-    class_sheet,
-    headline,
-    main_figures,
-    percent,
-    short,
-)
+from tallybayes.evaluation.summary import UNSEEN, Figure, cautions, class_sheet, headline, main_figures
 from tallybayes.explain.render import Sheet
 from tallybayes.explain.wording import printable
-from tallybayes.report.charts import Line, reliability_chart, risk_coverage_chart, roc_chart
-from tallybayes.report.parts import (
-    BLUE,
-    COLOURS,
-    GREY,
-    INK,
-    VERMILION,
-    Bars,
-    Cell,
-    Grid,
-    Key,
-    Palette,
-)
+from tallybayes.report.charts import Line
+from tallybayes.report.page import page_values, template
+from tallybayes.report.parts import BLUE, COLOURS, GREY, INK, VERMILION, Bars, Cell, Grid, Key, Palette
+from tallybayes.report.wording import amount, percent, short
 
 _MOST_ROCS, _WEAKEST_NAMED, _LONGEST_TEXT = 30, 3, 240
 
@@ -60,12 +43,19 @@ class EvaluationViews(NamedTuple):
     waterfalls: list[Waterfall]
 
 
-def evaluation_views(evaluation: Evaluation, palette: Palette) -> EvaluationViews:
+def page_of(evaluation: Figures, model: Model) -> str:
+    values = page_values(model, evaluation.decision.loss, evaluation.target)
+    views = _views(evaluation, Palette(model))
+    return template("tallybayes.evaluation", "evaluation.html").render(values, evaluation=views)
+
+
+def _views(evaluation: Figures, palette: Palette) -> EvaluationViews:
     lines, roc_keys = _rocs(evaluation, palette)
     curve, decision = evaluation.risk_coverage, evaluation.decision
-    chosen = None
+    chosen, abstaining = None, _advice(evaluation)
     if decision.reject_cost is not None and evaluation.coverage:
         chosen = evaluation.coverage, float(np.interp(evaluation.coverage, curve.coverage, curve.mean_loss))
+        abstaining = f"The diamond is the reject cost of {decision.reject_cost:g}."
     return EvaluationViews(
         headline=headline(evaluation),
         figures=main_figures(evaluation),
@@ -76,22 +66,17 @@ def evaluation_views(evaluation: Evaluation, palette: Palette) -> EvaluationView
         roc_keys=roc_keys,
         reliability=reliability_chart(evaluation.reliability),
         risk_coverage=risk_coverage_chart(curve, decision.loss is not None, chosen),
-        abstaining=f"The diamond is the reject cost of {decision.reject_cost:g}."
-        if chosen
-        else _advice(evaluation),
+        abstaining=abstaining,
         waterfalls=[_waterfall(mistake, palette) for mistake in evaluation.mistakes],
     )
 
 
-def _confusion(evaluation: Evaluation, palette: Palette) -> Grid:
+def _confusion(evaluation: Figures, palette: Palette) -> Grid:
     names, numbers = list(palette.names), palette.shown.tolist()
     counts = evaluation.confusion[numbers]
     if evaluation.unseen_labels:
-        names, numbers, counts = (
-            [*names, UNSEEN],
-            [*numbers, -1],
-            np.vstack([counts, evaluation.unseen_confusion]),
-        )
+        names, numbers = [*names, UNSEEN], [*numbers, -1]
+        counts = np.vstack([counts, evaluation.unseen_confusion])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
 
     def cell(row: int, predicted: int) -> Cell:
@@ -104,7 +89,7 @@ def _confusion(evaluation: Evaluation, palette: Palette) -> Grid:
     return Grid(palette.names, rows)
 
 
-def _rocs(evaluation: Evaluation, palette: Palette) -> tuple[list[Line], list[Key]]:
+def _rocs(evaluation: Figures, palette: Palette) -> tuple[list[Line], list[Key]]:
     """Among many classes, the weakest few are named and the rest are grey."""
     rocs = evaluation.roc
     if palette.is_distinct:
@@ -118,18 +103,15 @@ def _rocs(evaluation: Evaluation, palette: Palette) -> tuple[list[Line], list[Ke
     return lines, keys + [Key("classes of higher AUC", GREY)] * bool(rest)
 
 
-def _advice(evaluation: Evaluation) -> str:
+def _advice(evaluation: Figures) -> str:
     """The widest coverage that halves the loss, if there is one worth having."""
     costs, coverage, losses = evaluation.risk_coverage
     halving = np.flatnonzero((losses <= losses[-1] / 2) & (coverage >= 0.1) & (coverage < 1) & (costs > 0))
     if losses[-1] <= 0 or not len(halving):
         return ""
-    at = halving[-1]
+    cost, share = costs[halving[-1]], percent(coverage[halving[-1]])
     outcome = "mean loss" if evaluation.decision.loss is not None else "error rate"
-    return (
-        f"A reject cost of {costs[at]:.3g} decides {percent(coverage[at])} of the rows "
-        f"and halves the {outcome}."
-    )
+    return f"A reject cost of {cost:.3g} decides {share} of the rows and halves the {outcome}."
 
 
 def _waterfall(mistake: Mistake, palette: Palette) -> Waterfall:
