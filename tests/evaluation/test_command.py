@@ -97,7 +97,7 @@ def test_labels_spelled_otherwise_are_named(command, table):
     command("fit", "all.csv", "-o", "m.tally")
     table.with_columns(pl.col("label") + ".").write_csv("dotted.csv")
     _, err = command("evaluate", "dotted.csv", "--model", "m.tally", fails=True)
-    assert "the data has 'no.', 'yes.', and the model's classes are 'no', 'yes'" in err
+    assert "The data has 'no.', 'yes.'. The model's classes are 'no', 'yes'" in err
     out, err = command("evaluate", "all.csv", "dotted.csv", "--model", "m.tally")
     assert "never seen the labels 'no.', 'yes.'" in err
     assert "(never seen)" in out

@@ -202,7 +202,7 @@ def test_an_evaluation_survives_pickling_without_its_table():
         ({"folds": np.zeros(N)}, "at least two folds"),
         ({"folds": np.where(np.arange(N) == 4, np.nan, FOLDS)}, "row index 4: the fold is missing"),
         ({"seed": -1}, "seed must be"),
-        ({"sample_weight": np.zeros(N)}, "Every weight is zero"),
+        ({"sample_weight": np.zeros(N)}, "rows that have weight"),
         ({"loss": {9: {0: 1}}}, "names 9, which is not a class"),
         ({"reject_cost": -1}, "reject cost must be"),
         ({"model": make_pipeline(tb.NaiveBayes())}, "not a Pipeline"),

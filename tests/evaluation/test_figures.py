@@ -1,6 +1,7 @@
 """Figures against scikit-learn's, and against their definitions where it has none."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -148,3 +149,21 @@ def test_a_notebook_shows_labels_as_text():
     shown = tb.cross_validate(tb.NaiveBayes(), X, np.array(["<b>", "$x$"])[y])._repr_html_()
     assert "&lt;b&gt;" in shown
     assert "mathjax_ignore" in shown
+
+
+def test_a_holdout_keeps_the_model_that_it_scored_and_survives_pickling():
+    X, y, _ = blobs(2)
+    model = tb.NaiveBayes().fit(X, y)
+    expected, found = tb.evaluate(model, X, y).report().html, tb.evaluate(model, X, y)
+    model.partial_fit(X + 9, 1 - y)
+    assert pickle.loads(pickle.dumps(found)).report().html == found.report().html == expected
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_points_of_a_roc_curve_enclose_its_area(weighted):
+    X, y, weights = blobs(2, 5000)
+    X += np.random.default_rng(0).random(X.shape) * (X > 0)  # some rows still tie
+    found = tb.evaluate(tb.NaiveBayes().fit(X, y), X, y, sample_weight=weights if weighted else None)
+    alarms, hits, area = found.roc[1]
+    assert (alarms[0], hits[0], alarms[-1], hits[-1]) == (0, 0, 1, 1)
+    assert np.trapezoid(hits, alarms) == pytest.approx(area, abs=2e-4)

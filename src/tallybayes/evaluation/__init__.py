@@ -49,10 +49,7 @@ def evaluate(
     """Score a fitted model on labelled rows."""
     _require_ours(model)
     fitted = model._fitted()
-    # A copy, so that the report shows the model that was scored, whatever it learns later.
-    snapshot = fitted.empty_like()
-    snapshot.merge(fitted)
-    holdout = Holdout(snapshot, model.loss if loss is None else loss, reject_cost, model.n_jobs)
+    holdout = Holdout(fitted, model.loss if loss is None else loss, reject_cost, model.n_jobs)
     holdout.add(*model._read(X, y, sample_weight, fitted))
     holdout.check()
     return holdout

@@ -11,7 +11,7 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.decision import REJECTED, Classes, Decision
 from tallybayes.core.model import Model
 from tallybayes.core.scorer import Scorer
-from tallybayes.evaluation.mistakes import Mistake, by_index, explained, unexplained, worst_rows
+from tallybayes.evaluation.mistakes import Mistake, by_index, explained, worst_mistakes
 from tallybayes.evaluation.ranking import Curves, Ranking
 from tallybayes.evaluation.refits import Study, refits_for
 from tallybayes.evaluation.result import Evaluation
@@ -59,22 +59,19 @@ class CrossValidation(Evaluation):
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
-        study = self._refits.study
+        study, found = self._refits.study, []
         # A model that never met the true class holds no evidence about it.
-        rows = worst_rows(self._scored, self._known[self.folds, self._truth])
-        found: list[Mistake] = []
-        bare = [
-            unexplained(self._scored, row, study.classes, row, self._locate(row)) for row in rows.tolist()
-        ]
+        is_explainable = self._known[self.folds, self._truth]
+        worst = worst_mistakes(self._scored, is_explainable, study.classes, self._locate)
 
         def explain_fold(fold: int, scorer: Scorer) -> None:
-            for mistake in bare:
+            for mistake in worst:
                 if self.folds[mistake.row] == fold:
                     found.append(explained(mistake, scorer, study.batch.take(np.array([mistake.row]))))
 
-        if bare:
+        if worst:
             with jit.one_job():
-                self._refits.visit(np.unique(self.folds[rows]).tolist(), explain_fold)
+                self._refits.visit(sorted({int(self.folds[mistake.row]) for mistake in worst}), explain_fold)
         return sorted(found, key=lambda mistake: mistake.rank)
 
     @cached_property

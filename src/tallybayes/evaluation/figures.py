@@ -58,12 +58,15 @@ class Figures(ABC):
 
     @property
     def rows(self) -> float:
-        return _whole_if_it_is(self._totals.confusion.sum())
+        rows = float(self._totals.by_truth.sum())
+        return int(rows) if rows.is_integer() else rows
 
     @property
     def confusion(self) -> Floats:
         """`confusion[true, predicted]`, before any row is rejected."""
-        return self._totals.confusion[:-1].copy()
+        confusion = self._totals.confusion[:-1]
+        confusion.flags.writeable = False  # a copy could take gigabytes
+        return confusion
 
     @property
     def unseen_confusion(self) -> Floats:
@@ -73,7 +76,7 @@ class Figures(ABC):
     @property
     def support(self) -> Floats:
         """The rows of each class."""
-        return np.asarray(self._totals.confusion[:-1].sum(axis=1))
+        return self._totals.by_truth[:-1].copy()
 
     @property
     def accuracy(self) -> float:
@@ -95,7 +98,7 @@ class Figures(ABC):
 
     @property
     def precision(self) -> Floats:
-        return _shares(self._totals.confusion.diagonal(), self._totals.confusion.sum(axis=0))
+        return _shares(self._totals.confusion.diagonal(), self._totals.by_choice)
 
     @property
     def recall(self) -> Floats:
@@ -103,8 +106,7 @@ class Figures(ABC):
 
     @property
     def f1(self) -> Floats:
-        confusion = self._totals.confusion
-        return _shares(2 * confusion.diagonal(), self.support + confusion.sum(axis=0))
+        return _shares(2 * self._totals.confusion.diagonal(), self.support + self._totals.by_choice)
 
     @property
     def balanced_accuracy(self) -> float:
@@ -189,7 +191,3 @@ class Figures(ABC):
 
 def _shares(parts: Floats, wholes: Floats) -> Floats:
     return np.asarray(np.divide(parts, wholes, out=np.zeros(len(parts)), where=wholes > 0))
-
-
-def _whole_if_it_is(number: float) -> float:
-    return int(number) if float(number).is_integer() else float(number)

@@ -1,12 +1,14 @@
 """Which fold each row is in."""
 
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Ints
-from tallybayes.errors import TallyBayesError
+from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.tables.batch import Frame
 from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.series import as_column
@@ -18,17 +20,16 @@ class Folds:
 
     def __init__(self, given: Any, classes: Ints, seed: int) -> None:
         """`classes` has each row's class number, or -1 for a row of no weight."""
-        if isinstance(given, Integral):
-            numbers = _stratified(int(given), classes, seed)
-        else:
-            numbers = _numbered(given, len(classes))
+        is_count = isinstance(given, Integral)
+        numbers = _stratified(int(given), classes, seed) if is_count else _numbered(given, len(classes))
         # NumPy sorts the narrowest integers by radix, in linear time.
         self.numbers: Ints = numbers.astype(np.min_scalar_type(numbers.max()), copy=False)
         self.rows = np.split(np.argsort(self.numbers, kind="stable"), np.bincount(self.numbers).cumsum()[:-1])
-        if self.numbers[classes >= 0].min() == self.numbers[classes >= 0].max():
+        weighted = self.numbers[classes >= 0]
+        if (weighted == weighted[:1]).all():
             raise TallyBayesError(
-                "Cross-validation needs rows that have weight in at least two folds, but all are in one. "
-                "Give more rows, or other fold numbers."
+                "Cross-validation needs rows that have weight in at least two folds. "
+                "Give more rows, other weights or other fold numbers."
             )
 
     def __len__(self) -> int:
@@ -38,6 +39,15 @@ class Folds:
         return np.flatnonzero(self.numbers != fold)
 
 
+@contextmanager
+def restating(rows: Ints) -> Iterator[None]:
+    """Let an error about one of these rows name its place among all."""
+    try:
+        yield
+    except CellError as error:
+        raise type(error)(error.place, int(rows[error.row]), error.problem) from None
+
+
 def _stratified(count: int, classes: Ints, seed: int) -> Ints:
     """Folds are dealt like cards, on from one class to the next, so their sizes differ by one at most."""
     if count < 2:
@@ -45,11 +55,8 @@ def _stratified(count: int, classes: Ints, seed: int) -> Ints:
     if not (isinstance(seed, Integral) and seed >= 0):
         raise TallyBayesError(f"The seed must be a whole number of at least 0, not {quoted(seed)}.")
     sizes = np.bincount(classes + 1)
-    count = min(count, int(sizes[1:].sum()))
-    dealt, random = (
-        np.tile(np.arange(count), -(-len(classes) // count))[: len(classes)],
-        np.random.default_rng(seed),
-    )
+    count = min(count, max(1, int(sizes[1:].sum())))
+    dealt, random = np.arange(len(classes)) % count, np.random.default_rng(seed)
     for hand in np.split(dealt, sizes.cumsum()[:-1]):
         random.shuffle(hand)
     numbers = np.empty(len(classes), np.min_scalar_type(count))
@@ -59,9 +66,7 @@ def _stratified(count: int, classes: Ints, seed: int) -> Ints:
 
 def _numbered(given: Any, n_rows: int) -> Ints:
     """Any values as fold numbers, in the order of the values."""
-    is_flat = (
-        hasattr(given, "__len__") and not isinstance(given, str) and len(getattr(given, "shape", "1")) == 1
-    )
+    is_flat = isinstance(given, Sized) and not isinstance(given, str) and getattr(given, "ndim", 1) == 1
     if not is_flat or len(given) != n_rows:
         found = f"{len(given):,} values" if is_flat else quoted(given)
         raise TallyBayesError(

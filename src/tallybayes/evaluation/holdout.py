@@ -1,28 +1,23 @@
 """The evaluation of a fitted model on labelled rows, which may come batch by batch."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from tallybayes.arrays import Ints
 from tallybayes.core.model import Model
 from tallybayes.errors import TallyBayesError
-from tallybayes.evaluation.mistakes import (
-    MOST_MISTAKES,
-    Mistake,
-    by_index,
-    explained,
-    unexplained,
-    worst_rows,
-)
+from tallybayes.evaluation.folds import restating
+from tallybayes.evaluation.mistakes import MOST_MISTAKES, Mistake, by_index, explained, worst_mistakes
 from tallybayes.evaluation.ranking import EXACT_NUMBERS, Curves, Ranking
 from tallybayes.evaluation.result import Evaluation
-from tallybayes.evaluation.subset import restating
 from tallybayes.evaluation.totals import Scored, Totals
 from tallybayes.kernels import jit
 from tallybayes.kernels.threads import blocks
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.labels import Labels, sorted_classes
+from tallybayes.tables.labels import Labels, SpanLabels, sorted_classes
 from tallybayes.tables.values import listed
 
 
@@ -39,32 +34,33 @@ class Holdout(Evaluation):
         n_jobs: int | None = None,
         finds_mistakes: bool = True,
     ) -> None:
-        self._scored_model, self._n_jobs, self._finds_mistakes = model, n_jobs, finds_mistakes
+        # Both as they are now, whatever the model learns later.
+        self._scorer, self._snapshot = model.scorer, copy.copy(model)
+        self._n_jobs, self._finds_mistakes = n_jobs, finds_mistakes
         self.classes, self.target, self.is_tuned = model.labels(), model.target, model.plan.bias is not None
-        self.decision = model.scorer.decision(loss, reject_cost)
+        self.decision = self._scorer.decision(loss, reject_cost)
         self.unseen_labels = {}
         self._sums = Totals(len(self.classes), reject_cost)
         self._ranking = Ranking(len(self.classes), EXACT_NUMBERS, n_jobs)
         self._finished_curves: Curves | None = None
-        self._mistakes: list[Mistake] = []
+        # Each with its row, until it has been explained.
+        self._worst: list[tuple[Mistake, Batch | None]] = []
         self._n_added = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds neither rows nor a scorer."""
+        return {**vars(self), "_scorer": None, "_worst": [(mistake, None) for mistake in self.mistakes]}
 
     def add(self, batch: Batch, labels: Labels, locate: Callable[[int], str] = by_index) -> None:
         """Score more rows. `locate` names one of this batch."""
         jit.expect(batch.n_rows, whole_job=False)
-        scorer, span = self._model.scorer, labels.span(0, batch.n_rows)
-        numbers = {label: number for number, label in enumerate(scorer.classes.present)}
-        for label, weight in zip(span.classes, span.class_weights.tolist(), strict=True):
-            if label not in numbers:
-                self.unseen_labels[label] = self.unseen_labels.get(label, 0.0) + weight
-        sorted_classes(self.unseen_labels)  # refuses an endless variety
-        truth = np.array([*(numbers.get(label, -1) for label in span.classes), -1])[span.codes]
-        for start, stop in blocks(0, batch.n_rows, max(1, EXACT_NUMBERS // len(numbers))):
+        span = labels.span(0, batch.n_rows)
+        truth = self._numbered(span)
+        for start, stop in blocks(0, batch.n_rows, max(1, EXACT_NUMBERS // len(self.classes))):
             rows = np.arange(start, stop)
+            part = batch if len(rows) == batch.n_rows else batch.take(rows)
             with restating(rows):
-                posterior = scorer.posterior(
-                    batch if len(rows) == batch.n_rows else batch.take(rows), self._n_jobs
-                )
+                posterior = self._scorer.posterior(part, self._n_jobs)
             scored = Scored.of(posterior, truth[start:stop], span.weights[start:stop], self.decision.loss)
             self._sums.add(scored)
             self._ranking.add(scored)
@@ -72,15 +68,21 @@ class Holdout(Evaluation):
                 self._note_mistakes(scored, batch, start, locate)
         self._n_added, self._finished_curves = self._n_added + batch.n_rows, None
 
+    def _numbered(self, span: SpanLabels) -> Ints:
+        """Each row's class, or -1 for a label that the model has never seen, which is noted."""
+        numbers = {label: number for number, label in enumerate(self._scorer.classes.present)}
+        for label, weight in zip(span.classes, span.class_weights.tolist(), strict=True):
+            if label not in numbers:
+                self.unseen_labels[label] = self.unseen_labels.get(label, 0.0) + weight
+        sorted_classes(self.unseen_labels)  # refuses an endless variety
+        return np.array([*(numbers.get(label, -1) for label in span.classes), -1])[span.codes]
+
     def _note_mistakes(self, scored: Scored, batch: Batch, start: int, locate: Callable[[int], str]) -> None:
-        scorer = self._model.scorer
-        for at in worst_rows(scored, scored.truth >= 0).tolist():
-            row = start + at
-            mistake = unexplained(scored, at, scorer.classes.present, self._n_added + row, locate(row))
-            if len(self._mistakes) < MOST_MISTAKES or mistake.rank < self._mistakes[-1].rank:
-                with jit.one_job():
-                    self._mistakes.append(explained(mistake, scorer, batch.take(np.array([row]))))
-                self._mistakes = sorted(self._mistakes, key=lambda mistake: mistake.rank)[:MOST_MISTAKES]
+        classes = self._scorer.classes.present
+        for mistake in worst_mistakes(scored, scored.truth >= 0, classes, lambda row: locate(start + row)):
+            case = batch.take(np.array([start + mistake.row]))
+            self._worst.append((mistake._replace(row=self._n_added + start + mistake.row), case))
+        self._worst = sorted(self._worst, key=lambda entry: entry[0].rank)[:MOST_MISTAKES]
 
     def check(self) -> None:
         """Raise if the rows added so far say nothing about the model."""
@@ -88,14 +90,19 @@ class Holdout(Evaluation):
             raise TallyBayesError("Every weight is zero, so there is nothing to evaluate.")
         if not self.support.any():
             raise TallyBayesError(
-                f"The model has never seen any of the labels: the data has {listed(self.unseen_labels)}, and "
-                f"the model's classes are {listed(self.classes.tolist())}. "
+                f"The model has never seen any of the labels. The data has {listed(self.unseen_labels)}. "
+                f"The model's classes are {listed(self.classes.tolist())}. "
                 "Spell the labels as they were in training, or check which column is the target."
             )
 
     @property
     def mistakes(self) -> list[Mistake]:
-        return self._mistakes
+        with jit.one_job():
+            self._worst = [
+                (explained(mistake, self._scorer, case) if case else mistake, None)
+                for mistake, case in self._worst
+            ]
+        return [mistake for mistake, _ in self._worst]
 
     @property
     def auc_is_exact(self) -> bool:
@@ -103,7 +110,7 @@ class Holdout(Evaluation):
 
     @property
     def _model(self) -> Model:
-        return self._scored_model
+        return self._snapshot
 
     @property
     def _totals(self) -> Totals:

@@ -1,10 +1,11 @@
 """The worst mistakes, and the evidence that led to each."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Flags, Ints
+from tallybayes.arrays import Flags
 from tallybayes.core.decision import Decision
 from tallybayes.core.scorer import Scorer
 from tallybayes.evaluation.totals import Scored
@@ -44,11 +45,23 @@ class Mistake(NamedTuple):
         return -self.loss, self.true_probability, self.row
 
 
-def worst_rows(scored: Scored, explainable: Flags) -> Ints:
-    """The wrong rows that cost most, and of those the ones whose true class got the least probability."""
+def worst_mistakes(
+    scored: Scored, explainable: Flags, classes: list[Any], locate: Callable[[int], str]
+) -> list[Mistake]:
+    """The wrong rows that cost most, and of those the most confident, not yet `explained`."""
     rows = np.flatnonzero(explainable & (scored.choices != scored.truth) & (scored.weights > 0))
-    order = np.lexsort((scored.probabilities[rows, scored.truth[rows]], -scored.losses[rows]))
-    return rows[order[:MOST_MISTAKES]]
+    # NumPy orders complex numbers by both parts, and partitions them without a full sort.
+    ranks = -scored.losses[rows] + 1j * scored.probabilities[rows, scored.truth[rows]]
+    if len(rows) > MOST_MISTAKES:
+        is_among_worst = ranks <= np.partition(ranks, MOST_MISTAKES)[MOST_MISTAKES]
+        rows, ranks = rows[is_among_worst], ranks[is_among_worst]
+
+    def mistake(row: int) -> Mistake:
+        true, predicted, loss = scored.truth[row], scored.choices[row], float(scored.losses[row])
+        chance, claimed = scored.probabilities[row, [true, predicted]].tolist()
+        return Mistake(row, locate(row), classes[true], classes[predicted], chance, claimed, loss, [], [])
+
+    return list(map(mistake, rows[ranks.argsort(kind="stable")[:MOST_MISTAKES]].tolist()))
 
 
 def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
@@ -82,14 +95,6 @@ def _strongest(steps: list[Step]) -> list[Step]:
     misleading = [step for step in steps if step.evidence > 0]
     misleading = misleading[: _MOST_STEPS - min(len(sound), _MOST_STEPS // 2)]
     return misleading + [step for step in steps if step.evidence < 0][: _MOST_STEPS - len(misleading)]
-
-
-def unexplained(scored: Scored, at: int, classes: list[Any], row: int, place: str) -> Mistake:
-    """The mistake in row `at` of `scored`, which is `row` of all."""
-    true, predicted = scored.truth[at], scored.choices[at]
-    chances = scored.probabilities[at, [true, predicted]].tolist()
-    loss = float(scored.losses[at])
-    return Mistake(row, place, classes[true], classes[predicted], chances[0], chances[1], loss, [], [])
 
 
 def by_index(row: int) -> str:

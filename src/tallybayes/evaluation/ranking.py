@@ -1,16 +1,17 @@
 """The figures that need the rows in order: AUC, and the ROC and risk-coverage curves."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.arrays import Floats, Ints
 from tallybayes.evaluation.totals import Scored
-from tallybayes.kernels.threads import for_each, in_order, split
+from tallybayes.kernels.threads import for_each
 
 # Numbers that a stream may hold back before its scores are rounded: 128 MB.
 EXACT_NUMBERS = 16_000_000
-_CURVE_STEPS = 200
+_CURVE_STEPS = np.linspace(0, 1, 201)
 _THREADED_ROWS = 20_000
 
 
@@ -36,35 +37,52 @@ class Curves(NamedTuple):
     risk_coverage: RiskCoverage
 
 
-class _Levels(NamedTuple):
-    """Two weights, summed for each distinct score, lowest score first."""
+class _Scores(NamedTuple):
+    """Weighted scores. A curve compares two sets: a class's rows with the rest, or rows with their losses."""
 
-    scores: Floats
-    first: Floats
-    second: Floats
+    values: Floats
+    weights: Floats
 
     @classmethod
-    def of(cls, parts: list["_Levels"]) -> "_Levels":
-        scores, first, second = map(np.concatenate, zip(*parts, strict=True))
-        order = scores.argsort()
-        scores = scores[order]
-        starts = np.flatnonzero(np.concatenate([[True], scores[1:] != scores[:-1]]))
-        if len(starts) == len(scores):
-            return cls(scores, first[order], second[order])
-        return cls(
-            scores[starts], np.add.reduceat(first[order], starts), np.add.reduceat(second[order], starts)
-        )
+    def weighing(cls, values: Floats, weights: Floats) -> "_Scores":
+        """Those that have any weight."""
+        rows = np.flatnonzero(weights != 0)
+        return cls(values[rows], weights[rows])
+
+
+class _Ranked:
+    """Scores in rising order. `sums[i]` is the weight of the first `i`."""
+
+    def __init__(self, scores: _Scores) -> None:
+        values, weights = scores
+        if (weights == weights[:1]).all():
+            self.values, self.weights = np.sort(values), weights  # several times faster than `argsort`
+        else:
+            order = values.argsort()
+            self.values, self.weights = values[order], weights[order]
+        self.sums = np.concatenate([[0], self.weights.cumsum()])
+        self.total = float(self.sums[-1])
+
+    def below(self, thresholds: Floats, side: Literal["left", "right"]) -> Floats:
+        """The weight under each threshold; from the right, with the scores that equal it."""
+        return self.sums[self.values.searchsorted(thresholds, side)]
+
+    def quantiles(self, shares: Floats) -> Floats:
+        """The lowest score is always among them, and so is the highest."""
+        return np.append(self.values[self.sums[1:].searchsorted(shares * self.total)], self.values[-1])
 
 
 class Ranking:
     """Exact until it holds more than `budget` numbers; from then on, bounded by rounding the scores."""
 
     def __init__(self, n_classes: int, budget: float, n_jobs: int | None) -> None:
-        self._n_classes, self._budget, self._n_jobs = n_classes, budget, n_jobs
+        self._budget, self._n_jobs = budget, n_jobs
+        # The classes that get a curve. Of two, the first says nothing more than the second.
+        self._classes = range(n_classes == 2, n_classes)
         self._waiting: list[Scored] = []
-        self._n_waiting = 0
-        # For each class, and last for the risks.
-        self._rounded: list[_Levels] = []
+        self._n_numbers = 0
+        # For each curve: those of the classes, and last that of the risks.
+        self._rounded: list[list[_Scores]] = []
 
     @property
     def is_exact(self) -> bool:
@@ -72,78 +90,93 @@ class Ranking:
 
     def add(self, scored: Scored) -> None:
         self._waiting.append(scored)
-        self._n_waiting += len(scored.truth)
-        if not self.is_exact or self._n_waiting * (self._n_classes + len(scored) - 1) > self._budget:
-            levels = for_each(lambda index: self._levels(index, True), self._n_classes + 1, self._n_jobs)
-            self._rounded = list(levels)
-            self._waiting, self._n_waiting = [], 0
+        self._n_numbers += sum(array.size for array in scored)
+        if self._n_numbers > self._budget:
+            self._rounded = list(for_each(self._rounded_sets, len(self._classes) + 1, self._n_jobs))
+            self._waiting = []
 
     def curves(self) -> Curves:
-        def curve(index: int, _stop: int) -> Roc | RiskCoverage | None:
-            levels = self._levels(index, not self.is_exact)
-            return _roc(levels) if index < self._n_classes else _risk_coverage(levels)
+        def ranked(curve: int) -> Iterator[_Ranked]:
+            return map(_Ranked, self._sets(curve) if self.is_exact else self._rounded[curve])
 
-        # Of two classes, the first says nothing more than the second.
-        spans = split(self._n_classes + 1, self._n_classes + 1)[self._n_classes == 2 :]
-        *rocs, risk_coverage = in_order(curve, spans, self._n_jobs if self._n_waiting > _THREADED_ROWS else 1)
-        assert isinstance(risk_coverage, RiskCoverage)
-        by_class = {index: roc for (index, _), roc in zip(spans, rocs, strict=False) if isinstance(roc, Roc)}
-        return Curves(by_class, risk_coverage)
+        n_jobs = self._n_jobs if sum(len(held.truth) for held in self._waiting) > _THREADED_ROWS else 1
+        rocs = for_each(lambda curve: _roc(*ranked(curve)), len(self._classes), n_jobs)
+        by_class = {number: roc for number, roc in zip(self._classes, rocs, strict=True) if roc}
+        return Curves(by_class, _risk_coverage(*ranked(len(self._classes))))
 
-    def _levels(self, index: int, rounded: bool) -> _Levels:
-        parts = self._rounded[index : index + 1]
+    def _sets(self, curve: int) -> list[_Scores]:
+        """The two sets of scores that a curve takes from the waiting rows."""
+        pairs = []
         for probabilities, truth, weights, _, risks, losses in self._waiting:
-            if index == self._n_classes:
-                part = _Levels(risks, weights, weights * losses)
-                parts.append(_rounded_risks(part) if rounded else part)
+            if curve == len(self._classes):
+                values, both = risks, (weights, weights * losses)
             else:
-                own = weights * (truth == index)
-                part = _Levels(probabilities[:, index], own, weights - own)
-                parts.append(_rounded_chances(part) if rounded else part)
-        return _Levels.of(parts)
+                own = weights * (truth == self._classes[curve])
+                values, both = probabilities[:, self._classes[curve]], (own, weights - own)
+            pairs.append([_Scores.weighing(values, some) for some in both])
+        return [_joined(*parts) for parts in zip(*pairs, strict=True)]
+
+    def _rounded_sets(self, curve: int) -> list[_Scores]:
+        sets, is_risk = self._sets(curve), curve == len(self._classes)
+        if not is_risk:
+            sets = [scores._replace(values=_log_odds(scores.values)) for scores in sets]
+        if self._rounded:
+            sets = list(map(_joined, sets, self._rounded[curve]))
+        return list(map(_to_8_bits if is_risk else _to_11_bits, sets))
 
 
-def _rounded_chances(part: _Levels) -> _Levels:
-    """By log odds of 11 significant bits, which keep as much detail near a chance of 1 as near 0."""
-    with np.errstate(divide="ignore", under="ignore"):
-        log_odds = np.log(part.scores / (1 - part.scores)).astype(np.float16)
-    keys, *sums = _summed_by(log_odds.view(np.uint16), part)
-    return _Levels(keys.astype(np.uint16).view(np.float16).astype(np.float64), *sums)
+def _joined(*parts: _Scores) -> _Scores:
+    return _Scores(*map(np.concatenate, zip(*parts, strict=True))) if len(parts) > 1 else parts[0]
 
 
-def _rounded_risks(part: _Levels) -> _Levels:
-    """By the upper half of a float32, which has 8 significant bits and the range that risks need."""
+def _log_odds(chances: Floats) -> Floats:
+    """Rounded, they keep as much detail near a chance of 1 as near 0."""
+    with np.errstate(divide="ignore"):
+        return np.log(chances / (1 - chances))
+
+
+def _to_11_bits(scores: _Scores) -> _Scores:
+    with np.errstate(under="ignore"):
+        keys, weights = _summed_by(scores.values.astype(np.float16).view(np.uint16), scores.weights)
+    return _Scores(keys.astype(np.uint16).view(np.float16).astype(np.float64), weights)
+
+
+def _to_8_bits(scores: _Scores) -> _Scores:
+    """By the upper half of a float32, which has the range that risks need."""
     largest = np.finfo(np.float32).max
-    keys, *sums = _summed_by(
-        part.scores.clip(-largest, largest).astype(np.float32).view(np.uint32) >> 16, part
-    )
-    return _Levels((keys.astype(np.uint32) << 16).view(np.float32).astype(np.float64), *sums)
+    bits = scores.values.clip(-largest, largest).astype(np.float32).view(np.uint32)
+    keys, weights = _summed_by(bits >> 16, scores.weights)
+    return _Scores((keys.astype(np.uint32) << 16).view(np.float32).astype(np.float64), weights)
 
 
-def _summed_by(keys: Ints, part: _Levels) -> tuple[Array, Array, Array]:
-    """The 16-bit keys that occur and their two weights, with no sorting."""
-    first, second = np.bincount(keys, part.first), np.bincount(keys, part.second)
-    present = np.flatnonzero(np.bincount(keys))
-    return present, first[present], second[present]
+def _summed_by(keys: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """The 16-bit keys that have weight, and how much, with no sorting."""
+    sums = np.bincount(keys, weights).astype(np.float64, copy=False)
+    present = np.flatnonzero(sums != 0)
+    return present, sums[present]
 
 
-def _roc(levels: _Levels) -> Roc | None:
-    hits, alarms = (np.concatenate([[0], weights[::-1].cumsum()]) for weights in levels[1:])
-    if not (hits[-1] and alarms[-1]):
+def _roc(own: _Ranked, rest: _Ranked) -> Roc | None:
+    if not (own.total and rest.total):
         return None
-    hits, alarms = hits / hits[-1], alarms / alarms[-1]
-    kept = _spread_points(hits + alarms)
-    return Roc(alarms[kept], hits[kept], float(np.trapezoid(hits, alarms)))
+    # The area is the chance that one of the class's rows outranks another row; a tie counts half.
+    outranked = (rest.below(own.values, "left") + rest.below(own.values, "right")) / (2 * rest.total)
+    area = min(1.0, float((own.weights * outranked).sum() / own.total))
+    thresholds = np.unique([scores.quantiles(_CURVE_STEPS[::2]) for scores in (own, rest)])
+
+    def rates(scores: _Ranked) -> Floats:
+        """On both sides of each threshold, so that a tie is drawn as a slope."""
+        below = np.column_stack([scores.below(thresholds, "left"), scores.below(thresholds, "right")])
+        return 1 - below.ravel()[::-1] / scores.total
+
+    alarms, hits = rates(rest), rates(own)
+    moves = np.diff(alarms + hits, prepend=-1) > 0
+    return Roc(alarms[moves], hits[moves], area)
 
 
-def _risk_coverage(levels: _Levels) -> RiskCoverage:
-    covered, loss = levels.first.cumsum(), levels.second.cumsum()
-    kept = _spread_points(covered)
-    kept = kept[covered[kept] > 0]
-    return RiskCoverage(levels.scores[kept], covered[kept] / covered[-1], loss[kept] / covered[kept])
-
-
-def _spread_points(progress: Floats) -> Ints:
-    """The points on either side of even steps along a rising curve."""
-    after = progress.searchsorted(np.linspace(0, progress[-1], _CURVE_STEPS + 1))
-    return np.unique(np.concatenate([after - 1, after]).clip(0, len(progress) - 1))
+def _risk_coverage(rows: _Ranked, losses: _Ranked) -> RiskCoverage:
+    costs = rows.quantiles(_CURVE_STEPS)
+    # Each step comes with the risk just under it, as many rows may tie at the step itself.
+    costs = np.union1d(costs, rows.values[np.maximum(rows.values.searchsorted(costs) - 1, 0)])
+    covered = rows.below(costs, "right")
+    return RiskCoverage(costs, covered / rows.total, losses.below(costs, "right") / covered)

@@ -3,23 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Flags, Floats, Ints
-from tallybayes.core.inference import draw_plan
 from tallybayes.core.model import Model
+from tallybayes.core.plan import Plan
 from tallybayes.core.recipe import Recipe, without_target
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.tally import Tally
 from tallybayes.errors import TallyBayesError
-from tallybayes.evaluation.folds import Folds
-from tallybayes.evaluation.subset import Subset, in_folds, restating
+from tallybayes.evaluation.folds import Folds, restating
+from tallybayes.evaluation.guesses import suits_every_fold
 from tallybayes.kernels import jit
-from tallybayes.kernels.threads import for_each, in_order, split, thread_count
+from tallybayes.kernels.threads import blocks, for_each, in_order, split, thread_count
 from tallybayes.limits import MAX_MODEL_CELLS
-from tallybayes.tables.batch import Batch
+from tallybayes.tables.batch import Batch, Matrix, Sparse
 from tallybayes.tables.labels import Labels, sorted_classes
 
 # Cells that are worth a second thread.
@@ -36,14 +37,12 @@ class Study:
         self.recipe, self.labels, self.n_jobs = recipe, labels, n_jobs
         self.batch = batch if recipe.template else without_target(batch, labels)
         span = labels.span(0, batch.n_rows)
-        if not span.classes:
-            raise TallyBayesError("Every weight is zero, so there is nothing to learn from.")
         declared = recipe.template.tally.classes if recipe.template and recipe.template.closed else []
         self.classes = sorted_classes([*span.classes, *declared])
         if max(batch.n_rows, len(self.classes)) * len(self.classes) > MAX_MODEL_CELLS:
             raise TallyBayesError(
-                f"The probabilities of {len(self.classes):,} classes for {batch.n_rows:,} rows are more than "
-                f"{MAX_MODEL_CELLS:,} numbers, which is the limit. Cross-validate on a sample of the rows."
+                f"{batch.n_rows:,} rows of {len(self.classes):,} classes have too many probabilities. "
+                f"The limit is {MAX_MODEL_CELLS:,}, so cross-validate on a sample of the rows."
             )
         self.truth = labels.numbered(self.classes) if declared else span.codes
         self.weights = span.weights
@@ -71,10 +70,10 @@ class Refits(ABC):
     def visit(self, folds: Sequence[int], work: Callable[[int, Scorer], None]) -> None:
         """Call `work`, perhaps from other threads, with each fold and the scorer that never met it."""
 
-    def _predict(self, fold: int, scorer: Scorer, held_out: Batch, n_jobs: int | None) -> None:
+    def _predict(self, batch: Batch, n_jobs: int | None, fold: int, scorer: Scorer) -> None:
         rows = self.study.folds.rows[fold]
         with restating(rows):
-            posterior = scorer.posterior(held_out, n_jobs)
+            posterior = scorer.posterior(batch.take(rows), n_jobs)
         known = [self._numbers[label] for label in scorer.classes.present]
         self.known[fold, known] = True
         if len(known) < len(self._numbers):
@@ -91,24 +90,24 @@ class Refitted(Refits):
 
     def __init__(self, study: Study) -> None:
         super().__init__(study)
-        folds, batch = study.folds, study.batch
-        self._models = [self._fit(folds.others(fold)) for fold in range(len(folds))]
-        self.visit(
-            range(len(folds)),
-            lambda fold, scorer: self._predict(fold, scorer, batch.take(folds.rows[fold]), study.n_jobs),
-        )
+        folds = range(len(study.folds))
+        self._models = [self._fit(study.folds.others(fold)) for fold in folds]
+        self.visit(folds, partial(self._predict, study.batch, study.n_jobs))
 
     def _fit(self, rows: Ints) -> Model:
         study = self.study
         with restating(rows):
-            return study.recipe.fit(study.batch.take(rows), study.labels.take(rows), study.n_jobs)
+            model = study.recipe.fit(study.batch.take(rows), study.labels.take(rows), study.n_jobs)
+        return study.knowing_all_classes(model)
 
     def whole_model(self) -> Model:
-        return self.study.knowing_all_classes(self._fit(np.arange(self.study.batch.n_rows)))
+        return self._fit(np.arange(self.study.batch.n_rows))
 
     def visit(self, folds: Sequence[int], work: Callable[[int, Scorer], None]) -> None:
         for fold in folds:
-            work(fold, self.study.knowing_all_classes(self._models[fold]).scorer)
+            work(
+                fold, replace(self._models[fold]).scorer
+            )  # a copy, so that only one scorer is held at a time
 
 
 class Merged(Refits):
@@ -121,21 +120,17 @@ class Merged(Refits):
         cells = sum(part.cells for part in empty.plan.bind(study.batch))
         jit.expect(2 * cells)
         self._threads = threads = thread_count(study.n_jobs) if cells > _THREADED_CELLS else 1
-        folds = study.folds.rows
-        held_out = in_folds(study.batch, empty.plan, folds, threads)
+        folds, batch = study.folds.rows, _quick_to_take_from(study.batch, empty.plan, threads)
 
         def count(fold: int) -> Tally:
-            with restating(folds[fold]):
-                labels = study.labels.take(folds[fold])
-                return Tally.of(empty.plan, held_out[fold], labels, max(1, threads // len(folds)))
+            rows = folds[fold]
+            with restating(rows):
+                return empty.count(batch.take(rows), study.labels.take(rows), -(-threads // len(folds))).tally
 
         self._tallies = list(for_each(count, len(folds), threads))
         if empty.closed:
             self.whole_model()  # refuses a label that was not declared
-        self.visit(
-            range(len(folds)),
-            lambda fold, scorer: self._predict(fold, scorer, held_out[fold], max(1, threads // 2)),
-        )
+        self.visit(range(len(folds)), partial(self._predict, batch, max(1, threads // 2)))
 
     def whole_model(self) -> Model:
         model, tally = self._empty.empty_like(), self._sum(Tally(), range(len(self._tallies)))
@@ -178,22 +173,22 @@ def refits_for(study: Study) -> Refits:
     with jit.one_job():
         if not recipe.learns_from_values:
             empty = recipe.start(study.batch, study.labels, study.n_jobs)
-            if _suits_every_fold(empty, study):
+            if suits_every_fold(empty.plan, recipe, study.batch, study.folds):
                 return Merged(study, empty)
         return Refitted(study)
 
 
-def _suits_every_fold(empty: Model, study: Study) -> bool:
-    """Whether each fold's training rows lead to this plan: families are guessed from a sample of values."""
-    if study.recipe.template:
-        return not empty.plan.undecided
-    batch, folds = study.batch, study.folds
-    if batch.uniform_kind and not empty.plan.named:
-        return True
-    for fold in range(len(folds)):
-        training = Subset(batch, folds.others(fold))
-        if draw_plan(training, study.recipe.families) != empty.plan:
-            return False
-        if not training.was_read:
-            break  # the columns' types alone decided
-    return True
+def _quick_to_take_from(batch: Batch, plan: Plan, threads: int) -> Batch:
+    """A table of numbers in C order. Picking a fold's scattered rows out of columns reads most of each."""
+    reads_all = len(plan.columns) == len(batch.names) and not plan.left_out
+    is_by_rows = isinstance(batch, Sparse) or (isinstance(batch, Matrix) and batch.array.flags.c_contiguous)
+    if is_by_rows or not (reads_all and all(family.reads_numbers for family, _ in plan.groups)):
+        return batch
+    array = np.empty((batch.n_rows, len(batch.names)))
+
+    def copy(first: int, last: int) -> None:
+        for start, stop in blocks(first, last, batch.block_rows()):
+            array[start:stop] = batch.numbers(start, stop)
+
+    list(in_order(copy, split(batch.n_rows, threads), threads))
+    return Matrix(array, batch.names)

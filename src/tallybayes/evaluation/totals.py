@@ -48,12 +48,6 @@ class Scored(NamedTuple):
         losses = np.vstack([loss, loss.max(axis=0)])[truth, choices]
         return cls(probabilities, truth, weights, choices, risks[rows, choices], losses)
 
-    def part(self, rows: slice | Ints) -> "Scored":
-        return Scored._make([array[rows] for array in self])
-
-    def chances_of_truth(self) -> Floats:
-        return np.where(self.truth >= 0, self.probabilities[np.arange(len(self.truth)), self.truth], 0.0)
-
 
 class Totals:
     """Weighted sums. `confusion[true, chosen]` has a last row for labels that are no class."""
@@ -61,6 +55,8 @@ class Totals:
     def __init__(self, n_classes: int, reject_cost: float | None) -> None:
         self._reject_cost = reject_cost
         self.confusion = np.zeros((n_classes + 1, n_classes))
+        # Its margins, which would be slow to add up from thousands of classes.
+        self.by_truth, self.by_choice = np.zeros(n_classes + 1), np.zeros(n_classes)
         self.log_loss = self.squared_error = self.loss = self.risk = 0.0
         self.accepted = self.accepted_right = self.accepted_loss = 0.0
         # By the confidence in the likeliest class: rows, confidence, hits, and the variance of the hits.
@@ -68,7 +64,7 @@ class Totals:
 
     def add(self, scored: Scored) -> None:
         for start, stop in blocks(0, len(scored.truth), max(256, BLOCK_CELLS // self.confusion.shape[1])):
-            self._add_block(scored.part(slice(start, stop)))
+            self._add_block(Scored._make(array[start:stop] for array in scored))
 
     def _add_block(self, scored: Scored) -> None:
         probabilities, truth, weights, choices, risks, losses = scored
@@ -76,10 +72,15 @@ class Totals:
         def total(values: Floats | Flags) -> float:
             return float((weights * values).sum())
 
-        np.add.at(
-            self.confusion.reshape(-1), truth.astype(np.intp) * probabilities.shape[1] + choices, weights
-        )
-        chances = scored.chances_of_truth()
+        cells = truth.astype(np.intp) * probabilities.shape[1] + choices
+        for sums, places in (
+            (self.confusion.ravel(), cells),
+            (self.by_truth, truth),
+            (self.by_choice, choices),
+        ):
+            np.add.at(sums, places, weights)
+        rows = np.arange(len(truth))
+        chances = np.where(truth >= 0, probabilities[rows, truth], 0.0)
         self.log_loss -= total(np.log(chances.clip(_NEAREST, 1 - _NEAREST)))
         self.squared_error += total(np.einsum("ij,ij->i", probabilities, probabilities) - 2 * chances + 1)
         self.loss += total(losses)
@@ -90,7 +91,7 @@ class Totals:
             self.accepted_right += total(accepted & (choices == truth))
             self.accepted_loss += total(accepted * losses)
         likeliest = _likeliest(probabilities)
-        confidence = probabilities[np.arange(len(truth)), likeliest]
+        confidence = probabilities[rows, likeliest]
         bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(np.intp)
         summands = 1, confidence, likeliest == truth, weights * confidence * (1 - confidence)
         self.bins += [np.bincount(bins, weights * summand, CONFIDENCE_BINS) for summand in summands]
