@@ -14,6 +14,8 @@ Estimator = TypeVar("Estimator", bound="BayesClassifier")
 
 __all__ = ["fit", "predict"]
 
+_EXTRA = "pyspark", "pyarrow", "pandas"
+
 
 def fit(
     model: Estimator, dataframe: "DataFrame", target: str, weight: str | None = None, *, mergers: int = 8
@@ -41,9 +43,7 @@ def predict(
 
 
 def _check(model: object, dataframe: object) -> None:
-    if absent := [
-        name for name in ("pyspark", "pyarrow", "pandas") if importlib.util.find_spec(name) is None
-    ]:
+    if absent := [name for name in _EXTRA if importlib.util.find_spec(name) is None]:
         raise TallyBayesError(
             f"tallybayes.spark needs {' and '.join(absent)}. "
             'In the tallybayes folder, run: pip install ".[spark]"'

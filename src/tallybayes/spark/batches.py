@@ -17,11 +17,10 @@ _JOINED_ROWS, _JOINED_BYTES = 2**17, 2**25
 
 def sources_of(plan: Plan, names: Sequence[str]) -> dict[int, int]:
     """For the position of each column that the plan reads, its place among `names`."""
-    heading = Frame(names, 0, lambda _: ObjectColumn([]))
-    found: Sequence[int | None]
-    if set(plan.flat_names) <= set(names):
-        found = [names.index(name) for name in plan.flat_names]
-    else:
+    places = {name: place for place, name in enumerate(names)}
+    found: Sequence[int | None] = [places.get(name) for name in plan.flat_names]
+    if None in found:
+        heading = Frame(names, 0, lambda _: ObjectColumn([]))
         found = plan.locate(heading)
         plan.refuse_absent(found, heading)
     used = sorted({position for _, positions in plan.groups for position in positions})

@@ -24,12 +24,6 @@ def numbered(dataframe: DataFrame) -> DataFrame:
 
 def picked(dataframe: DataFrame, places: Sequence[int]) -> DataFrame:
     """Some columns, `numbered`. Decimals become doubles here, as Python would take them one by one."""
-    fields = dataframe.schema.fields
-    return numbered(dataframe).selectExpr(
-        *(
-            f"CAST(c{place} AS DOUBLE) AS c{at}"
-            if isinstance(fields[place].dataType, types.DecimalType)
-            else f"c{place} AS c{at}"
-            for at, place in enumerate(places)
-        )
-    )
+    is_decimal = [isinstance(field.dataType, types.DecimalType) for field in dataframe.schema.fields]
+    values = (f"CAST(c{place} AS DOUBLE)" if is_decimal[place] else f"c{place}" for place in places)
+    return numbered(dataframe).selectExpr(*(f"{value} AS c{at}" for at, value in enumerate(values)))

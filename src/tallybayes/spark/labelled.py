@@ -41,24 +41,23 @@ class LabelledFrame:
     def __init__(self, dataframe: DataFrame, target: str, weight: str | None) -> None:
         if dataframe.isStreaming:
             raise TallyBayesError("A stream has no end. Fit each of its batches in foreachBatch, and merge.")
-        self._dataframe, self._names, self.target = dataframe, column_names(dataframe), target
+        self._dataframe, self.target = dataframe, target
+        self._places = {name: place for place, name in enumerate(column_names(dataframe))}
         self._answers = [target] if weight is None else [target, weight]
         for role, name in zip(("target", "weight"), self._answers, strict=False):
-            if not (isinstance(name, str) and name in self._names):
+            if not (isinstance(name, str) and name in self._places):
                 raise TallyBayesError(
                     f"The DataFrame has no column {name!r} to be the {role}. "
-                    f"Its columns are {listed(self._names, 30)}."
+                    f"Its columns are {listed(self._places, 30)}."
                 )
         if target == weight:
             raise TallyBayesError(f"The column {target!r} cannot be both the target and the weight.")
-        self.features = [name for name in self._names if name not in self._answers]
+        self.features = [name for name in self._places if name not in self._answers]
         if not self.features:
-            raise TallyBayesError(
-                f"The DataFrame has only {listed(self._names)}, and no column to learn from."
-            )
+            raise TallyBayesError(f"The DataFrame has no column to learn from but {listed(self._places)}.")
 
     def columns(self, names: Sequence[str]) -> DataFrame:
-        return picked(self._dataframe, [self._names.index(name) for name in names])
+        return picked(self._dataframe, [self._places[name] for name in names])
 
     def whole(self) -> tuple[DataFrame, Layout]:
         sources = {place: place for place in range(len(self.features))}

@@ -31,24 +31,25 @@ def planned(recipe: Recipe, frame: LabelledFrame, n_jobs: int | None) -> tuple[M
     if not first.num_rows:
         raise TallyBayesError(f"There is nothing to learn from: no row has a label in {frame.target!r}.")
     columns = first.columns[: len(frame.features)]
-    if first.num_rows == _FIRST_ROWS:
+    has_more = first.num_rows == _FIRST_ROWS
+    if has_more:
         columns = [pa.nulls(len(column)) if _is_blank(column) else column for column in columns]
     batch = as_batch(pa.table(columns, frame.features))
     labels = layout.labels(first)
     model = recipe.draft(batch, labels)
-    if first.num_rows == _FIRST_ROWS:
+    if has_more:
         model = replace(model, plan=_looked_at_again(model.plan, frame, recipe.template is not None))
     elif recipe.template:
         model = replace(model, plan=model.count(batch, labels).plan)
     if recipe.learns_from_values:
         sample = recipe.sample_for(model)
-        if first.num_rows < _FIRST_ROWS:
-            sample.add(batch, labels)
-        else:
+        if has_more:
             rows, layout = frame.for_plan(model.plan)
             size = min(MOST_ROWS, _MOST_SAMPLE_BYTES * first.num_rows / first.nbytes)
             drawn = _distinct_sample(rows, layout, size, recipe.tuning.seed if recipe.tuning else 0)
             sample.add(*layout.read(model.plan, drawn))
+        else:
+            sample.add(batch, labels)
         model = recipe.finished(model, sample, n_jobs)
     return model, model.count(batch, labels, n_jobs)
 

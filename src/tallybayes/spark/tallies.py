@@ -4,7 +4,7 @@ A task starts from nothing and yields once, at its end, so one that is retried c
 """
 
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -18,6 +18,8 @@ from tallybayes.spark.labelled import Layout
 
 PARTITION, PARCEL = "partition", "parcel"
 SCHEMA = f"{PARTITION} int, {PARCEL} binary"
+
+Batches = Iterable[pa.RecordBatch]
 
 
 @dataclass
@@ -36,6 +38,11 @@ class Total:
         counts = tally.classes, tally.class_weights, stats, self.model.label_dtype
         return pickle.dumps((counts, self.n_unlabelled, self.error), pickle.HIGHEST_PROTOCOL)
 
+    def add_parcels(self, batches: Batches) -> None:
+        for batch in batches:
+            for parcel in batch.column(PARCEL):
+                self.add(parcel.as_buffer())
+
     def add(self, parcel: bytes) -> None:
         (classes, class_weights, stats, label_dtype), n_unlabelled, error = pickle.loads(parcel)
         if error:
@@ -47,34 +54,29 @@ class Total:
         self.n_unlabelled += n_unlabelled
 
 
-def count_partition(
-    empty: Model, layout: Layout, batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
+def count_partition(empty: Model, layout: Layout, batches: Batches) -> Iterator[pa.RecordBatch]:
+    def count(total: Total) -> None:
+        for table in joined(batches):
+            labelled = layout.with_labels(table)
+            total.n_unlabelled += table.num_rows - labelled.num_rows
+            if labelled.num_rows:
+                total.model.learn(*layout.read(empty.plan, labelled))
+
+    yield _run_task(empty, count)
+
+
+def merge_parcels(empty: Model, batches: Batches) -> Iterator[pa.RecordBatch]:
+    yield _run_task(empty, lambda total: total.add_parcels(batches))
+
+
+def _run_task(empty: Model, fill: Callable[[Total], None]) -> pa.RecordBatch:
+    """The parcel of a new total that has been filled, or of the mistake that stopped that."""
     total = Total(empty.empty_like())
     try:
         with without_row_numbers():
-            for table in joined(batches):
-                labelled = layout.with_labels(table)
-                total.n_unlabelled += table.num_rows - labelled.num_rows
-                if labelled.num_rows:
-                    total.model.learn(*layout.read(empty.plan, labelled))
+            fill(total)
     except TallyBayesError as error:
         total = Total(empty, error=str(error))
-    yield _sent(total.parcel())
-
-
-def merge_parcels(empty: Model, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    total = Total(empty.empty_like())
-    try:
-        for batch in batches:
-            for parcel in batch.column(PARCEL):
-                total.add(parcel.as_buffer())
-    except TallyBayesError as error:
-        total = Total(empty, error=str(error))
-    yield _sent(total.parcel())
-
-
-def _sent(parcel: bytes) -> pa.RecordBatch:
     task = TaskContext.get()
     assert task is not None
-    return pa.record_batch({PARTITION: pa.array([task.partitionId()], pa.int32()), PARCEL: [parcel]})
+    return pa.record_batch({PARTITION: pa.array([task.partitionId()], pa.int32()), PARCEL: [total.parcel()]})

@@ -11,7 +11,7 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.spark.batches import without_row_numbers
 from tallybayes.spark.labelled import LabelledFrame
 from tallybayes.spark.planning import planned
-from tallybayes.spark.tallies import PARCEL, PARTITION, SCHEMA, Total, count_partition, merge_parcels
+from tallybayes.spark.tallies import PARTITION, SCHEMA, Total, count_partition, merge_parcels
 
 # Ten thousand partitions can send the driver this much each, well within spark.driver.maxResultSize.
 _SMALL_PARCEL = 2**15
@@ -32,14 +32,12 @@ def fitted(
         dealt = parcels.repartition(mergers, PARTITION).sortWithinPartitions(PARTITION)
         parcels = dealt.mapInArrow(partial(merge_parcels, model.empty_like()), SCHEMA)
     total = Total(model)
-    for parcel in parcels.toArrow().column(PARCEL):
-        total.add(parcel.as_buffer())
+    total.add_parcels(parcels.toArrow().to_batches())
 
     model.require_rows()
     model.check_settings()
     model.target, model.weight_column = target, weight
     if skipped := total.n_unlabelled:
-        warnings.warn(
-            f"Skipped {skipped:,} row{'s' * (skipped > 1)} with no label in {target!r}.", stacklevel=3
-        )
+        message = f"Skipped {skipped:,} row{'s' * (skipped > 1)} with no label in {target!r}."
+        warnings.warn(message, stacklevel=3)
     return model
