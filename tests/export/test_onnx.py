@@ -99,3 +99,20 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(tb.TallyBayesError, match=r'pip install "\.\[onnx\]"'):
         model.to_onnx()
+
+
+@pytest.mark.parametrize(
+    ("model", "values"),
+    [
+        (tb.GaussianNB(), 1.7e9 + np.arange(40.0)),
+        (tb.GaussianNB(), 1e60 * np.arange(40.0)),
+        (tb.BernoulliNB(binarize=0.1), np.repeat([0.1, 0.2], 20)),
+    ],
+    ids=["timestamps", "vast", "at the threshold"],
+)
+def test_the_default_input_is_precise_enough_for_the_model(model, values):
+    X = values[:, None]
+    session = session_of(model.fit(X, np.arange(40) // 20).to_onnx())
+    dtype = {"tensor(float)": np.float32, "tensor(double)": np.float64}[session.get_inputs()[0].type]
+    _, probabilities = session.run(None, {"X": X.astype(dtype)})
+    np.testing.assert_allclose(probabilities, model.predict_proba(X), rtol=0, atol=1e-6)

@@ -7,7 +7,7 @@ import pytest
 from export import cases, engines
 
 import tallybayes as tb
-from tallybayes.export import sql
+from tallybayes.export.sql import limits
 
 
 @pytest.mark.parametrize("name", cases.NAMES)
@@ -53,6 +53,11 @@ def test_categories_of_other_types(engine):
     spelled = table.drop("row").cast({"code": pl.String}).with_columns(none=pl.lit(None, pl.String))
     model = tb.NaiveBayes("categorical").fit(spelled, [0, 1, 1, 1])
     cases.check_sql(engine, model, table.with_columns(none=pl.lit("word")))
+
+
+def test_float_categories_stay_numbers_beside_a_vast_one(engine):
+    table = numbered({"code": [1.0, 2.0, 1e20, 1e20, 1.0]})
+    cases.check_sql(engine, tb.NaiveBayes("categorical").fit(table.drop("row"), [0, 1, 1, 1, 0]), table)
 
 
 def test_an_array_has_the_columns_of_a_file_with_no_header(engine):
@@ -133,7 +138,7 @@ def test_postgresql_tells_cases_apart(postgresql):
     [("MOST_TERMS", "max_pairs"), ("MOST_NUMBERS", "max_pairs"), ("MOST_CATEGORIES", "ONNX")],
 )
 def test_limits_name_a_remedy(monkeypatch, limit, remedy):
-    monkeypatch.setattr(sql, limit, 5)
+    monkeypatch.setattr(limits, limit, 5)
     with pytest.raises(tb.TallyBayesError, match=f"limit .*{remedy}"):
         cases.model("tuned").to_sql("t", "duckdb")
 

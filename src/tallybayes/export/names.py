@@ -18,7 +18,7 @@ def refuse_collisions(names: Iterable[str], fold: Callable[[str], object], syste
     for name in names:
         if (key := fold(name)) in seen:
             raise TallyBayesError(
-                f"The columns {quoted(seen[key])} and {quoted(name)} would collide: {system} takes them for "
-                f"the same name. {remedy}"
+                f"The columns {quoted(seen[key])} and {quoted(name)} would collide. "
+                f"{system} takes them for the same name. {remedy}"
             )
         seen[key] = name

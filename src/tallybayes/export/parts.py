@@ -20,7 +20,7 @@ from tallybayes.tables.batch import Sparse
 from tallybayes.tables.categories import NO_LEVEL
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.grid import Binning
-from tallybayes.tables.values import kind_of, listed, quoted
+from tallybayes.tables.values import listed, quoted
 
 # Counts are capped here, where their sums still fit a float.
 LARGEST_COUNT = 1e280
@@ -88,28 +88,26 @@ Part = Curves | Lines | Tables
 def parts_of(scorer: Scorer, form: str) -> list[Part]:
     """What the scorer adds to the log prior, less what is the same for every class."""
     plan = scorer.plan
-    parts = [_part(plan, *pair) for pair in zip(plan.groups, scorer.estimates, strict=True)]
-    if None in parts:
-        names = (plan.names(group) for group, part in zip(plan.groups, parts, strict=True) if part is None)
+    if texts := [name for group in plan.groups if group.family.reads_documents for name in plan.names(group)]:
         raise TallyBayesError(
-            f"The column {listed(name for some in names for name in some)} is text, which {form} cannot cut "
-            "into words exactly as tallybayes does. Fit again with the family 'ignore' for it, or score with "
-            "tallybayes itself (on a cluster, tallybayes.spark.predict)."
+            f"The column {listed(texts)} is text, which {form} cannot cut into words as tallybayes does. "
+            "Fit again with the family 'ignore' for it, or score with tallybayes or tallybayes.spark.predict."
         )
-    return [part for part in parts if part is not None and positions_of(part)]
+    parts = [_part(plan, *pair) for pair in zip(plan.groups, scorer.estimates, strict=True)]
+    return [part for part in parts if positions_of(part)]
 
 
 def positions_of(part: Part) -> list[int]:
     return [column.position for column in part.columns] if isinstance(part, Tables) else part.positions
 
 
-def _part(plan: Plan, group: Group, estimate: Estimate) -> Part | None:
+def _part(plan: Plan, group: Group, estimate: Estimate) -> Part:
     shape, positions = estimate.shape, list(group.positions)
     if isinstance(shape, Quadratic):
         used = np.flatnonzero(~shape.alike)
         lowest, highest = shape.tamed(np.array([[-np.inf], [np.inf]]))
         parameters = (array[used] for array in (*shape.parts, lowest, highest))
-        return Curves([positions[at] for at in used], shape.domain, *parameters)
+        return Curves(np.take(positions, used).tolist(), shape.domain, *parameters)
     if isinstance(shape, Linear):
         offset = np.zeros_like(shape.slope) if shape.offset is None else shape.offset
         threshold = None if np.isnan(shape.rule.threshold) else shape.rule.threshold
@@ -122,9 +120,8 @@ def _part(plan: Plan, group: Group, estimate: Estimate) -> Part | None:
         return Tables([_column(plan, *column) for column in columns], [TreeTable(*tree) for tree in trees])
     if isinstance(estimate, CategoricalEstimate):
         return Tables([_levels(plan, at, estimate, column) for column, at in enumerate(positions)], [])
-    if isinstance(estimate, TunedTextEstimate) and not group.family.reads_documents:
-        return _tuned_bag(group, estimate)
-    return None
+    assert isinstance(estimate, TunedTextEstimate)
+    return _tuned_bag(group, estimate)
 
 
 def _tuned_bag(group: Group, estimate: TunedTextEstimate) -> Lines:
@@ -139,9 +136,13 @@ def _tuned_bag(group: Group, estimate: TunedTextEstimate) -> Lines:
 
 
 def _levels(plan: Plan, position: int, estimate: CategoricalEstimate, column: int) -> ColumnTable:
-    codes = dict(zip(*estimate.levels(column), strict=True))
-    rows = [codes.pop(None, NO_LEVEL), NO_LEVEL, *codes.values()]
-    return _column(plan, position, tuple(codes), estimate.shape.table[rows])
+    values, codes = estimate.levels(column)
+    missing = NO_LEVEL
+    if None in values:
+        at = values.index(None)
+        values, missing, codes = values[:at] + values[at + 1 :], codes[at], np.delete(codes, at)
+    table = estimate.shape.table.take(np.concatenate([[missing, NO_LEVEL], codes]), axis=0)
+    return _column(plan, position, tuple(values), table)
 
 
 def _column(plan: Plan, position: int, binning: Binning, table: Floats) -> ColumnTable:
@@ -155,18 +156,23 @@ def _column(plan: Plan, position: int, binning: Binning, table: Floats) -> Colum
 
 def _keys(name: str, categories: Sequence[Any]) -> tuple[str, ...] | tuple[float, ...]:
     """Categories as floats if floats hold them exactly, and otherwise as they are spelled."""
-    if all(kind_of(value) in ("number", "boolean") and abs(value) < 2**53 for value in categories):
+    types = set(map(type, categories))
+    if types == {str}:
+        return tuple(categories)
+    are_numbers = all(issubclass(kind, int | float) for kind in types)
+    # From 2 ** 53 on, a float stands for several whole numbers.
+    if are_numbers and all(abs(value) < 2**53 or isinstance(value, float) for value in categories):
         return tuple(map(float, categories))
     for value in categories:
         if not (isinstance(value, str | int | float) or type(value) is datetime.date):
             raise TallyBayesError(
-                f"The column {name!r} has the category {quoted(value)}, which other systems spell in ways of "
-                "their own. Turn the column into strings and fit again."
+                f"The column {name!r} has the category {quoted(value)}, which other systems spell otherwise. "
+                "Turn the column into strings and fit again."
             )
     keys = tuple(map(str, categories))
     if len(set(keys)) < len(keys):
         raise TallyBayesError(
-            f"The column {name!r} has a category both as a number and as a string, which a typed column "
-            "cannot tell apart. Give its cells one type and fit again."
+            f"The column {name!r} has a category both as a number and as a string. "
+            "A typed column cannot tell them apart, so give its cells one type and fit again."
         )
     return keys

@@ -10,9 +10,7 @@ from tallybayes.errors import TallyBayesError
 
 def to_onnx(scorer: Scorer, loss: Floats | None, dtype: Any = None) -> bytes:
     if importlib.util.find_spec("onnx") is None:
-        raise TallyBayesError(
-            'Exporting to ONNX needs onnx. In the tallybayes folder, run: pip install ".[onnx]"'
-        )
+        raise TallyBayesError('ONNX needs an extra. In the tallybayes folder, run: pip install ".[onnx]"')
     from tallybayes.export.onnx.model import build
 
     try:

@@ -1,7 +1,7 @@
 """Writing an ONNX graph as if calling its operators."""
 
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,7 @@ class Graph:
         """`reserved` names are those of the inputs and outputs."""
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
-        self._names: Iterator[str] = (
-            name for number in itertools.count(1) if (name := f"t{number}") not in reserved
-        )
+        self._names = (name for number in itertools.count(1) if (name := f"t{number}") not in reserved)
 
     def __call__(self, operator: str, *operands: Any, output: str = "", **attributes: Any) -> Tensor:
         """An operand that is no tensor's name is a constant."""

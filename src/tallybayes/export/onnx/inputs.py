@@ -9,11 +9,13 @@ from onnx import TensorProto, helper
 from tallybayes.core.plan import Plan
 from tallybayes.errors import TallyBayesError
 from tallybayes.export.onnx.graph import Graph, Tensor
-from tallybayes.export.parts import ColumnTable, Part, Tables, positions_of
+from tallybayes.export.parts import ColumnTable, Curves, Lines, Part, Tables, positions_of
 from tallybayes.tables.values import quoted
 
 MATRIX, ROWS = "X", "N"
 OUTPUTS = LABEL, PROBABILITIES = "label", "probabilities"
+# The widest gap between neighbouring inputs that a bell curve tolerates, in its deviations.
+_COARSEST_STEP = 0.01
 
 
 class Inputs:
@@ -26,8 +28,12 @@ class Inputs:
             texts = {0}
         self._is_matrix = not (plan.named or texts) and set(plan.kinds) <= {"number", "boolean", "empty"}
         self._width = len(plan.columns)
-        numbers = [column for column in columns if not column.reads_text]
-        self.number_type = helper.np_dtype_to_tensor_dtype(self._dtype(plan, numbers, dtype))
+        if dtype is None:
+            # A matrix is float32, as from skl2onnx, wherever that does no harm.
+            dtype = np.float32 if self._is_matrix and all(map(_bears_float32, parts)) else np.float64
+        else:
+            _check_dtype(dtype, plan, columns)
+        self.number_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         if self._is_matrix:
             self._names = {0: MATRIX}
         else:
@@ -42,26 +48,6 @@ class Inputs:
         ]
         self.graph = Graph({*self._names.values(), *OUTPUTS})
 
-    def _dtype(self, plan: Plan, columns: list[ColumnTable], asked: Any) -> np.dtype[Any]:
-        """A matrix is float32, as from skl2onnx, unless rounding could move a value to another bin."""
-        categorical = [column for column in columns if isinstance(column.binning, tuple)]
-        inexact = [
-            column
-            for column in categorical
-            if list(column.binning) != np.array(column.binning, np.float32).tolist()
-        ]
-        if asked is None:
-            is_safe = self._is_matrix and len(categorical) == len(columns) and not inexact
-            return np.dtype(np.float32 if is_safe else np.float64)
-        if not any(asked in (kind, kind.__name__) for kind in (np.float32, np.float64)):
-            raise TallyBayesError(f"dtype must be 'float32' or 'float64', not {quoted(asked)}.")
-        if inexact and np.dtype(asked) == np.float32:
-            raise TallyBayesError(
-                f"The column {plan.flat_names[inexact[0].position]!r} has categories that float32 cannot "
-                "hold exactly. Export with float64."
-            )
-        return np.dtype(np.float32 if np.dtype(asked) == np.float32 else np.float64)
-
     def numbers(self, positions: Sequence[int]) -> Tensor:
         graph = self.graph
         if not self._is_matrix:
@@ -74,6 +60,34 @@ class Inputs:
 
     def row_count(self) -> Tensor:
         return self.graph("Shape", self.declared[0].name, end=1)
+
+
+def _check_dtype(dtype: Any, plan: Plan, columns: list[ColumnTable]) -> None:
+    if dtype not in (np.float32, np.float64, "float32", "float64"):
+        raise TallyBayesError(f"dtype must be 'float32' or 'float64', not {quoted(dtype)}.")
+    for column in columns if np.dtype(dtype) == np.float32 else ():
+        if isinstance(column.binning, tuple) and not (column.reads_text or _are_float32(column.binning)):
+            name = plan.flat_names[column.position]
+            raise TallyBayesError(f"The column {name!r} has categories that need the dtype float64.")
+
+
+def _bears_float32(part: Part) -> bool:
+    """Whether the part's evidence stays the same when its inputs are rounded."""
+    if isinstance(part, Curves):
+        deviations = np.sqrt(0.5) / part.scale.min(axis=1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            steps = np.spacing((np.abs(part.mean).max(axis=1) + deviations).astype(np.float32))
+        return bool((steps <= _COARSEST_STEP * deviations).all())
+    if isinstance(part, Lines):
+        return part.threshold is None or _are_float32([part.threshold])
+    # Rounding could move a value across the edge of a bin.
+    return all(isinstance(column.binning, tuple) and _are_float32(column.binning) for column in part.columns)
+
+
+def _are_float32(numbers: Sequence[Any]) -> bool:
+    exact = np.array(numbers, np.float64)
+    with np.errstate(over="ignore"):
+        return bool((exact.astype(np.float32) == exact).all())
 
 
 def _free_name(name: str, plan: Plan) -> str:

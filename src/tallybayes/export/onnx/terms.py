@@ -11,7 +11,7 @@ from tallybayes.kernels.grid import CHILD, COLUMN, DEPTH, LAST_TREE_BIN, LOW, SP
 from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN
 
-# Terms times classes that are held for each row at a time, unless that takes too many slices.
+# Terms times classes that a slice may hold for each row, unless its inputs or scores are larger already.
 _SLICE_CELLS, _MOST_SLICES = 128, 100
 
 
@@ -43,10 +43,12 @@ class Terms:
         shares = op.doubles(present)
         yield op("MatMul", shares, part.peak)
         tamed = op("Min", op("Max", op("Where", present, values, 0.0), part.lowest), part.highest)
-        for some in _slices(*part.mean.shape):
-            gaps = op("Sub", op.columns(tamed, some[:, None]), part.mean[some])
-            distances = op("Mul", op("Mul", gaps, part.scale[some]), op.columns(shares, some[:, None]))
-            yield op("Neg", op("ReduceSum", op("Mul", distances, distances), [1], keepdims=0))
+        # Rows by classes by columns, as runtimes are quickest along the last axis.
+        tamed, shares, sums = op("Unsqueeze", tamed, [1]), op("Unsqueeze", shares, [1]), []
+        for some in _slices(*part.mean.T.shape):
+            distances = op("Mul", op("Mul", op("Sub", tamed, part.mean.T[some]), part.scale.T[some]), shares)
+            sums.append(op("ReduceSumSquare", distances, axes=[2], keepdims=0))
+        yield op("Neg", op.side_by_side(sums))
 
     def _lines(self, part: Lines) -> Iterator[Tensor]:
         op, values = self._graph, self._checked(part.positions, part.domain)
@@ -117,10 +119,8 @@ class Terms:
         at = op("Add", op("Mul", op.columns(bins, [0]), 0), roots)
         for _ in range(nodes[:, DEPTH].max()):
             tested = op("GatherElements", bins, op("Gather", column, at), axis=1)
-            is_under, is_over = (
-                op("Less", tested, op("Gather", low, at)),
-                op("Greater", tested, op("Gather", high, at)),
-            )
+            is_under = op("Less", tested, op("Gather", low, at))
+            is_over = op("Greater", tested, op("Gather", high, at))
             at = op("Add", op("Gather", child, at), op.integers(op("Not", op("Or", is_under, is_over))))
         return op("Sub", at, roots)
 
@@ -129,8 +129,9 @@ def _ranges(column: ColumnTable) -> tuple[Floats, Ints]:
     """The upper bound and the bin of each range of numbers. A category is a range that holds one float."""
     if not isinstance(column.binning, tuple):
         return np.append(column.binning, np.inf), np.arange(len(column.binning) + 1) + 1
-    order = np.argsort(column.binning)
-    keys = np.array(column.binning)[order]
+    keys = np.array(column.binning)
+    order = keys.argsort()
+    keys = keys[order]
     bins = np.full(2 * len(keys) + 1, RARE_BIN)
     bins[1::2] = order + RARE_BIN + 1
     return np.append(np.column_stack([np.nextafter(keys, -np.inf), keys]), np.inf), bins
@@ -140,6 +141,7 @@ def _starts(arrays: Sequence[Floats]) -> Ints:
     return np.cumsum([0, *map(len, arrays[:-1])])
 
 
-def _slices(n_terms: int, n_classes: int) -> list[Ints]:
-    wanted = -(-n_terms * n_classes // _SLICE_CELLS)
-    return np.array_split(np.arange(n_terms), min(wanted, n_terms, _MOST_SLICES))
+def _slices(length: int, breadth: int) -> list[Ints]:
+    """Cuts of one side of the terms by classes that each row gives rise to."""
+    wanted = -(-length * breadth // max(_SLICE_CELLS, length, breadth))
+    return np.array_split(np.arange(length), min(wanted, length, _MOST_SLICES))

@@ -4,10 +4,11 @@ Tables of numbers travel as one string each, which the engine turns into an arra
 or VALUES, those of a tuned model would be millions of expressions to parse and compile.
 """
 
+import datetime
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from sqlglot import exp
 
@@ -36,9 +37,7 @@ class Engine(ABC):
 
     def identifier(self, name: str) -> exp.Identifier:
         if not name:
-            raise TallyBayesError(
-                f"{self.title} needs a name for the table and for each column; one is empty."
-            )
+            raise TallyBayesError(f"{self.title} needs a name for the table and each column; one is empty.")
         return exp.Identifier(this=_writable(name), quoted=True)
 
     def text(self, value: str) -> Node:
@@ -46,6 +45,23 @@ class Engine(ABC):
 
     def constant(self, value: str | float) -> Node:
         return self.text(value) if isinstance(value, str) else number(value)
+
+    def typed_number(self, value: float) -> Node:
+        return cast(number(value), self.float_type)
+
+    def date(self, value: datetime.date) -> Node:
+        return cast(string(str(value)), "DATE")
+
+    def label(self, label: Any) -> Node:
+        if isinstance(label, bool):
+            return exp.Boolean(this=label)
+        if isinstance(label, int):
+            return integer(label)
+        if isinstance(label, float):
+            return self.typed_number(label)
+        if type(label) is datetime.date:
+            return self.date(label)
+        return self.text(label.decode(errors="surrogateescape") if isinstance(label, bytes) else str(label))
 
     def as_number(self, cell: Node, is_boolean: bool) -> Node:
         """A cell as a float; NULL if it is missing."""
@@ -188,9 +204,8 @@ class Spark(Engine):
         """The same value, through a function that Spark never compiles. It would try to make one Java method
         of all the steps, and run out of memory."""
         first = exp.Lambda(this=exp.var("one"), expressions=[exp.var("one"), exp.var("other")])
-        return call(
-            "GET", call("ZIP_WITH", call("ARRAY", value), call("ARRAY", integer(0)), first), integer(0)
-        )
+        zipped = call("ZIP_WITH", call("ARRAY", value), call("ARRAY", integer(0)), first)
+        return call("GET", zipped, integer(0))
 
 
 class SQLite(Engine):
@@ -198,6 +213,9 @@ class SQLite(Engine):
 
     dialect, title = "sqlite", "SQLite"
     most_columns, float_type, greatest, least = 2000, "REAL", "MAX", "MIN"
+
+    def date(self, value: datetime.date) -> Node:
+        return string(str(value))
 
     def as_number(self, cell: Node, is_boolean: bool) -> Node:
         """Any column may hold text, and CAST would make 0 of it. A word becomes infinite, so is refused."""
@@ -234,9 +252,7 @@ class SQLite(Engine):
         return infix(exp.Sub, call("UNICODE", letter), integer(1))
 
 
-ENGINES: dict[str, Engine] = {
-    engine.dialect: engine for engine in (DuckDB(), SQLite(), PostgreSQL(), Spark())
-}
+ENGINES = {engine.dialect: engine for engine in (DuckDB(), SQLite(), PostgreSQL(), Spark())}
 _OTHER_NAMES = {"postgresql": "postgres", "sqlite3": "sqlite", "sparksql": "spark"}
 
 

@@ -64,9 +64,8 @@ class Steps:
             exp.CTE(this=select, alias=exp.TableAlias(this=self._name(step)))
             for step, select in enumerate(reversed(selects), 1)
         ]
-        columns = [
-            exp.Alias(this=value(), alias=self.engine.identifier(name)) for name, value in outputs.items()
-        ]
+        identifier = self.engine.identifier
+        columns = [exp.Alias(this=value(), alias=identifier(name)) for name, value in outputs.items()]
         query = exp.Select(expressions=columns).from_(exp.Table(this=self._name(last)), copy=False)
         query.set("with_", exp.With(expressions=tables))
         return query
@@ -75,10 +74,11 @@ class Steps:
         return exp.Identifier(this=f"{self._prefix}_{step}", quoted=False)
 
     def _select(self, step: int, names: Sequence[str], is_last: bool) -> exp.Select:
-        if len(names) > self.engine.most_columns:
+        title, most = self.engine.title, self.engine.most_columns
+        if len(names) > most:
             raise TallyBayesError(
-                f"The query would need {len(names):,} columns at once, and {self.engine.title} allows "
-                f"{self.engine.most_columns:,}. Use fewer columns or classes, or export to ONNX."
+                f"The query would need {len(names):,} columns at once, and {title} allows {most:,}. "
+                "Use fewer columns or classes, or export to ONNX."
             )
         columns = [
             exp.Alias(this=self._definitions[name], alias=exp.to_identifier(name))

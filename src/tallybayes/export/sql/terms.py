@@ -62,10 +62,8 @@ class Terms:
     def _add_curves(self, part: Curves) -> None:
         for column, position in enumerate(part.positions):
             tiny = _NEGLIGIBLE / part.scale[column].max()
-            tamed = self._tamed(
-                self._number(position, part.domain), part.lowest[column], part.highest[column], tiny
-            )
-            value = self._steps.let("x", tamed)
+            given = self._number(position, part.domain)
+            value = self._steps.let("x", self._tamed(given, part.lowest[column], part.highest[column], tiny))
             means = np.where(np.abs(part.mean[column]) < tiny, 0.0, part.mean[column])
             for index, terms in self.by_class.items():
                 gap = infix(exp.Sub, value(), number(means[index]))
@@ -90,9 +88,9 @@ class Terms:
         for count, slope, offset in zip(counts, part.slope, part.offset, strict=True):
             for index, terms in self.by_class.items():
                 term = infix(exp.Mul, count(), number(slope[index]))
-                terms.append(
-                    _if_present(infix(exp.Add, term, number(offset[index])) if offset[index] else term)
-                )
+                if offset[index]:
+                    term = infix(exp.Add, term, number(offset[index]))
+                terms.append(_if_present(term))
 
     def _add_tables(self, part: Tables) -> None:
         bins = [self._bin(column) for column in part.columns]
@@ -106,9 +104,8 @@ class Terms:
         for nodes, table in part.trees:
             leaves = table[leaves_of(nodes)]
             # Leaves are most of the query: one class can do without them, and the rest with fewer digits.
-            self._add_lookups(
-                (leaves - leaves[:, :1]).round(decimals), leaf_number(self._steps, nodes, packed)
-            )
+            margins = (leaves - leaves[:, :1]).round(decimals)
+            self._add_lookups(margins, leaf_number(self._steps, nodes, packed))
 
     def _bin(self, column: ColumnTable) -> Value:
         engine, binning = self._engine, column.binning
@@ -123,9 +120,8 @@ class Terms:
         else:
             passed = engine.cuts_below(value(), binning.tolist())
         is_missing = exp.Is(this=value(), expression=exp.Null())
-        return self._steps.let(
-            "bin", case([(is_missing, integer(MISSING_BIN))], infix(exp.Add, passed, integer(1)))
-        )
+        found = case([(is_missing, integer(MISSING_BIN))], infix(exp.Add, passed, integer(1)))
+        return self._steps.let("bin", found)
 
     def _add_lookups(self, table: Floats, row: Value) -> None:
         for index, terms in self.by_class.items():
