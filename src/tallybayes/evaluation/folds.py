@@ -1,6 +1,6 @@
 """Which fold each row is in."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Mapping, Set, Sized
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
@@ -66,7 +66,8 @@ def _stratified(count: int, classes: Ints, seed: int) -> Ints:
 
 def _numbered(given: Any, n_rows: int) -> Ints:
     """Any values as fold numbers, in the order of the values."""
-    is_flat = isinstance(given, Sized) and not isinstance(given, str) and getattr(given, "ndim", 1) == 1
+    is_listed = isinstance(given, Sized) and not isinstance(given, str | Set | Mapping)
+    is_flat = is_listed and getattr(given, "ndim", 1) == 1
     if not is_flat or len(given) != n_rows:
         found = f"{len(given):,} values" if is_flat else quoted(given)
         raise TallyBayesError(
