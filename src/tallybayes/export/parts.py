@@ -2,6 +2,8 @@
 
 import datetime
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,10 +161,13 @@ def _keys(name: str, categories: Sequence[Any]) -> tuple[str, ...] | tuple[float
     types = set(map(type, categories))
     if types == {str}:
         return tuple(categories)
-    are_numbers = all(issubclass(kind, int | float) for kind in types)
-    # From 2 ** 53 on, a float stands for several whole numbers.
-    if are_numbers and all(abs(value) < 2**53 or isinstance(value, float) for value in categories):
-        return tuple(map(float, categories))
+    if all(issubclass(kind, int | float) for kind in types):
+        with suppress(OverflowError):
+            numbers = np.fromiter(categories, np.float64, len(categories))
+            # From 2 ** 53 on, a float stands for several whole numbers.
+            vast = compress(categories, (np.abs(numbers) >= 2**53).tolist())
+            if all(isinstance(value, float) for value in vast):
+                return tuple(numbers.tolist())
     for value in categories:
         if not (isinstance(value, str | int | float) or type(value) is datetime.date):
             raise TallyBayesError(
