@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import skl2onnx
-from everywhere import READ, SCIKIT, mixed_peer
+from everywhere import READ, SCIKIT
 from harness import duration, seconds
 from inputs import NUMBER_CONTAINERS, RANDOM, TABLE_CONTAINERS, counts, labels, mixed, words
+from mixed_peer import MixedPeer
 from sklearn import metrics, naive_bayes
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.feature_extraction.text import CountVectorizer
@@ -45,14 +46,16 @@ class Case(NamedTuple):
 
 class MixedClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, table, y):
-        self.classes_, self.peer_ = np.unique(y), mixed_peer().fit(table, y)
+        is_string = table.columns.str.startswith("s")
+        peer = MixedPeer(table.columns[~is_string], table.columns[is_string])
+        self.classes_, self.peer_ = np.unique(y), peer.fit(table, y)
         return self
 
     def predict_proba(self, table):
         return self.peer_.predict_proba(table)
 
-    def predict(self, table):
-        return self.classes_[self.predict_proba(table).argmax(axis=1)]
+    def predict(self, table):  # cross_val_predict demands it, but never calls it
+        raise NotImplementedError
 
 
 def numbers(models=GAUSSIAN, shape=(ROWS, 30), n_classes=5, hold_X=np.asarray, hold_y=np.asarray):
@@ -86,6 +89,12 @@ def table(hold, back):
     return Case(tb.NaiveBayes(), MixedClassifier(), hold(X), y, back)
 
 
+def wide_table():
+    X, y = counts(200, 5000)
+    X = NUMBER_CONTAINERS["pandas"](X).assign(s=RANDOM.choice(list("abc"), len(y)))
+    return Case(tb.NaiveBayes(), MixedClassifier(), X, y)
+
+
 # Every job runs on these.
 SHAPES = {
     "100 rows": partial(numbers, GAUSSIAN, (100, 10)),
@@ -106,6 +115,7 @@ CONTAINERS = {
     **{f"counts, {name}": partial(numbers, MULTINOMIAL, hold_X=NUMBER_CONTAINERS[name]) for name in ARRAYS},
     **{f"counts, {form.upper()}": partial(sparse, form) for form in ("csr", "csc")},
     **{f"mixed, {name}": partial(table, *ways) for name, ways in TABLE_CONTAINERS.items()},
+    "mixed, pandas of 5,000 columns": wide_table,
 }
 
 

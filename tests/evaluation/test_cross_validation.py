@@ -38,6 +38,7 @@ CASES = {
     "gaussian": (tb.NaiveBayes(ddof=1), NUMBERS),
     "fortran float32": (tb.NaiveBayes(), np.asfortranarray(NUMBERS, np.float32)),
     "number frame": (tb.NaiveBayes(), pd.DataFrame(NUMBERS).add_prefix("x")),
+    "wide polars": (tb.NaiveBayes({"id": "ignore"}), pl.DataFrame(np.tile(NUMBERS, 9)).with_row_index("id")),
     "categorical": (tb.NaiveBayes("categorical", alpha=0.5), COUNTS),
     "missing category": (tb.NaiveBayes(tb.Categorical(missing="category")), TABLE[["size"]].round()),
     "bernoulli": (tb.NaiveBayes("bernoulli"), COUNTS),

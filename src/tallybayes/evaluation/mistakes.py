@@ -1,6 +1,8 @@
 """The worst mistakes, and the evidence that led to each."""
 
+import heapq
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,12 +74,12 @@ def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
     prior, *terms = (logs[:, predicted] - logs[:, true]).tolist()
     # The words of a model's only column need not each say where they are from.
     prefix, total = f"{explanation.terms[-1]}=" if scorer.plan.text_column is not None else "", sum(terms)
-    steps = [
+    margins = explanation.margins(0, predicted, true)
+    shown = [
         Step(name.removeprefix(prefix), min(max(margin, -_STRONGEST), _STRONGEST))
-        for name, margin in explanation.margins(0, predicted, true)
+        for name, margin in _strongest(margins)
     ]
-    shown = _strongest(steps)
-    rest, n_more = total - sum(step.evidence for step in shown), len(steps) - len(shown)
+    rest, n_more = total - sum(step.evidence for step in shown), len(margins) - len(shown)
     if n_more or abs(rest) > 1e-9 * (1 + abs(total)):
         shown.append(Step(f"{n_more:,} more" if n_more else "the rest", rest))
     parts = zip(scorer.plan.groups, scorer.plan.bind(case), strict=True)
@@ -88,13 +90,13 @@ def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
     )
 
 
-def _strongest(steps: list[Step]) -> list[Step]:
+def _strongest(margins: list[tuple[str, float]]) -> list[tuple[str, float]]:
     """Those that misled, then those that did not, which may not crowd them out."""
-    steps = sorted(steps, key=lambda step: -abs(step.evidence))
-    sound = [step for step in steps[:_MOST_STEPS] if step.evidence < 0]
-    misleading = [step for step in steps if step.evidence > 0]
-    misleading = misleading[: _MOST_STEPS - min(len(sound), _MOST_STEPS // 2)]
-    return misleading + [step for step in steps if step.evidence < 0][: _MOST_STEPS - len(misleading)]
+    misleading = [entry for entry in heapq.nlargest(_MOST_STEPS, margins, itemgetter(1)) if entry[1] > 0]
+    sound = [entry for entry in heapq.nsmallest(_MOST_STEPS, margins, itemgetter(1)) if entry[1] < 0]
+    strongest = heapq.nlargest(_MOST_STEPS, [margin for _, margin in misleading + sound], abs)
+    misleading = misleading[: _MOST_STEPS - min(sum(margin < 0 for margin in strongest), _MOST_STEPS // 2)]
+    return misleading + sound[: _MOST_STEPS - len(misleading)]
 
 
 def by_index(row: int) -> str:

@@ -10,17 +10,17 @@ import numpy as np
 
 from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.core.model import Model
-from tallybayes.core.plan import Plan
 from tallybayes.core.recipe import Recipe, without_target
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.tally import Tally
 from tallybayes.errors import TallyBayesError
+from tallybayes.evaluation.by_rows import by_rows
 from tallybayes.evaluation.folds import Folds, restating
 from tallybayes.evaluation.guesses import suits_every_fold
 from tallybayes.kernels import jit
-from tallybayes.kernels.threads import blocks, for_each, in_order, split, thread_count
+from tallybayes.kernels.threads import for_each, in_order, split, thread_count
 from tallybayes.limits import MAX_MODEL_CELLS
-from tallybayes.tables.batch import Batch, Matrix, Sparse
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, sorted_classes
 
 # Cells that are worth a second thread.
@@ -120,7 +120,7 @@ class Merged(Refits):
         cells = sum(part.cells for part in empty.plan.bind(study.batch))
         jit.expect(2 * cells)
         self._threads = threads = thread_count(study.n_jobs) if cells > _THREADED_CELLS else 1
-        folds, batch = study.folds.rows, _quick_to_take_from(study.batch, empty.plan, threads)
+        folds, batch = study.folds.rows, by_rows(study.batch, empty.plan, threads)
 
         def count(fold: int) -> Tally:
             rows = folds[fold]
@@ -176,19 +176,3 @@ def refits_for(study: Study) -> Refits:
             if suits_every_fold(empty.plan, recipe, study.batch, study.folds):
                 return Merged(study, empty)
         return Refitted(study)
-
-
-def _quick_to_take_from(batch: Batch, plan: Plan, threads: int) -> Batch:
-    """A table of numbers in C order. Picking a fold's scattered rows out of columns reads most of each."""
-    reads_all = len(plan.columns) == len(batch.names) and not plan.left_out
-    is_by_rows = isinstance(batch, Sparse) or (isinstance(batch, Matrix) and batch.array.flags.c_contiguous)
-    if is_by_rows or not (reads_all and all(family.reads_numbers for family, _ in plan.groups)):
-        return batch
-    array = np.empty((batch.n_rows, len(batch.names)))
-
-    def copy(first: int, last: int) -> None:
-        for start, stop in blocks(first, last, batch.block_rows()):
-            array[start:stop] = batch.numbers(start, stop)
-
-    list(in_order(copy, split(batch.n_rows, threads), threads))
-    return Matrix(array, batch.names)
