@@ -99,7 +99,7 @@ class Holdout(Evaluation):
     def mistakes(self) -> list[Mistake]:
         with jit.one_job():
             self._worst = [
-                (explained(mistake, self._scorer, case) if case else mistake, None)
+                (mistake if case is None else explained(mistake, self._scorer, case), None)
                 for mistake, case in self._worst
             ]
         return [mistake for mistake, _ in self._worst]

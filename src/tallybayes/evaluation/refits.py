@@ -105,9 +105,8 @@ class Refitted(Refits):
 
     def visit(self, folds: Sequence[int], work: Callable[[int, Scorer], None]) -> None:
         for fold in folds:
-            work(
-                fold, replace(self._models[fold]).scorer
-            )  # a copy, so that only one scorer is held at a time
+            # A model would keep its scorer, so a copy is asked for it.
+            work(fold, replace(self._models[fold]).scorer)
 
 
 class Merged(Refits):
