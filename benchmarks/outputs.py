@@ -170,10 +170,9 @@ def own_time(job):
         with suppress(tb.TallyBayesError):
             answers[:] = [job()]
 
+    attempt()  # compiles
     time.sleep(0.1)  # the last peer's BLAS threads spin for a while after it returns
-    if (first := seconds(attempt, 0)) > 2:
-        return first, not answers
-    return seconds(attempt, 0.04), not answers  # the first may have loaded kernels
+    return seconds(attempt, 0.04), not answers
 
 
 def main(*wanted):
