@@ -9,6 +9,11 @@ class ModelFileError(TallyBayesError):
     """A model file is damaged, foreign or from a newer release."""
 
 
+class NoWeightError(TallyBayesError):
+    def __str__(self) -> str:
+        return f"Every weight is zero, so there is nothing to {self.args[0]}."
+
+
 class CellError(TallyBayesError):
     """One cell is at fault. `row` counts from 0, so that a caller can restate it for a whole file."""
 

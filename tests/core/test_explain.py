@@ -79,7 +79,8 @@ def test_top_reasons_of_a_long_table_with_a_bag():
     explanation = tb.NaiveBayes({0: "multinomial", 1: "multinomial"}).fit(X, y).explain(X)
     for row, reasons in list(enumerate(explanation.top(4)))[::3999]:
         rival, favoured = explanation.posterior[row].argsort()[-2:]
-        margins = sorted(explanation.margins(row, favoured, rival), key=lambda pair: -pair[1])
-        assert reasons == [text for text, margin in margins[:4] if margin > 0]
-        logs = explanation.contributions[row, 1:].sum(axis=0)
-        assert sum(margin for _, margin in margins) == pytest.approx(logs[favoured] - logs[rival])
+        terms = zip(explanation.terms[2:], explanation.contributions[row, 2:], strict=True)
+        logs = dict(terms) | {detail.item: detail.contributions for detail in explanation.details(row)}
+        margins = {name: both[favoured] - both[rival] for name, both in logs.items()}
+        best = [name for name in sorted(margins, key=margins.get, reverse=True)[:4] if margins[name] > 0]
+        assert [reason.partition("=")[0] for reason in reasons] == best

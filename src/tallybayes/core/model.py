@@ -13,7 +13,7 @@ from tallybayes.core.plan import Plan
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.settings import Settings
 from tallybayes.core.tally import Tally
-from tallybayes.errors import TallyBayesError
+from tallybayes.errors import NoWeightError, TallyBayesError
 from tallybayes.kernels.jit import state_lock
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, checked_label, sorted_classes, typed_classes
@@ -67,7 +67,7 @@ class Model:
 
     def require_rows(self) -> None:
         if not self.tally.class_weights.any():
-            raise TallyBayesError("Every weight is zero, so there is nothing to learn from.")
+            raise NoWeightError("learn from")
 
     def check_settings(self) -> None:
         """Raise if the priors or the loss do not suit the classes."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.plan import Plan
-from tallybayes.errors import TallyBayesError
+from tallybayes.errors import NoWeightError
 from tallybayes.families import Categorical, Text
 from tallybayes.kernels import jit
 from tallybayes.kernels.strings import hash_rows
@@ -124,7 +124,7 @@ class Sample:
     def finished(self) -> "SampledTable":
         rows = self.rows()
         if not len(rows.hashes):
-            raise TallyBayesError("Every weight is zero, so there is nothing to learn from.")
+            raise NoWeightError("learn from")
         keys, places = np.unique(rows.keys[:, 0], return_inverse=True)
         labels = [self._labels[key] for key in keys.tolist()]
         classes = sorted_classes(labels)

@@ -19,7 +19,7 @@ from tallybayes.core.model import Model
 from tallybayes.core.recipe import Recipe
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.settings import Settings
-from tallybayes.errors import TallyBayesError
+from tallybayes.errors import NoWeightError, TallyBayesError
 from tallybayes.kernels.jit import state_lock
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.convert import as_batch
@@ -123,7 +123,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         choices = scorer.choose(X, self._decision(scorer), self.n_jobs)
         labels = Labels(y, sample_weight, len(choices))
         if labels.weights is not None and not labels.weights.any():
-            raise TallyBayesError("Every weight is zero, so there is nothing to score.")
+            raise NoWeightError("score")
         return float(np.average(choices == labels.numbered(scorer.classes.present), weights=labels.weights))
 
     def predict_one(self, row: Any) -> Any:

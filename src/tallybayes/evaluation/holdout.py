@@ -8,7 +8,7 @@ import numpy as np
 
 from tallybayes.arrays import Ints
 from tallybayes.core.model import Model
-from tallybayes.errors import TallyBayesError
+from tallybayes.errors import NoWeightError, TallyBayesError
 from tallybayes.evaluation.folds import restating
 from tallybayes.evaluation.mistakes import MOST_MISTAKES, Mistake, by_index, explained, worst_mistakes
 from tallybayes.evaluation.ranking import EXACT_NUMBERS, Curves, Ranking
@@ -87,7 +87,7 @@ class Holdout(Evaluation):
     def check(self) -> None:
         """Raise if the rows added so far say nothing about the model."""
         if not self.rows:
-            raise TallyBayesError("Every weight is zero, so there is nothing to evaluate.")
+            raise NoWeightError("evaluate")
         if not self.support.any():
             raise TallyBayesError(
                 f"The model has never seen any of the labels. The data has {listed(self.unseen_labels)}. "

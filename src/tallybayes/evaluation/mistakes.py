@@ -2,16 +2,15 @@
 
 import heapq
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallybayes.arrays import Flags
-from tallybayes.core.decision import Decision
 from tallybayes.core.scorer import Scorer
 from tallybayes.evaluation.totals import Scored
-from tallybayes.explain.explanation import Explanation
+from tallybayes.explain.evidence import Evidence
+from tallybayes.explain.reasons import Worded, extreme_margins
 from tallybayes.tables.batch import Batch
 
 MOST_MISTAKES = 6
@@ -68,21 +67,21 @@ def worst_mistakes(
 
 def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
     """The mistake with its steps and texts. `case` is its row, and `scorer` the model that made it."""
-    explanation, classes = Explanation(scorer, case, Decision()), scorer.classes.present
+    evidence, classes = Evidence(scorer, case, n_jobs=1), scorer.classes.present
     predicted, true = classes.index(mistake.predicted), classes.index(mistake.true)
-    logs = explanation.contributions[0].clip(-_STRONGEST, _STRONGEST)
+    logs = evidence.contributions[0].clip(-_STRONGEST, _STRONGEST)
     prior, *terms = (logs[:, predicted] - logs[:, true]).tolist()
     # The words of a model's only column need not each say where they are from.
-    prefix, total = f"{explanation.terms[-1]}=" if scorer.plan.text_column is not None else "", sum(terms)
-    margins = explanation.margins(0, predicted, true)
+    prefix, total = f"{evidence.terms[-1].name}=" if scorer.plan.text_column is not None else "", sum(terms)
+    misleading, sound, n_margins = extreme_margins(evidence, predicted, true, _MOST_STEPS)
     shown = [
         Step(name.removeprefix(prefix), min(max(margin, -_STRONGEST), _STRONGEST))
-        for name, margin in _strongest(margins)
+        for name, margin in _strongest(misleading, sound)
     ]
-    rest, n_more = total - sum(step.evidence for step in shown), len(margins) - len(shown)
+    rest, n_more = total - sum(step.evidence for step in shown), n_margins - len(shown)
     if n_more or abs(rest) > 1e-9 * (1 + abs(total)):
         shown.append(Step(f"{n_more:,} more" if n_more else "the rest", rest))
-    parts = zip(scorer.plan.groups, scorer.plan.bind(case), strict=True)
+    parts = zip(scorer.plan.groups, evidence.parts, strict=True)
     texts = [part.column(0).sample(1) for group, part in parts if group.family.reads_documents]
     return mistake._replace(
         steps=[Step("prior", prior), *shown],
@@ -90,10 +89,8 @@ def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
     )
 
 
-def _strongest(margins: list[tuple[str, float]]) -> list[tuple[str, float]]:
+def _strongest(misleading: Worded, sound: Worded) -> Worded:
     """Those that misled, then those that did not, which may not crowd them out."""
-    misleading = [entry for entry in heapq.nlargest(_MOST_STEPS, margins, itemgetter(1)) if entry[1] > 0]
-    sound = [entry for entry in heapq.nsmallest(_MOST_STEPS, margins, itemgetter(1)) if entry[1] < 0]
     strongest = heapq.nlargest(_MOST_STEPS, [margin for _, margin in misleading + sound], abs)
     misleading = misleading[: _MOST_STEPS - min(sum(margin < 0 for margin in strongest), _MOST_STEPS // 2)]
     return misleading + sound[: _MOST_STEPS - len(misleading)]

@@ -11,10 +11,10 @@ from tallybayes.core.decision import Decision
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
 from tallybayes.explain.evidence import Evidence
-from tallybayes.explain.reasons import Contest, row_margins, top_reasons
+from tallybayes.explain.reasons import Contest, top_reasons
 from tallybayes.explain.terms import Term, column_names, item_names
 from tallybayes.explain.worked import Line, WorkedExample
-from tallybayes.families.base import fractions
+from tallybayes.families.base import JointEstimate, fractions
 from tallybayes.tables.values import listed, plain, quoted
 
 
@@ -57,14 +57,6 @@ class Explanation:
         if n < 0:
             raise TallyBayesError(f"The number of reasons cannot be negative, got {n}.")
         return top_reasons(self._evidence, self._contest(toward), n)
-
-    def margins(self, row: int, favoured: int, rival: int) -> list[tuple[str, float]]:
-        """Each "column=value" that tells two classes apart, with the log odds that it adds for the first.
-
-        The classes are positions in `classes`.
-        """
-        contest = Contest(np.broadcast_to(favoured, len(self)), np.broadcast_to(rival, len(self)))
-        return row_margins(self._evidence, contest, row)
 
     def worked(self, row: int = 0) -> WorkedExample:
         """One row's arithmetic, as plain data."""
@@ -142,6 +134,6 @@ class Explanation:
         if not term.is_joint:
             (value,) = part.values(np.array([row]), np.array([term.column]))
         working = estimate.working(term.column, value, cell)
-        if term.is_joint:
+        if term.is_joint and isinstance(estimate, JointEstimate):
             value = estimate.joint_condition(term.column, cell, column_names(self._scorer, term.group))
         return Line(term.name, value, list(working.steps), logs, working.skipped, cell=working.condition)

@@ -1,13 +1,13 @@
 """What a model has learned, term by term, most important first."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.scorer import Scorer
 from tallybayes.explain.terms import Term, column_names, item_names, terms_of
-from tallybayes.families.base import BagEstimate, Profile, telling_items
+from tallybayes.families.base import BagEstimate, ColumnEstimate, JointEstimate, Profile, telling_items
 
 # Importance is worked out among the commonest classes.
 _MOST_CLASSES = 64
@@ -29,7 +29,7 @@ class TermView(NamedTuple):
 
 
 def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[TermView]:
-    classes = np.sort(np.argsort(-scorer.prior, kind="stable")[:_MOST_CLASSES])
+    classes = np.sort(np.argsort(-scorer.class_weights * (scorer.prior > 0), kind="stable")[:_MOST_CLASSES])
     classes = classes[scorer.prior[classes] > 0]
     prior = scorer.prior[classes] / scorer.prior[classes].sum()
     bits = [np.maximum(estimate.information(prior, classes), 0) / np.log(2) for estimate in scorer.estimates]
@@ -39,25 +39,22 @@ def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[Te
     for importance, term in ranked[:most_terms]:
         estimate, family = scorer.estimates[term.group], families.get(term.position, "tree")
         if term.column is None:
-            views.append(
-                TermView(term.name, family, importance, *_bag(scorer, term, prior, classes, most_lines))
+            shown: Any = _bag(scorer, term, prior, classes, most_lines)
+        elif term.is_joint and isinstance(estimate, JointEstimate):
+            shown = _commonest(
+                estimate.joint_profile(term.column, column_names(scorer, term.group)), most_lines
             )
-            continue
-        is_joint = term.position not in families
-        profile = (
-            estimate.joint_profile(term.column, column_names(scorer, term.group))
-            if is_joint
-            else estimate.profile(term.column)
-        )
-        views.append(TermView(term.name, family, importance, *_commonest(profile, most_lines)))
+        else:
+            assert isinstance(estimate, ColumnEstimate)
+            shown = _commonest(estimate.profile(term.column), most_lines)
+        views.append(TermView(term.name, family, importance, *shown))
     return views
 
 
 def _commonest(profile: Profile, most: int) -> tuple[Profile, int]:
     kept = np.sort(np.argsort(-profile.numbers.sum(axis=1), kind="stable")[:most])
-    return Profile([profile.labels[at] for at in kept], profile.numbers[kept]), len(profile.labels) - len(
-        kept
-    )
+    omitted = len(profile.labels) - len(kept)
+    return Profile([profile.labels[at] for at in kept], profile.numbers[kept]), omitted
 
 
 def _bag(

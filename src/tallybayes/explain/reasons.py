@@ -10,6 +10,7 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.explain.evidence import Evidence
 from tallybayes.explain.terms import Term, item_names
 from tallybayes.explain.wording import value_text
+from tallybayes.families.base import JointEstimate
 from tallybayes.kernels import jit
 from tallybayes.kernels.ranking import pick_strongest
 from tallybayes.kernels.threads import blocks, in_order
@@ -17,6 +18,9 @@ from tallybayes.tables.batch import BLOCK_CELLS
 
 # A smaller margin is rounding.
 _LEAST_MARGIN = 1e-12
+
+# Pairs of "column=value" and the log odds that it adds.
+Worded = list[tuple[str, float]]
 
 
 class Contest(NamedTuple):
@@ -66,12 +70,17 @@ def top_reasons(evidence: Evidence, contest: Contest, most: int) -> list[list[st
     return [texts[start:stop] for start, stop in pairwise(best.starts.tolist())]
 
 
-def row_margins(evidence: Evidence, contest: Contest, row: int) -> list[tuple[str, float]]:
-    """All that tells the classes apart in one row, for or against."""
-    found = [_column_margins(evidence, contest, row, row + 1), *_bag_margins(evidence, contest, row, row + 1)]
-    both = _joined([(part.rows(), part) for part in found], 1)
-    texts = _texts(evidence, both.rows() + row, both)
-    return [pair for pair in zip(texts, both.margins.tolist(), strict=True) if abs(pair[1]) > _LEAST_MARGIN]
+def extreme_margins(evidence: Evidence, favoured: int, rival: int, most: int) -> tuple[Worded, Worded, int]:
+    """The first row's strongest margins for a class and against it, and how many it has in all."""
+    contest = Contest(np.array([favoured]), np.array([rival]))
+    found = [_column_margins(evidence, contest, 0, 1), *_bag_margins(evidence, contest, 0, 1)]
+    every = _joined([(part.rows(), part) for part in found], 1)
+
+    def worded(sign: int) -> Worded:
+        best = every._replace(margins=sign * every.margins).strongest(most)
+        return list(zip(_texts(evidence, best.rows(), best), (sign * best.margins).tolist(), strict=True))
+
+    return worded(1), worded(-1), int(np.count_nonzero(np.abs(every.margins) > _LEAST_MARGIN))
 
 
 def _column_margins(evidence: Evidence, contest: Contest, start: int, stop: int) -> _Margins:
@@ -82,7 +91,7 @@ def _column_margins(evidence: Evidence, contest: Contest, start: int, stop: int)
     for estimate, block, members in zip(
         evidence.scorer.estimates, evidence.blocks, evidence.members, strict=True
     ):
-        if isinstance(block, np.ndarray):
+        if isinstance(estimate, JointEstimate):
             margins[:, members] = estimate.margins_by_column(
                 block[start:stop], margins[:, members], favoured, rival
             )

@@ -1,10 +1,12 @@
 """The terms of a model, and what they are called."""
 
+from collections.abc import Iterable
+from itertools import count, repeat
 from typing import NamedTuple
 
 from tallybayes.arrays import Ints
 from tallybayes.core.scorer import Scorer
-from tallybayes.families.base import BagEstimate
+from tallybayes.families.base import BagEstimate, JointEstimate
 
 
 class Term(NamedTuple):
@@ -17,21 +19,21 @@ class Term(NamedTuple):
     is_joint: bool = False
 
 
-def column_name(scorer: Scorer, group: int, column: int) -> str:
-    plan = scorer.plan
-    name = plan.columns[plan.groups[group].positions[column]]
-    return str(name) if plan.named else f"x{name}"
-
-
-def column_names(scorer: Scorer, group: int) -> list[str]:
-    return [column_name(scorer, group, column) for column in range(len(scorer.plan.groups[group].positions))]
+def column_names(scorer: Scorer, group: int, columns: Iterable[int] | None = None) -> list[str]:
+    """The names of a group's columns, or of some of them."""
+    plan, positions = scorer.plan, scorer.plan.groups[group].positions
+    prefix = "" if plan.named else "x"
+    return [
+        f"{prefix}{plan.columns[at]}"
+        for at in (positions if columns is None else map(positions.__getitem__, columns))
+    ]
 
 
 def item_names(scorer: Scorer, group: int, items: Ints) -> list[str]:
     """The words or columns of a bag."""
     estimate = scorer.estimates[group]
     assert isinstance(estimate, BagEstimate)
-    return estimate.item_names(items) or [column_name(scorer, group, item) for item in items.tolist()]
+    return estimate.item_names(items) or column_names(scorer, group, items.tolist())
 
 
 def terms_of(scorer: Scorer) -> list[Term]:
@@ -41,13 +43,11 @@ def terms_of(scorer: Scorer) -> list[Term]:
         zip(scorer.plan.groups, scorer.estimates, strict=True)
     ):
         if isinstance(estimate, BagEstimate):
-            name = column_name(scorer, index, 0) if family.reads_documents else family.column_families(1)[0]
+            name = column_names(scorer, index)[0] if family.reads_documents else family.column_families(1)[0]
             terms.append(Term(positions[0], name, index, None))
         else:
-            terms += [
-                Term(at, column_name(scorer, index, column), index, column)
-                for column, at in enumerate(positions)
-            ]
+            terms += map(Term, positions, column_names(scorer, index), repeat(index), count())
+        if isinstance(estimate, JointEstimate):
             joint = estimate.joint_terms(column_names(scorer, index))
             terms += [
                 Term(len(scorer.plan.columns), name, index, at, is_joint=True)

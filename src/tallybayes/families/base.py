@@ -75,30 +75,37 @@ class Estimate(ABC):
         """`value` is as the user gave it, and `cell` as the shape got it: a code, a number or None."""
 
     @abstractmethod
-    def profile(self, column: int) -> Profile: ...
-
-    @abstractmethod
     def information(self, prior: Floats, classes: Ints) -> Floats:
         """For each term, the nats that it alone tells about which of these `classes` a row has."""
-
-    def joint_terms(self, names: Sequence[str]) -> list[str]:
-        """The names of any terms over several columns. They follow the columns' own, and are numbered on."""
-        return []
-
-    def joint_condition(self, term: int, cell: int, names: Sequence[str]) -> str:
-        """What the rows in one cell of such a term have in common."""
-        raise NotImplementedError
-
-    def joint_profile(self, term: int, names: Sequence[str]) -> Profile:
-        raise NotImplementedError
-
-    def margins_by_column(self, block: Any, margins: Floats, favoured: Ints, rival: Ints) -> Floats:
-        """Each term's `margins` for one class over another, with those of joint terms shared out."""
-        return margins
 
     def unseen(self, batch: Batch) -> dict[int, list[Any]]:
         """The cells, by column, that hold a value never met in training."""
         return {}
+
+
+class ColumnEstimate(Estimate):
+    """An estimate with a term for each column."""
+
+    @abstractmethod
+    def profile(self, column: int) -> Profile: ...
+
+
+class JointEstimate(ColumnEstimate):
+    """An estimate that also has terms over several columns, numbered on from the columns' own."""
+
+    @abstractmethod
+    def joint_terms(self, names: Sequence[str]) -> list[str]: ...
+
+    @abstractmethod
+    def joint_condition(self, term: int, cell: int, names: Sequence[str]) -> str:
+        """What the rows in one cell of such a term have in common."""
+
+    @abstractmethod
+    def joint_profile(self, term: int, names: Sequence[str]) -> Profile: ...
+
+    @abstractmethod
+    def margins_by_column(self, block: Any, margins: Floats, favoured: Ints, rival: Ints) -> Floats:
+        """Each term's `margins` for one class over another, with those of joint terms shared out."""
 
 
 class BagEstimate(Estimate):
@@ -117,9 +124,6 @@ class BagEstimate(Estimate):
     @abstractmethod
     def mean_size(self) -> float:
         """How many items a row holds."""
-
-    def profile(self, column: int) -> Profile:
-        raise NotImplementedError("a bag is profiled by its most telling items")
 
     def information(self, prior: Floats, classes: Ints) -> Floats:
         """That of one item times the items in a row, which may overstate it, up to all there is to know."""

@@ -13,6 +13,7 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import (
     MISSING,
     VANISHING_ALPHA,
+    ColumnEstimate,
     Profile,
     Smoothing,
     Working,
@@ -58,7 +59,7 @@ class Bernoulli(CountFamily):
         return BernoulliEstimate(self.rule, stats, smoothing)
 
 
-class BernoulliEstimate(CountEstimate):
+class BernoulliEstimate(CountEstimate, ColumnEstimate):
     """`log_probability` of being on is classes by columns."""
 
     def __init__(self, rule: CountRule, stats: Sums, smoothing: Smoothing) -> None:

@@ -12,7 +12,7 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import (
     MISSING,
-    Estimate,
+    ColumnEstimate,
     Family,
     Profile,
     Smoothing,
@@ -80,7 +80,7 @@ def range_text(cuts: Any, first: Any, last: Any) -> str:
     return f"in ({low}, {high}]" if low and high else f"> {low}" if low else f"≤ {high}" if high else "any"
 
 
-class GridEstimate(Estimate):
+class GridEstimate(ColumnEstimate):
     """An estimate that looks up one cell in each table of a grid."""
 
     shape: Lookup

@@ -11,7 +11,7 @@ from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import (
     MISSING,
-    Estimate,
+    ColumnEstimate,
     Family,
     Profile,
     Smoothing,
@@ -28,7 +28,7 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
 from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.labels import SpanLabels
-from tallybayes.tables.values import category, kind_of, other_spelling, plain
+from tallybayes.tables.values import category, other_spelling, plain
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Categorical(Family):
         return CategoricalEstimate(stats, width, smoothing)
 
 
-class CategoricalEstimate(Estimate):
+class CategoricalEstimate(ColumnEstimate):
     """`counts` and the shape's table are codes by classes."""
 
     shape: Lookup
@@ -97,10 +97,8 @@ class CategoricalEstimate(Estimate):
     @cached_property
     def _spellings(self) -> Flags:
         """Whether each column has had values other than text, and whether it has had text."""
-        values, found = self._categories.values(slice(1, None)), np.zeros((len(self._denominators), 2), bool)
-        is_text = np.fromiter(map(str.__instancecheck__, values), np.intp, len(values))
-        present = ~self._categories.missing()[1:]
-        found[self._columns[present], is_text[present]] = True
+        found, present = np.zeros((len(self._denominators), 2), bool), ~self._categories.missing()[1:]
+        found[self._columns[present], self._categories.texts()[1:][present].view(np.uint8)] = True
         return found
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
@@ -136,15 +134,9 @@ class CategoricalEstimate(Estimate):
     def levels(self, column: int) -> tuple[list[Any], Ints]:
         """A column's values in order, and their codes."""
         if column not in self._levels:
-            self._levels[column] = self._sorted_levels(column)
+            codes = self._categories.in_order(self._by_column[column])
+            self._levels[column] = self._categories.values(codes), codes
         return self._levels[column]
-
-    def _sorted_levels(self, column: int) -> tuple[list[Any], Ints]:
-        values = self._categories.values(codes := self._by_column[column])
-        is_uniform = (types := set(map(type, values))) <= {int, float} or types == {str}
-        ranks = values if is_uniform else [(kind_of(value), _sortable(value)) for value in values]
-        order = sorted(range(len(values)), key=ranks.__getitem__)
-        return [values[at] for at in order], codes[order]
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         if cell != NO_LEVEL:
@@ -170,10 +162,6 @@ class CategoricalEstimate(Estimate):
             if category(value) is not None:
                 found.setdefault(column, []).append(value)
         return found
-
-
-def _sortable(value: Any) -> Any:
-    return value if kind_of(value) == "number" else str(value)
 
 
 def _declared_levels(min_categories: int | Ints, width: int, n_classes: int) -> Levels:

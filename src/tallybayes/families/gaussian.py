@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.families.base import MISSING, Estimate, Family, Profile, Smoothing, Working, information_at
+from tallybayes.families.base import (
+    MISSING,
+    ColumnEstimate,
+    Family,
+    Profile,
+    Smoothing,
+    Working,
+    information_at,
+)
 from tallybayes.kernels.threads import blocks
 from tallybayes.shapes import Quadratic
 from tallybayes.stats.moments import COUNT, MEAN, SQUARES, Moments, is_constant
@@ -36,7 +44,7 @@ class Gaussian(Family):
         return GaussianEstimate(stats, smoothing)
 
 
-class GaussianEstimate(Estimate):
+class GaussianEstimate(ColumnEstimate):
     """`mean` and `variance` are classes by columns. A column of variance 0 is constant, and skipped."""
 
     shape: Quadratic

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.families.base import MISSING, Profile, Smoothing, Working, fractions, information_at
+from tallybayes.families.base import (
+    MISSING,
+    ColumnEstimate,
+    Profile,
+    Smoothing,
+    Working,
+    fractions,
+    information_at,
+)
 from tallybayes.families.counts import COUNTS, CountEstimate, CountFamily
 from tallybayes.shapes import Linear
 from tallybayes.stats.sums import Sums
@@ -23,7 +31,7 @@ class Poisson(CountFamily):
         return PoissonEstimate(stats, smoothing)
 
 
-class PoissonEstimate(CountEstimate):
+class PoissonEstimate(CountEstimate, ColumnEstimate):
     """The rate is (events + alpha) / rows. A class with no values takes the column's overall rate."""
 
     def __init__(self, stats: Sums, smoothing: Smoothing) -> None:

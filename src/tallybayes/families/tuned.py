@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.families.base import MISSING, Profile, Smoothing, Working, never_seen, shares_of
+from tallybayes.families.base import (
+    MISSING,
+    JointEstimate,
+    Profile,
+    Smoothing,
+    Working,
+    never_seen,
+    shares_of,
+)
 from tallybayes.families.binned import GridEstimate, range_text
 from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.lifts import FULL, Scale, column_lifts, smoothed_prior, tree_lifts
@@ -85,7 +93,7 @@ def _columns_in(tree: Array) -> Ints:
     return np.array(list(dict.fromkeys(tree[tree[:, LOW] != LEAF, COLUMN].tolist())), int)
 
 
-class TunedEstimate(GridEstimate):
+class TunedEstimate(GridEstimate, JointEstimate):
     def __init__(self, family: Tuned, stats: Cells, unit: float) -> None:
         jit.expect(stats.counts.size, whole_job=False)
         self.family, self.grid, self._width = family, family.grid, len(family.binnings)

@@ -1,11 +1,12 @@
 """The values of categorical columns, numbered in order of arrival."""
 
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 
-from tallybayes.arrays import Array, Ints, grown
+from tallybayes.arrays import Array, Flags, Ints, grown
 from tallybayes.kernels import jit
 from tallybayes.kernels.gather import cell_hash, float_key
 from tallybayes.kernels.strings import BLANK_KEY, MISSING_KEY
@@ -13,10 +14,11 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import fingerprints
 from tallybayes.tables.encoder import Encoder
 from tallybayes.tables.key_table import KeyTable
-from tallybayes.tables.values import category, plain
+from tallybayes.tables.values import category, kind_of, plain
 
 # The code of a cell that gives no evidence. It belongs to the value 0 in the column -1.
 NO_LEVEL = 0
+_NO_LEVEL_HASH = cell_hash(np.zeros(1, np.int64), np.full(1, -1))
 
 
 class Categories:
@@ -27,7 +29,7 @@ class Categories:
         self._columns = np.full(1, -1) if columns is None else columns
         self._values = np.zeros(1, np.int64) if values is None else values
         self._size = len(self._columns)
-        self._table = KeyTable(_FIRST_HASH) if values is None else None
+        self._table = KeyTable(_NO_LEVEL_HASH) if values is None else None
         # The keys of dates and whatever else is neither a number nor text. They hold in this object alone.
         self._other_keys: dict[Any, int] = {}
 
@@ -47,10 +49,25 @@ class Categories:
         return self._columns[: self._size]
 
     def values(self, codes: Any = slice(None)) -> list[Any]:
-        values: list[Any] = self._values[: self._size][codes].tolist()
-        if set(map(type, values)) <= {int, str} and "" not in values:
+        stored = self._values[: self._size][codes]
+        values: list[Any] = stored.tolist()
+        if stored.dtype.kind in "biu" or (set(map(type, values)) <= {int, str} and "" not in values):
             return values
         return [category(plain(value)) for value in values]
+
+    def in_order(self, codes: Ints) -> Ints:
+        """Codes in the order of their values: by kind, then numbers by size and the rest by spelling."""
+        stored = self._values[codes]
+        if stored.dtype != object:
+            return codes[np.roll(stored.argsort(), np.count_nonzero(stored != stored))]  # missing comes first
+        values = self.values(codes)
+        is_uniform = (types := set(map(type, values))) <= {int, float} or types == {str}
+        ranks = values if is_uniform else list(map(_rank, values))
+        return codes[sorted(range(len(values)), key=ranks.__getitem__)]
+
+    def texts(self) -> Flags:
+        """Which of them are text."""
+        return _are_text(self._values[: self._size])
 
     @property
     def table(self) -> KeyTable:
@@ -70,7 +87,7 @@ class Categories:
         if original._table is not None:
             original._table.release_index(heir=self._table)
 
-    def missing(self) -> Array:
+    def missing(self) -> Flags:
         """Which of them stand for a missing cell."""
         return np.asarray(self.table.keys == cell_hash(np.full(1, MISSING_KEY), self.columns))
 
@@ -119,8 +136,8 @@ class Categories:
         return self._hashes(other.columns, other.values()) if other._other_keys else keys
 
     def _hashes(self, columns: Ints, values: list[Any]) -> Ints:
-        is_text = np.fromiter(map(str.__instancecheck__, values), bool, len(values))
         keys, objects = np.empty(len(values), np.int64), np.fromiter(values, object, len(values))
+        is_text = _are_text(objects)
         if is_text.any():
             jit.expect(len(values), whole_job=False)
             keys[is_text] = fingerprints(objects[is_text].tolist())
@@ -139,4 +156,11 @@ class Categories:
         return self._other_keys.setdefault(value, int(MISSING_KEY) + 1 + len(self._other_keys))
 
 
-_FIRST_HASH = cell_hash(np.zeros(1, np.int64), np.full(1, -1))
+def _are_text(values: Array) -> Flags:
+    if values.dtype != object:
+        return np.zeros(len(values), bool)
+    return np.fromiter(map(isinstance, values.tolist(), repeat(str)), bool, len(values))
+
+
+def _rank(value: Any) -> tuple[str, Any]:
+    return (kind := kind_of(value)), value if kind == "number" else str(value)

@@ -129,7 +129,7 @@ def _ranges(column: ColumnTable) -> tuple[Floats, Ints]:
     """The upper bound and the bin of each range of numbers. A category is a range that holds one float."""
     if not isinstance(column.binning, tuple):
         return np.append(column.binning, np.inf), np.arange(len(column.binning) + 1) + 1
-    keys = np.array(column.binning)
+    keys = np.fromiter(column.binning, np.float64, len(column.binning))
     order = keys.argsort()
     keys = keys[order]
     bins = np.full(2 * len(keys) + 1, RARE_BIN)
