@@ -1,4 +1,4 @@
-"""Names for the array types in annotations, and arrays that grow."""
+"""Names for the array types in annotations, and what NumPy leaves to its callers."""
 
 from typing import Any
 
@@ -19,3 +19,7 @@ def grown(array: Array, size: int) -> Array:
     longer = np.zeros((length, *array.shape[1:]), array.dtype)
     longer[: len(array)] = array
     return longer
+
+
+def address_of(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Floats, Ints, address_of
 from tallybayes.kernels.cells import Rule, counts_of
 from tallybayes.kernels.linear import TILE_COLUMNS, add_column_linear, add_linear, add_sparse_linear
 from tallybayes.kernels.primitives import LANES, padded
 from tallybayes.kernels.scoring import add_lookup, add_quadratic, add_sparse_bag
 from tallybayes.stats.sums import CountRule
-from tallybayes.tables.batch import ColumnBlock, SparseBlock
-from tallybayes.tables.columns import address_of
 from tallybayes.tables.domain import FINITE, Domain
+from tallybayes.tables.sparse import ColumnBlock
+from tallybayes.tables.sparse_block import SparseBlock
 
 # Evidence this strong has long settled any question, and sums of its square still fit a float.
 _OVERWHELMING = 1e100

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tallybayes.kernels.tokens import IGNORED, MARK, SINGLE, SPACE, WORD
-from tallybayes.tables.columns import decode_spans
-from tallybayes.text.documents import spans_of
+from tallybayes.tables.spans import decode_spans, spans_of
 from tallybayes.text.letters import role_of
 from tallybayes.text.ngrams import Cutter
 

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
-from tallybayes.tables.batch import Batch, Frame
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column
+from tallybayes.tables.frame import Frame
 from tallybayes.tables.series import as_column
 from tallybayes.tables.values import kind_of
 

@@ -13,9 +13,10 @@ from tallybayes.core.plan import IGNORE, Group, Plan, Reason
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import FAMILIES, Bernoulli, Categorical, Family, Gaussian, Multinomial, Text
 from tallybayes.families.text import GIVEN
-from tallybayes.tables.batch import Batch, Sparse
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column
-from tallybayes.tables.convert import DOCUMENT_COLUMN
+from tallybayes.tables.from_arrays import DOCUMENT_COLUMN
+from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.values import Kind, Name, listed, quoted
 from tallybayes.text.prose import is_prose
 

@@ -10,9 +10,11 @@ import numpy as np
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Family
 from tallybayes.families.categorical import Categorical
-from tallybayes.tables.batch import Batch, Frame
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column, ObjectColumn
-from tallybayes.tables.convert import DOCUMENT_COLUMN, as_batch
+from tallybayes.tables.convert import as_batch
+from tallybayes.tables.frame import Frame
+from tallybayes.tables.from_arrays import DOCUMENT_COLUMN
 from tallybayes.tables.values import Kind, Name, listed, spelled_as
 
 IGNORE = "ignore"

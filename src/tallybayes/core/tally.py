@@ -13,8 +13,9 @@ from tallybayes.kernels import jit
 from tallybayes.kernels.threads import Span, in_order, split
 from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
-from tallybayes.tables.batch import Batch, Sparse
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, sorted_classes
+from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.values import listed
 from tallybayes.text.documents import Documents
 

@@ -10,7 +10,9 @@ import numpy as np
 from tallybayes.arrays import Ints
 from tallybayes.core.plan import Plan
 from tallybayes.kernels.threads import blocks, in_order, split
-from tallybayes.tables.batch import Batch, Frame, Matrix
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.frame import Frame
+from tallybayes.tables.matrix import Matrix
 
 
 def by_rows(batch: Batch, plan: Plan, threads: int) -> Batch:

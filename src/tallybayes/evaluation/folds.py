@@ -9,8 +9,8 @@ import numpy as np
 
 from tallybayes.arrays import Ints
 from tallybayes.errors import CellError, TallyBayesError
-from tallybayes.tables.batch import Frame
 from tallybayes.tables.encoder import Encoder, each
+from tallybayes.tables.frame import Frame
 from tallybayes.tables.series import as_column
 from tallybayes.tables.values import quoted
 

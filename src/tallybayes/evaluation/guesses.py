@@ -9,8 +9,9 @@ from tallybayes.core.inference import draw_plan, guess_family
 from tallybayes.core.plan import Plan
 from tallybayes.core.recipe import Recipe
 from tallybayes.evaluation.folds import Folds
-from tallybayes.tables.batch import Batch, Frame
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import CodedColumn, Column
+from tallybayes.tables.frame import Frame
 from tallybayes.tables.values import Kind
 
 

@@ -9,7 +9,8 @@ from tallybayes.explain.terms import terms_of
 from tallybayes.kernels.threads import blocks, in_order, split
 from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.shapes import BagShape
-from tallybayes.tables.batch import BLOCK_CELLS, Batch, SparseBlock
+from tallybayes.tables.batch import BLOCK_CELLS, Batch
+from tallybayes.tables.sparse_block import SparseBlock
 
 # Contributions that are worth a thread.
 _SPAN_CELLS = 2**20

@@ -14,7 +14,8 @@ from tallybayes.explain.evidence import Evidence
 from tallybayes.explain.reasons import Contest, top_reasons
 from tallybayes.explain.terms import Term, column_names, item_names
 from tallybayes.explain.worked import Line, WorkedExample
-from tallybayes.families.base import JointEstimate, fractions
+from tallybayes.families.base import JointEstimate
+from tallybayes.families.working import fractions
 from tallybayes.tables.values import listed, plain, quoted
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.scorer import Scorer
 from tallybayes.explain.terms import Term, column_names, item_names, terms_of
-from tallybayes.families.base import BagEstimate, ColumnEstimate, JointEstimate, Profile, telling_items
+from tallybayes.families.base import BagEstimate, ColumnEstimate, JointEstimate, Profile
+from tallybayes.families.information import telling_items
 
 # Importance is worked out among the commonest classes.
 _MOST_CLASSES = 64

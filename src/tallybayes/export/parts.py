@@ -18,10 +18,10 @@ from tallybayes.families.categorical import CategoricalEstimate
 from tallybayes.families.counts import COUNTS
 from tallybayes.families.tuned_text import TunedTextEstimate
 from tallybayes.shapes import Linear, Quadratic
-from tallybayes.tables.batch import Sparse
 from tallybayes.tables.categories import NO_LEVEL
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.grid import Binning
+from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.values import listed, quoted
 
 # Counts are capped here, where their sums still fit a float.

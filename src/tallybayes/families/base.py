@@ -1,18 +1,19 @@
 """What a family is: a way to count columns, and a way to estimate likelihoods from the counts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
+from tallybayes.families.information import telling_items
+from tallybayes.families.working import Working
 from tallybayes.shapes import BagShape, Shape
 from tallybayes.stats.base import Stats
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
-from tallybayes.tables.values import listed
 
 # Stands in for alpha = 0: what was never seen is as good as impossible, yet no logarithm is infinite.
 VANISHING_ALPHA = 1e-300
@@ -32,22 +33,6 @@ class Smoothing:
     @property
     def positive_alpha(self) -> float | Floats:
         return np.maximum(self.alpha, VANISHING_ALPHA)
-
-
-class Working(NamedTuple):
-    """How one cell's likelihood comes about: a line of arithmetic per class, or why it is skipped."""
-
-    steps: Sequence[str] = ()
-    skipped: str = ""
-    # The bin that the value falls in.
-    condition: str = ""
-
-
-MISSING = Working(skipped="missing")
-
-
-def never_seen(known_values: Iterable[Any]) -> Working:
-    return Working(skipped=f"never seen; known values: {listed(known_values) or 'none'}")
 
 
 class Profile(NamedTuple):
@@ -131,27 +116,6 @@ class BagEstimate(Estimate):
         return np.array([min((joint * log_lift).sum() * self.mean_size(), -(prior * np.log(prior)).sum())])
 
 
-def telling_items(
-    items: Ints, labels: Ints, counts: Floats, prior: Floats, classes: Ints
-) -> tuple[Ints, Ints, Floats, Floats]:
-    """Of the pairs within `classes`: the item, the class's position there, their joint probability, and
-    the log of how much likelier the item makes the class."""
-    positions = np.full(max(labels.max(initial=0), classes.max()) + 1, -1)
-    positions[classes] = np.arange(len(classes))
-    kept = positions[labels] >= 0
-    items, labels, counts = items[kept], positions[labels[kept]], counts[kept]
-    joint = prior[labels] * counts / np.bincount(labels, counts)[labels]
-    return items, labels, joint, np.log(joint / prior[labels] / np.bincount(items, joint)[items])
-
-
-def information_at(prior: Floats, chances: Floats, logs: Floats) -> Floats:
-    """Each outcome's part in a term's information. Classes are last: `chances` of the outcome in each,
-    and the `logs` that the model adds for it."""
-    logs = np.maximum(logs - logs.max(axis=-1, keepdims=True), -700)
-    gains = logs - np.log(np.exp(logs) @ prior)[..., None]
-    return np.asarray((chances * gains) @ prior)
-
-
 @dataclass(frozen=True)
 class Family(ABC):
     """A family's fields are the options that affect counting."""
@@ -212,23 +176,3 @@ class Family(ABC):
 
     @abstractmethod
     def estimate(self, stats: Any, width: int, smoothing: Smoothing, classes: Sequence[Any]) -> Estimate: ...
-
-
-def count_text(count: float) -> str:
-    return f"{count:.0f}" if count % 1 == 0 and count < 1e15 else f"{count:.6g}"
-
-
-def fractions(numerators: Floats, denominators: Floats) -> list[str]:
-    """Fractions as a textbook prints them, without the vanishing alpha."""
-    shown = (np.where(part < 1e-200, 0.0, part).tolist() for part in (numerators, denominators))
-    return [f"{count_text(top)}/{count_text(bottom)}" for top, bottom in zip(*shown, strict=True)]
-
-
-def powers_of_fractions(numerators: Floats, denominators: Floats, powers: Floats) -> list[str]:
-    raised = zip(fractions(numerators, denominators), powers.tolist(), strict=True)
-    return [fraction if power == 1 else f"({fraction})^{count_text(power)}" for fraction, power in raised]
-
-
-def shares_of(counts: Floats) -> list[str]:
-    """Each class's part of a cell's rows."""
-    return [f"{count_text(count)} of {count_text(counts.sum())}" for count in counts]

@@ -10,23 +10,17 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
-from tallybayes.families.base import (
-    MISSING,
-    VANISHING_ALPHA,
-    ColumnEstimate,
-    Profile,
-    Smoothing,
-    Working,
-    fractions,
-    information_at,
-)
+from tallybayes.families.base import VANISHING_ALPHA, ColumnEstimate, Profile, Smoothing
 from tallybayes.families.counts import CountEstimate, CountFamily
+from tallybayes.families.information import information_at
+from tallybayes.families.working import MISSING, Working, fractions
 from tallybayes.shapes import Linear
 from tallybayes.stats.base import difference
 from tallybayes.stats.sums import CountRule, Sums
-from tallybayes.tables.batch import Batch, Sparse
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.sparse import Sparse
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,9 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
-from tallybayes.families.base import (
-    MISSING,
-    ColumnEstimate,
-    Family,
-    Profile,
-    Smoothing,
-    Working,
-    fractions,
-    information_at,
-)
+from tallybayes.families.base import ColumnEstimate, Family, Profile, Smoothing
+from tallybayes.families.information import information_at
+from tallybayes.families.working import MISSING, Working, fractions
 from tallybayes.shapes import Lookup
 from tallybayes.stats.cells import Cells
 from tallybayes.tables.batch import Batch

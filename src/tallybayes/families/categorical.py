@@ -9,17 +9,9 @@ import numpy as np
 
 from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.errors import TallyBayesError
-from tallybayes.families.base import (
-    MISSING,
-    ColumnEstimate,
-    Family,
-    Profile,
-    Smoothing,
-    Working,
-    fractions,
-    information_at,
-    never_seen,
-)
+from tallybayes.families.base import ColumnEstimate, Family, Profile, Smoothing
+from tallybayes.families.information import information_at
+from tallybayes.families.working import MISSING, Working, fractions, never_seen
 from tallybayes.kernels import jit
 from tallybayes.kernels.counting import add_rows
 from tallybayes.shapes import Lookup
@@ -103,6 +95,7 @@ class CategoricalEstimate(ColumnEstimate):
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         encoder = Encoder(batch, each(self._code_of))
+        # Interpreted, the table of keys is slower than a dict.
         if jit.is_interpreting() or not batch.has_value_keys:
             return encoder.read
 

@@ -7,9 +7,10 @@ from tallybayes.arrays import Floats
 from tallybayes.families.base import Estimate, Family
 from tallybayes.shapes import Linear
 from tallybayes.stats.sums import CountRule, Sums
-from tallybayes.tables.batch import Batch, SparseBlock
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.sparse_block import SparseBlock
 
 # Any count can be scored, but learning must leave room to add them up.
 COUNTS = CountRule(

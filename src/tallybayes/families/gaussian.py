@@ -7,15 +7,9 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.families.base import (
-    MISSING,
-    ColumnEstimate,
-    Family,
-    Profile,
-    Smoothing,
-    Working,
-    information_at,
-)
+from tallybayes.families.base import ColumnEstimate, Family, Profile, Smoothing
+from tallybayes.families.information import information_at
+from tallybayes.families.working import MISSING, Working
 from tallybayes.kernels.threads import blocks
 from tallybayes.shapes import Quadratic
 from tallybayes.stats.moments import COUNT, MEAN, SQUARES, Moments, is_constant

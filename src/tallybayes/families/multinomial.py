@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.families.base import BagEstimate, Smoothing, Working, powers_of_fractions
+from tallybayes.families.base import BagEstimate, Smoothing
 from tallybayes.families.counts import COUNTS, CountEstimate, CountFamily
+from tallybayes.families.working import Working, powers_of_fractions
 from tallybayes.shapes import LinearBag
 from tallybayes.stats.sums import Sums
 

@@ -7,16 +7,10 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.families.base import (
-    MISSING,
-    ColumnEstimate,
-    Profile,
-    Smoothing,
-    Working,
-    fractions,
-    information_at,
-)
+from tallybayes.families.base import ColumnEstimate, Profile, Smoothing
 from tallybayes.families.counts import COUNTS, CountEstimate, CountFamily
+from tallybayes.families.information import information_at
+from tallybayes.families.working import MISSING, Working, fractions
 from tallybayes.shapes import Linear
 from tallybayes.stats.sums import Sums
 

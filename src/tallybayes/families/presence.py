@@ -12,8 +12,10 @@ from tallybayes.families.counts import COUNTS
 from tallybayes.families.text import Text
 from tallybayes.kernels.threads import blocks
 from tallybayes.stats.words import Words
-from tallybayes.tables.batch import Batch, Frame, SparseBlock
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import ObjectColumn
+from tallybayes.tables.frame import Frame
+from tallybayes.tables.sparse_block import SparseBlock
 from tallybayes.text.documents import Documents
 from tallybayes.text.ngrams import Cutter, Ngrams
 

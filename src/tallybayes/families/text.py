@@ -10,14 +10,17 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
-from tallybayes.families.base import BagEstimate, Family, Smoothing, Working, fractions, powers_of_fractions
+from tallybayes.families.base import BagEstimate, Family, Smoothing
+from tallybayes.families.working import Working, fractions, powers_of_fractions
 from tallybayes.kernels import jit
 from tallybayes.shapes import SparseBag
 from tallybayes.stats.base import difference
 from tallybayes.stats.words import Words
-from tallybayes.tables.batch import Batch, SparseBlock
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
-from tallybayes.text.documents import Documents, Tokeniser, spans_of
+from tallybayes.tables.spans import spans_of
+from tallybayes.tables.sparse_block import SparseBlock
+from tallybayes.text.documents import Documents, Tokeniser
 from tallybayes.text.letters import fold
 from tallybayes.text.ngrams import Cutter, Ngrams
 

@@ -8,18 +8,11 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.families.base import (
-    MISSING,
-    JointEstimate,
-    Profile,
-    Smoothing,
-    Working,
-    never_seen,
-    shares_of,
-)
+from tallybayes.families.base import JointEstimate, Profile, Smoothing
 from tallybayes.families.binned import GridEstimate, range_text
 from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.lifts import FULL, Scale, column_lifts, smoothed_prior, tree_lifts
+from tallybayes.families.working import MISSING, Working, never_seen, shares_of
 from tallybayes.kernels import jit
 from tallybayes.kernels.grid import (
     CHILD,

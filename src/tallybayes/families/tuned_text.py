@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.families.base import Smoothing, Working, shares_of
+from tallybayes.families.base import Smoothing
 from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.text import Text, WordEstimate
+from tallybayes.families.working import Working, shares_of
 from tallybayes.kernels.margins import DUST, add_at_pairs
 from tallybayes.shapes import SparseBag
 from tallybayes.stats.words import Pairs, Words
-from tallybayes.tables.batch import Batch, SparseBlock
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.sparse_block import SparseBlock
 from tallybayes.text.ngrams import Ngrams
 
 # Saved models are scored with it, so changing it needs a new file format version.

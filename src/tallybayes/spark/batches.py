@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError, TallyBayesError
-from tallybayes.tables.batch import Batch, Frame
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column, ObjectColumn
+from tallybayes.tables.frame import Frame
 from tallybayes.tables.series import as_column
 
 # Spark's batches are joined, without a copy, until they are worth the cost of a call.

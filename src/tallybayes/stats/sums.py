@@ -11,9 +11,11 @@ from tallybayes.kernels.cells import Rule
 from tallybayes.kernels.counting import BAD_CELL, GAPS, add_column_sums, add_sparse_sums, add_sums
 from tallybayes.kernels.primitives import padded
 from tallybayes.stats.base import Stats, difference, remainder, take_classes
-from tallybayes.tables.batch import Batch, ColumnBlock, Sparse, SparseBlock
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.sparse import ColumnBlock, Sparse
+from tallybayes.tables.sparse_block import SparseBlock
 
 # Sparse rows are counted class by class, which pays once a block has many rows of each.
 _LONGER_BLOCKS = 8

@@ -9,8 +9,10 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.arrow import locate_numbers
 from tallybayes.kernels.gather import NUMBER_DTYPES
-from tallybayes.tables.batch import Batch, Frame, from_row, gathered
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column, NumberColumn
+from tallybayes.tables.frame import Frame
+from tallybayes.tables.layout import from_row, gathered
 from tallybayes.tables.values import Kind, Name
 
 # Arrow's letters for NUMBER_DTYPES, but for the last: it packs booleans as bits.

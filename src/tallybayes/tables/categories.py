@@ -11,9 +11,9 @@ from tallybayes.kernels import jit
 from tallybayes.kernels.gather import cell_hash, float_key
 from tallybayes.kernels.strings import BLANK_KEY, MISSING_KEY
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.columns import fingerprints
 from tallybayes.tables.encoder import Encoder
 from tallybayes.tables.key_table import KeyTable
+from tallybayes.tables.spans import fingerprints
 from tallybayes.tables.values import category, kind_of, plain
 
 # The code of a cell that gives no evidence. It belongs to the value 0 in the column -1.
@@ -93,12 +93,14 @@ class Categories:
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         """A function from a range of rows to their codes, which enters any new categories."""
-        encoder, has_value_keys = Encoder(batch, self.enter), batch.has_value_keys
+        encoder = Encoder(batch, self.enter)
+        if not batch.has_value_keys:
+            return encoder.read
 
         def read(start: int, stop: int) -> Ints:
-            hashes, is_finite = batch.hashes(start, stop, True) if has_value_keys else (None, False)
-            if hashes is None or not is_finite:
-                return encoder.read(start, stop)
+            hashes, is_finite = batch.hashes(start, stop, blank_is_missing=True)
+            if not is_finite:
+                return encoder.read(start, stop)  # which names the cell
             codes, fresh = self.table.enter(hashes.reshape(-1))
             if len(fresh):
                 rows, columns = np.divmod(fresh, hashes.shape[1])

@@ -11,9 +11,9 @@ import numpy as np
 
 from tallybayes.arrays import Array, Ints
 from tallybayes.errors import CellError, CellTypeError
-from tallybayes.kernels import jit
 from tallybayes.kernels.gather import NUMBER_DTYPES
-from tallybayes.kernels.strings import MISSING_KEY, SEPARATOR, arrow_spans, fingerprint_spans, join_spans
+from tallybayes.kernels.strings import MISSING_KEY
+from tallybayes.tables.spans import fingerprints
 from tallybayes.tables.values import Kind, as_number, kind_of, plain, quoted
 
 _FEW_OBJECTS = 100
@@ -76,10 +76,6 @@ def parse_numbers(
         except TypeError as error:
             raise CellTypeError(place, row, f"{quoted(value)} is not a number ({error}).") from None
     return numbers
-
-
-def address_of(array: Array) -> int:
-    return int(array.__array_interface__["data"][0])
 
 
 def readable_numbers(array: Array) -> Array:
@@ -204,20 +200,6 @@ class ObjectColumn(ArrayColumn):
             return parse_numbers(self.array, place)
 
 
-def fingerprints(strings: list[str]) -> Ints:
-    """The keys that an Arrow column gives these strings. Raises TypeError unless all are strings."""
-    joined = np.frombuffer("\0".join([*strings, ""]).encode("utf-8", "surrogatepass"), np.uint8)
-    ends = np.flatnonzero(joined == 0)
-    if len(ends) > len(strings):
-        ends = ends[np.cumsum([string.count("\0") + 1 for string in strings]) - 1]
-    spans, keys = np.empty((len(ends), 2), np.int64), np.empty(len(ends), np.int64)
-    spans[:1, 0], spans[1:, 0] = 0, ends[:-1] + 1
-    spans[:, 1] = ends - spans[:, 0]
-    spans[:, 0] += address_of(joined)
-    fingerprint_spans(spans, keys)
-    return keys
-
-
 class CodedColumn(ArrayColumn):
     """Codes into a column of distinct values; -1 is missing."""
 
@@ -236,84 +218,3 @@ class CodedColumn(ArrayColumn):
         codes = self.array[rows]
         present = iter(self.dictionary.values(codes[codes >= 0]))
         return [next(present) if code >= 0 else None for code in codes.tolist()]
-
-
-class SpanColumn(Column):
-    """Strings that lie in buffers, with no Python object each."""
-
-    kind: Kind = "text"
-
-    @abstractmethod
-    def spans(self, rows: Ints) -> Ints:
-        """Each row's address and length in bytes; the length is -1 where it is missing."""
-
-    def keys(self, start: int, stop: int) -> Array:
-        keys = np.empty(stop - start, np.int64)
-        fingerprint_spans(self.spans(np.arange(start, stop)), keys)
-        return keys
-
-
-class FixedWidthColumn(ArrayColumn, SpanColumn):
-    """A NumPy array of dtype U or S."""
-
-    def __init__(self, array: Array) -> None:
-        self.array = array
-        self.dtype = np.dtype(array.dtype.kind)
-
-    def spans(self, rows: Ints) -> Ints:
-        spans = np.full((len(rows), 2), self.array.itemsize, np.int64)
-        spans[:, 0] = address_of(self.array) + rows * self.array.strides[0]
-        return spans
-
-    def values(self, rows: Ints) -> list[Any]:
-        return list(self.array[rows].tolist())
-
-
-class ArrowStringColumn(SpanColumn):
-    """UTF-8 strings, read in place from any object with the Arrow stream interface."""
-
-    has_value_keys = True
-
-    def __init__(self, source: Any) -> None:
-        import nanoarrow
-
-        stream = nanoarrow.c_array_stream(source)
-        self._entry_bytes = {"u": 4, "U": 8, "vu": 16}[stream.get_schema().format]
-        self._rows: Ints | None = None
-        self._owners = list(stream)
-        self._length, chunks, buffers = 0, [], list[int]()
-        for chunk in self._owners:
-            validity, entries, *data = chunk.buffers
-            chunks.append((self._length, chunk.offset, validity, entries, len(buffers)))
-            self._length += chunk.length
-            buffers += data
-        self._chunks = np.array([*chunks, (self._length, 0, 0, 0, 0)], np.int64)
-        self._buffers = np.array(buffers, np.int64)
-
-    def __len__(self) -> int:
-        return self._length if self._rows is None else len(self._rows)
-
-    def _narrow(self, rows: Ints) -> None:
-        self._rows = rows if self._rows is None else self._rows[rows]
-
-    def spans(self, rows: Ints) -> Ints:
-        rows = rows if self._rows is None else self._rows[rows]
-        spans = np.empty((len(rows), 2), np.int64)
-        arrow_spans(
-            self._chunks, self._buffers, self._entry_bytes, np.ascontiguousarray(rows, np.int64), spans
-        )
-        return spans
-
-    def values(self, rows: Ints) -> list[Any]:
-        return decode_spans(self.spans(rows))
-
-
-def decode_spans(spans: Ints) -> list[Any]:
-    """UTF-8 spans as Python strings; None for a negative length."""
-    joined = np.empty(int(np.maximum(spans[:, 1], 0).sum()) + len(spans), np.uint8)
-    jit.expect(len(joined) // 2, whole_job=False)
-    join_spans(spans, joined)
-    strings: list[Any] = str(joined.data, "utf-8", "surrogateescape").split(chr(0xDC00 + SEPARATOR))[:-1]
-    for row in np.flatnonzero(spans[:, 1] < 0).tolist():
-        strings[row] = None
-    return strings

@@ -7,7 +7,8 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.kernels.cells import LARGEST
-from tallybayes.tables.batch import Batch, SparseBlock
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.sparse_block import SparseBlock
 
 
 class Domain(NamedTuple):

@@ -12,9 +12,10 @@ from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.kernels.counting import renumber_labels
 from tallybayes.kernels.threads import blocks
 from tallybayes.limits import MAX_CLASSES
-from tallybayes.tables.batch import Batch, Frame
+from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column, parse_numbers
 from tallybayes.tables.encoder import Encoder, each
+from tallybayes.tables.frame import Frame
 from tallybayes.tables.series import as_column, library_of
 from tallybayes.tables.values import Name, listed, plain, quoted
 

@@ -12,15 +12,14 @@ import numpy as np
 from tallybayes.arrays import Array
 from tallybayes.errors import TallyBayesError
 from tallybayes.tables.columns import (
-    ArrowStringColumn,
     CodedColumn,
     Column,
     DateColumn,
-    FixedWidthColumn,
     NullableColumn,
     NumberColumn,
     ObjectColumn,
 )
+from tallybayes.tables.string_columns import ArrowStringColumn, FixedWidthColumn
 
 
 def library_of(data: Any) -> str:

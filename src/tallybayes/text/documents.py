@@ -1,6 +1,6 @@
 """A column of documents, as UTF-8 spans or as lists of tokens."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -9,22 +9,15 @@ import numpy as np
 from tallybayes.arrays import Ints
 from tallybayes.errors import CellError
 from tallybayes.kernels.strings import fingerprint_spans
-from tallybayes.tables.batch import Batch, Frame
-from tallybayes.tables.columns import ArrowStringColumn, address_of
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.frame import Frame
+from tallybayes.tables.spans import spans_of
+from tallybayes.tables.string_columns import ArrowStringColumn
 from tallybayes.tables.values import kind_of, quoted
 
 Tokeniser = Callable[[str], Iterable[str]]
 
 _BLOCK_BYTES = 2**18
-
-
-def spans_of(encoded: Sequence[bytes]) -> tuple[Ints, object]:
-    """Spans of the byte strings, and what must be kept alive to read them."""
-    joined = np.frombuffer(b"".join(encoded), np.uint8)
-    spans = np.empty((len(encoded), 2), np.int64)
-    spans[:, 1] = lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    spans[:, 0] = lengths.cumsum() - lengths + address_of(joined)
-    return spans, joined
 
 
 class Documents(Frame):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Array, Ints
+from tallybayes.arrays import Array, Ints, address_of
 from tallybayes.kernels.tokens import (
     JOINER,
     cut_tokens,
@@ -16,8 +16,7 @@ from tallybayes.kernels.tokens import (
     locate_ngrams,
     survey,
 )
-from tallybayes.tables.columns import address_of, decode_spans
-from tallybayes.text.documents import spans_of
+from tallybayes.tables.spans import decode_spans, spans_of
 from tallybayes.text.letters import LETTERS, fold, is_unspaced, learn_letters
 
 _JOINER = chr(JOINER)

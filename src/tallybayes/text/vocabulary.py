@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from tallybayes.arrays import Array, Ints, grown
+from tallybayes.arrays import Array, Ints, address_of, grown
 from tallybayes.kernels.tokens import JOINER
 from tallybayes.kernels.words import append_spellings
-from tallybayes.tables.columns import address_of, decode_spans
 from tallybayes.tables.key_table import KeyTable
+from tallybayes.tables.spans import decode_spans
 from tallybayes.text.ngrams import readable
 
 

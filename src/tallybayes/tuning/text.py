@@ -21,8 +21,8 @@ from tallybayes.kernels.primitives import LANES
 from tallybayes.kernels.threads import for_each
 from tallybayes.kernels.weighting import descend
 from tallybayes.stats.words import Words
-from tallybayes.tables.batch import Frame
 from tallybayes.tables.columns import ObjectColumn
+from tallybayes.tables.frame import Frame
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.text.documents import Documents
 from tallybayes.tuning.study import Study

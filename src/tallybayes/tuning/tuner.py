@@ -20,7 +20,8 @@ from tallybayes.kernels import jit
 from tallybayes.kernels.grid import COLUMN, DEEPEST, LAST_TREE_BIN, LEAF, LOW
 from tallybayes.kernels.strings import hash_rows
 from tallybayes.kernels.threads import for_each
-from tallybayes.tables.batch import Batch, Sparse
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.sparse import Sparse
 from tallybayes.tuning.columns import BinnedColumn, bin_categories, bin_numbers, worth_keeping
 from tallybayes.tuning.study import Study, observations
 from tallybayes.tuning.text import fit_text

@@ -1,0 +1,80 @@
+"""Columns of strings that lie in buffers, with no Python object each."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from tallybayes.arrays import Array, Ints, address_of
+from tallybayes.kernels.strings import arrow_spans, fingerprint_spans
+from tallybayes.tables.columns import ArrayColumn, Column
+from tallybayes.tables.spans import decode_spans
+from tallybayes.tables.values import Kind
+
+
+class SpanColumn(Column):
+    kind: Kind = "text"
+
+    @abstractmethod
+    def spans(self, rows: Ints) -> Ints:
+        """Each row's address and length in bytes; the length is -1 where it is missing."""
+
+    def keys(self, start: int, stop: int) -> Array:
+        keys = np.empty(stop - start, np.int64)
+        fingerprint_spans(self.spans(np.arange(start, stop)), keys)
+        return keys
+
+
+class FixedWidthColumn(ArrayColumn, SpanColumn):
+    """A NumPy array of dtype U or S."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        self.dtype = np.dtype(array.dtype.kind)
+
+    def spans(self, rows: Ints) -> Ints:
+        spans = np.full((len(rows), 2), self.array.itemsize, np.int64)
+        spans[:, 0] = address_of(self.array) + rows * self.array.strides[0]
+        return spans
+
+    def values(self, rows: Ints) -> list[Any]:
+        return list(self.array[rows].tolist())
+
+
+class ArrowStringColumn(SpanColumn):
+    """UTF-8 strings, read in place from any object with the Arrow stream interface."""
+
+    has_value_keys = True
+
+    def __init__(self, source: Any) -> None:
+        import nanoarrow
+
+        stream = nanoarrow.c_array_stream(source)
+        self._entry_bytes = {"u": 4, "U": 8, "vu": 16}[stream.get_schema().format]
+        self._rows: Ints | None = None
+        self._owners = list(stream)
+        self._length, chunks, buffers = 0, [], list[int]()
+        for chunk in self._owners:
+            validity, entries, *data = chunk.buffers
+            chunks.append((self._length, chunk.offset, validity, entries, len(buffers)))
+            self._length += chunk.length
+            buffers += data
+        self._chunks = np.array([*chunks, (self._length, 0, 0, 0, 0)], np.int64)
+        self._buffers = np.array(buffers, np.int64)
+
+    def __len__(self) -> int:
+        return self._length if self._rows is None else len(self._rows)
+
+    def _narrow(self, rows: Ints) -> None:
+        self._rows = rows if self._rows is None else self._rows[rows]
+
+    def spans(self, rows: Ints) -> Ints:
+        rows = rows if self._rows is None else self._rows[rows]
+        spans = np.empty((len(rows), 2), np.int64)
+        arrow_spans(
+            self._chunks, self._buffers, self._entry_bytes, np.ascontiguousarray(rows, np.int64), spans
+        )
+        return spans
+
+    def values(self, rows: Ints) -> list[Any]:
+        return decode_spans(self.spans(rows))
