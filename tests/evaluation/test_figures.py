@@ -167,3 +167,10 @@ def test_the_points_of_a_roc_curve_enclose_its_area(weighted):
     alarms, hits, area = found.roc[1]
     assert (alarms[0], hits[0], alarms[-1], hits[-1]) == (0, 0, 1, 1)
     assert np.trapezoid(hits, alarms) == pytest.approx(area, abs=2e-4)
+
+
+def test_mistakes_outlast_a_change_to_the_table():
+    table, y = {"size": np.array([1.0, 2, 3, 11, 12, 13])}, [0, 0, 0, 1, 1, 1]
+    result = tb.evaluate(tb.NaiveBayes().fit(table, y), table, [1, *y[1:]])
+    table["size"][0] = 99
+    assert [step.name for step in result.mistakes[0].steps] == ["prior", "size=1"]

@@ -81,6 +81,7 @@ class Holdout(Evaluation):
         classes = self._scorer.classes.present
         for mistake in worst_mistakes(scored, scored.truth >= 0, classes, lambda row: locate(start + row)):
             case = batch.take(np.array([start + mistake.row]))
+            self._scorer.plan.bind(case)  # copies its cells, as the caller may go on to change them
             self._worst.append((mistake._replace(row=self._n_added + start + mistake.row), case))
         self._worst = sorted(self._worst, key=lambda entry: entry[0].rank)[:MOST_MISTAKES]
 

@@ -1,5 +1,6 @@
 """Strings as spans of memory; see `kernels.strings`."""
 
+import ctypes
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,8 +27,13 @@ def fingerprints(strings: list[str]) -> Ints:
 
 def decode_spans(spans: Ints) -> list[Any]:
     """UTF-8 spans as Python strings; None for a negative length."""
+    jit.expect(len(spans) // 8, whole_job=False)
+    if jit.is_interpreting():  # the kernel would go byte by byte
+        return [
+            None if size < 0 else ctypes.string_at(at, size).decode("utf-8", "surrogateescape")
+            for at, size in spans.tolist()
+        ]
     joined = np.empty(int(np.maximum(spans[:, 1], 0).sum()) + len(spans), np.uint8)
-    jit.expect(len(joined) // 2, whole_job=False)
     join_spans(spans, joined)
     strings: list[Any] = str(joined.data, "utf-8", "surrogateescape").split(chr(0xDC00 + SEPARATOR))[:-1]
     for row in np.flatnonzero(spans[:, 1] < 0).tolist():
