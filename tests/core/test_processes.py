@@ -82,6 +82,21 @@ def test_small_job_needs_no_compiler_and_gives_the_same_bits(examples, tmp_path)
     assert run_python(code) == "True True"
 
 
+def test_cached_kernels_load_without_the_rest_of_numba(tmp_path):
+    rows = [f"{row % 7},w{row % 5},the parcel came {row} days late,{row % 2}\n" for row in range(30_000)]
+    (tmp_path / "rows.csv").write_text("".join(["size,word,remark,label\n", *rows]))
+    code = f"""
+        import os, sys
+        from tallybayes.cli import main
+        os.chdir(r"{tmp_path}")
+        assert not main(["fit", "rows.csv", "-o", "model"])
+        assert not main(["predict", "model", "rows.csv", "-o", "out.csv"])
+        print("numba" in sys.modules, "numba.np.linalg" in sys.modules)
+    """
+    run_python(code)
+    assert run_python(code) == "True False"
+
+
 def test_workers_do_not_oversubscribe(monkeypatch):
     with joblib.parallel_config("threading"):
         assert joblib.Parallel(2)(joblib.delayed(thread_count)(None) for _ in range(2)) == [1, 1]

@@ -238,3 +238,13 @@ def test_a_small_table_is_evaluated_without_the_slow_imports(examples):
         [sys.executable, "-c", script, examples / "watermelon.csv"], capture_output=True
     )
     assert finished.returncode == 0, finished.stderr
+
+
+@pytest.mark.parametrize("families", ["gaussian", "categorical", {1: "ignore", 2: "categorical"}])
+def test_long_folds_of_an_array(families):
+    random = np.random.default_rng(0)
+    X, y, folds = random.integers(0, 5, (6000, 200)), random.integers(0, 3, 6000), np.arange(6000) % 2
+    expected = tb.NaiveBayes(families).fit(X[1::2], y[1::2]).predict_proba(X[::2])
+    np.testing.assert_allclose(
+        tb.cross_validate(tb.NaiveBayes(families), X, y, folds).probabilities[::2], expected
+    )

@@ -35,6 +35,10 @@ class Matrix(Batch):
         return Matrix(self.array, self._names_at(positions), self._source(np.asarray(positions)))
 
     def take(self, rows: Ints) -> Batch:
+        is_long = self.array.flags.c_contiguous and len(rows) > 4 * self.block_rows()
+        return _ManyRows(self, rows) if is_long else self.copy_of(rows)
+
+    def copy_of(self, rows: Ints) -> "Matrix":
         # `take` is the faster, but first copies the whole of an array that is not in C order.
         taken = self.array.take(rows, axis=0) if self.array.flags.c_contiguous else self.array[rows]
         return Matrix(taken, self.names, self._picked)
@@ -62,3 +66,25 @@ class Matrix(Batch):
 
     def cells_at(self, rows: Ints, columns: Ints) -> Array:
         return np.asarray(self.array[rows, self._source(columns)])
+
+
+class _ManyRows(Matrix):
+    """Rows taken from a matrix. Kernels get them copied a block at a time, which stays in cache."""
+
+    def __init__(self, whole: Matrix, rows: Ints) -> None:
+        self._whole, self._rows = whole, rows
+        self.n_rows, self.names, self._picked = len(rows), whole.names, whole._picked
+
+    @cached_property
+    def array(self) -> Array:  # type: ignore[override]
+        return self._whole.copy_of(self._rows).array
+
+    @property
+    def uniform_kind(self) -> Kind:
+        return self._whole.uniform_kind
+
+    def numbers(self, start: int, stop: int) -> Floats:
+        return self._whole.copy_of(self._rows[start:stop]).numbers(0, stop - start)
+
+    def keys(self, start: int, stop: int) -> tuple[Ints, object]:
+        return self._whole.copy_of(self._rows[start:stop]).keys(0, stop - start)
