@@ -89,3 +89,24 @@ def test_arrow_dictionary_of_numbers_in_a_wide_table():
 def test_long_integers_beside_floats_keep_their_digits():
     table = pd.DataFrame({"key": [2**60, 2**60 + 1], "size": [0.5, 0.5]})
     assert tb.CategoricalNB().fit(table, [0, 1]).predict(table).tolist() == [0, 1]
+
+
+def test_long_integers_in_a_wide_table_keep_their_digits():
+    # As floats, these bits are NaNs.
+    keys = [-1, 2**63 - 2, 0x7FF0000000000001, -(2**52) + 1]
+    table = pl.DataFrame(NUMBERS | {"key": keys * 25})
+    assert tb.CategoricalNB().fit(table, np.arange(100) % 2).categories_[-1].tolist() == sorted(keys)
+
+
+def test_rows_that_begin_with_whole_numbers():
+    rows, y = [[1, 2], [1.5, 2], [3, 4.25], [5, 1]], [0, 0, 1, 1]
+    assert tb.GaussianNB().fit(rows, y).theta_.tolist() == [[1.25, 2], [4, 2.625]]
+
+
+@pytest.mark.parametrize("hold", [np.asarray, np.asfortranarray, np.float32])
+def test_moments_across_tiles(hold):
+    X, y = counts(90, 1029, 1) + 1000, np.arange(90) % 3
+    X[::7, 511:514] = X[0, 1028] = np.nan
+    model = tb.GaussianNB().fit(hold(X), y)
+    np.testing.assert_allclose(model.theta_, [np.nanmean(X[y == label], axis=0) for label in range(3)])
+    np.testing.assert_allclose(model.var_, [np.nanvar(X[y == label], axis=0) for label in range(3)])

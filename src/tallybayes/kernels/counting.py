@@ -37,6 +37,10 @@ MARK_MULTIPLIER = 0x9E3779B1
 _LOW_HALF = 0xFFFFFFFF
 _BITS_OF_2_TO_52 = 0x4330000000000000
 _READ_AHEAD = 256
+# Summing about a poor centre costs digits; this factor is the most to put up with.
+_TOLERATED_LOSS = 1e4
+# Columns whose sums stay in cache.
+_MOMENT_TILE = 512
 
 
 @helper
@@ -52,22 +56,44 @@ def add_moments(block: Input, labels: Ints, weights: Input, sums: Floats) -> Non
     """`sums[class, lane group]` holds five lanes: a centre, which stays as given, then the weighted
     count, deviations from the centre, squared deviations and marks."""
     n_rows, width = block.shape
-    for row in range(n_rows):
-        if labels[row] < 0:
-            continue
-        weight = splat(weights[row])
-        at = int(labels[row]) * sums.shape[1] * 5 * LANES
-        for column in range(0, width, LANES):
-            prefetch(block, row * width + column + _READ_AHEAD)
-            values = load_some(block, row * width + column, width - column)
-            present = values == values
-            share = keep(present, weight)
-            deviation = keep(present, values - load(sums, at))
-            store(sums, at + LANES, load(sums, at + LANES) + share)
-            store(sums, at + 2 * LANES, load(sums, at + 2 * LANES) + share * deviation)
-            store(sums, at + 3 * LANES, load(sums, at + 3 * LANES) + share * deviation * deviation)
-            store(sums, at + 4 * LANES, load(sums, at + 4 * LANES) + share * mark(values))
-            at += 5 * LANES
+    for left in range(0, width, _MOMENT_TILE):
+        right = min(left + _MOMENT_TILE, width)
+        ahead = _READ_AHEAD if width <= _MOMENT_TILE else width
+        for row in range(n_rows):
+            if labels[row] < 0:
+                continue
+            weight = splat(weights[row])
+            at = int(labels[row]) * sums.shape[1] * 5 * LANES + 5 * left
+            for column in range(left, right, LANES):
+                prefetch(block, row * width + column + ahead)
+                values = load_some(block, row * width + column, width - column)
+                present = values == values
+                share = keep(present, weight)
+                deviation = keep(present, values - load(sums, at))
+                store(sums, at + LANES, load(sums, at + LANES) + share)
+                store(sums, at + 2 * LANES, load(sums, at + 2 * LANES) + share * deviation)
+                store(sums, at + 3 * LANES, load(sums, at + 3 * LANES) + share * deviation * deviation)
+                store(sums, at + 4 * LANES, load(sums, at + 4 * LANES) + share * mark(values))
+                at += 5 * LANES
+
+
+@kernel
+def centre_moments(sums: Floats, largest: float, planes: Floats) -> tuple[bool, bool]:
+    """Write the first four planes of `merge_moments` from the sums of `add_moments`. Returns whether
+    centring left enough digits, and whether no mean or deviation can exceed `largest`."""
+    is_precise = is_bounded = True
+    for label in range(planes.shape[1]):
+        for column in range(planes.shape[2]):
+            at = 5 * (label * sums.shape[1] + column // LANES) * LANES + column % LANES
+            count, deviations = item(sums, at + LANES), item(sums, at + 2 * LANES)
+            offset, squares = deviations / count if count > 0 else 0.0, item(sums, at + 3 * LANES)
+            mean, centred = item(sums, at) + offset, squares - offset * deviations
+            planes[0, label, column], planes[1, label, column] = count, mean
+            planes[2, label, column] = 0.0 if centred < 0 else centred
+            planes[3, label, column] = item(sums, at + 4 * LANES)
+            is_precise &= not squares > _TOLERATED_LOSS * max(centred, 0.0)
+            is_bounded &= (abs(mean) <= largest) & (squares <= largest * largest)
+    return is_precise, is_bounded
 
 
 @kernel

@@ -10,13 +10,16 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.jit import helper, kernel
-from tallybayes.kernels.primitives import peek, prefetch_address, put, shift_down
+from tallybayes.kernels.primitives import LANES, lanes_of, peek, prefetch_address, put, shift_down, store
 from tallybayes.kernels.strings import BLANK_KEY, MISSING_KEY
 
 NUMBER_DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u4", "u2", "u1", "?"))
 _FLOAT64, _FLOAT32, _INT64, _FIRST_UNSIGNED = 0, 1, 2, 6
 
-_NARROW, _COLUMNS_AHEAD = 64, 8
+# A column's address, stride, dtype and the bits of a word that its cells leave unused.
+Cells = tuple[int, int, int, int]
+
+_NARROW, _COLUMNS_AHEAD = 64, 16
 # Steps of the golden ratio and of the square root of 2 spread small whole numbers with hardly a collision.
 _KEY_STEP, _COLUMN_STEP = np.int64(-0x61C8864680B583EB), np.int64(0x6A09E667F3BCC909)
 # Thousands of equal steps would fall in line with those of the keys, so the step changes now and then.
@@ -46,31 +49,69 @@ def _fetch_ahead(layout: Ints, row: int, n_rows: int, column: int) -> None:
         row, column = row + n_rows, column - len(layout)
     address, stride = layout[column, 0] + row * layout[column, 1], layout[column, 1]
     if stride <= 8:
-        for offset in range(0, n_rows * stride, 64):
+        for offset in range(0, n_rows * stride + 56, 64):
             prefetch_address(address + offset)
     else:  # the columns of a matrix in C order share their cache lines, and each fetches its part
         for offset in range(column & 7, n_rows, 8):
             prefetch_address(address + offset * stride)
 
 
+@helper
+def _cells_of(layout: Ints, column: int, start: int) -> Cells:
+    stride = layout[column, 1]
+    return layout[column, 0] + start * stride, stride, layout[column, 2], 64 - 8 * layout[column, 3]
+
+
+@helper
+def _number_at(cells: Cells, row: int, dtype: int) -> Any:
+    address = cells[0] + row * cells[1]
+    if dtype == _FLOAT64:
+        return peek(address, np.float64)
+    if dtype == _FLOAT32:
+        return np.float64(peek(address, np.float32))
+    return np.float64(
+        peek(address, np.int64) if dtype == _INT64 else _integer_at(address, cells[2], cells[3])
+    )
+
+
+@helper
+def _copy_four(layout: Ints, column: int, top: int, height: int, dtype: int, at: int, block: Floats) -> None:
+    """Four columns of one `dtype` at once, as stores cost more than loads."""
+    a, b = _cells_of(layout, column, top), _cells_of(layout, column + 1, top)
+    c, d = _cells_of(layout, column + 2, top), _cells_of(layout, column + 3, top)
+    for row in range(height):
+        four = lanes_of(
+            _number_at(a, row, dtype),
+            _number_at(b, row, dtype),
+            _number_at(c, row, dtype),
+            _number_at(d, row, dtype),
+        )
+        store(block, at + row * block.shape[1], four)
+
+
 @kernel
 def gather_numbers(layout: Ints, start: int, block: Floats) -> None:
     n_rows, width = block.shape
     for first in range(0, n_rows, _tile_rows(width)):
-        last = min(first + _tile_rows(width), n_rows)
-        for column in range(width):
-            stride, dtype, unused_bits = layout[column, 1], layout[column, 2], 64 - 8 * layout[column, 3]
-            base = layout[column, 0] + start * stride
-            _fetch_ahead(layout, start + first, last - first, column)
-            if dtype == _FLOAT64:
-                for row in range(first, last):
-                    put(block, row * width + column, peek(base + row * stride, np.float64))
-            elif dtype == _FLOAT32:
-                for row in range(first, last):
-                    put(block, row * width + column, peek(base + row * stride, np.float32))
+        top, height, column = start + first, min(_tile_rows(width), n_rows - first), 0
+        while column < width:
+            at, dtype, run = first * width + column, layout[column, 2], 0
+            while run < min(LANES, width - column) and layout[column + run, 2] == dtype:
+                _fetch_ahead(layout, top, height, column + run)
+                run += 1
+            # A constant dtype takes the choice out of the loop.
+            if run == LANES and dtype == _FLOAT64:
+                _copy_four(layout, column, top, height, _FLOAT64, at, block)
+            elif run == LANES and dtype == _FLOAT32:
+                _copy_four(layout, column, top, height, _FLOAT32, at, block)
+            elif run == LANES:
+                _copy_four(layout, column, top, height, dtype, at, block)
             else:
-                for row in range(first, last):
-                    put(block, row * width + column, _integer_at(base + row * stride, dtype, unused_bits))
+                for offset in range(run):
+                    cells = _cells_of(layout, column + offset, top)
+                    for row in range(height):
+                        put(block, at + offset + row * width, _number_at(cells, row, dtype))
+            column += run
 
 
 @helper

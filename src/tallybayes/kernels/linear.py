@@ -18,7 +18,19 @@ from tallybayes.kernels.cells import (
     no_extent,
 )
 from tallybayes.kernels.jit import Input, helper, kernel
-from tallybayes.kernels.primitives import LANES, any_lane, item, load, load_some, prefetch, put, splat, store
+from tallybayes.kernels.primitives import (
+    LANES,
+    Load,
+    any_lane,
+    item,
+    load,
+    load_some,
+    load_two,
+    prefetch,
+    put,
+    splat,
+    store,
+)
 from tallybayes.kernels.scoring import Four, four_rows, load_four, store_four
 
 # The most columns that the rows of a dense block take at a time.
@@ -59,33 +71,14 @@ def _read_counts(
 
 
 @helper
-def _add_two_lanes(
-    counts: Floats, used: Ints, n_used: int, slopes: Floats, rows: Four, lane: int, scores: Floats
+def _add_dense(
+    read: Load, counts: Floats, used: Ints, n_used: int, slopes: Floats, rows: Four, lane: int, scores: Floats
 ) -> None:
-    a, b, c, d = load_four(scores, rows, lane)
-    e, f, g, h = load_four(scores, rows, lane + LANES)
+    a, b, c, d = load_four(read, scores, rows, lane)
     for index in range(n_used):
         at = item(used, index) * slopes.shape[1] + lane
         for step in range(LANES):
-            low, high, cell = load(slopes, at), load(slopes, at + LANES), 4 * LANES * index + step
-            a, e = a + low * item(counts, cell), e + high * item(counts, cell)
-            b, f = b + low * item(counts, cell + LANES), f + high * item(counts, cell + LANES)
-            c, g = c + low * item(counts, cell + 2 * LANES), g + high * item(counts, cell + 2 * LANES)
-            d, h = d + low * item(counts, cell + 3 * LANES), h + high * item(counts, cell + 3 * LANES)
-            at += slopes.shape[1]
-    store_four(scores, rows, lane, a, b, c, d)
-    store_four(scores, rows, lane + LANES, e, f, g, h)
-
-
-@helper
-def _add_one_lane(
-    counts: Floats, used: Ints, n_used: int, slopes: Floats, rows: Four, lane: int, scores: Floats
-) -> None:
-    a, b, c, d = load_four(scores, rows, lane)
-    for index in range(n_used):
-        at = item(used, index) * slopes.shape[1] + lane
-        for step in range(LANES):
-            slope, cell = load(slopes, at), 4 * LANES * index + step
+            slope, cell = read(slopes, at), 4 * LANES * index + step
             a, b = a + slope * item(counts, cell), b + slope * item(counts, cell + LANES)
             c, d = c + slope * item(counts, cell + 2 * LANES), d + slope * item(counts, cell + 3 * LANES)
             at += slopes.shape[1]
@@ -115,9 +108,29 @@ def add_linear(
                     for column in range(left, right):
                         _settle_cell(item(block, row * width + column), rule, column, offsets, row, scores)
             for lane in range(0, stride - LANES, 2 * LANES):
-                _add_two_lanes(counts, used, n_used, slopes, rows, lane, scores)
+                _add_dense(load_two, counts, used, n_used, slopes, rows, lane, scores)
             if stride & LANES:
-                _add_one_lane(counts, used, n_used, slopes, rows, stride - LANES, scores)
+                _add_dense(load, counts, used, n_used, slopes, rows, stride - LANES, scores)
+
+
+@helper
+def _add_sparse(
+    read: Load,
+    columns: Ints,
+    counts: Floats,
+    entries: tuple[int, int],
+    slopes: Floats,
+    row: int,
+    lane: int,
+    scores: Floats,
+) -> None:
+    stride, last = scores.shape[1], len(columns) - 1
+    total = read(scores, row * stride + lane)
+    for entry in range(entries[0], entries[1]):
+        if slopes.size > 4 * _CACHED_SLOPES:
+            prefetch(slopes, np.int64(item(columns, min(entry + 24, last))) * stride + lane)
+        total = total + read(slopes, np.int64(item(columns, entry)) * stride + lane) * item(counts, entry)
+    store(scores, row * stride + lane, total)
 
 
 @kernel
@@ -132,7 +145,7 @@ def add_sparse_linear(
     scores: Floats,
 ) -> None:
     """`add_linear` for compressed rows. `counts` is room for the values, up to whole lanes."""
-    (n_rows, stride), last = scores.shape, len(columns) - 1
+    n_rows, stride = scores.shape
     extent, outside = no_extent(), False
     for entry in range(0, len(values), LANES):
         some = load_some(values, entry, len(values) - entry)
@@ -143,30 +156,16 @@ def add_sparse_linear(
     if outside:
         scores[0, 0] = np.nan
         return
-    is_odd, is_cached = may_be_odd(extent, rule), slopes.size <= 2 * _CACHED_SLOPES
+    is_odd = may_be_odd(extent, rule)
     for row in range(n_rows):
         begin, end = item(starts, row), item(starts, row + 1)
         if is_odd:
             for entry in range(begin, end):
                 _settle_cell(item(values, entry), rule, item(columns, entry), offsets, row, scores)
         for lane in range(0, stride - LANES, 2 * LANES):
-            at = row * stride + lane
-            low, high = load(scores, at), load(scores, at + LANES)
-            for entry in range(begin, end):
-                if not is_cached:
-                    prefetch(slopes, np.int64(item(columns, min(entry + 24, last))) * stride + lane + LANES)
-                line, count = np.int64(item(columns, entry)) * stride + lane, item(counts, entry)
-                low, high = low + load(slopes, line) * count, high + load(slopes, line + LANES) * count
-            store(scores, at, low)
-            store(scores, at + LANES, high)
+            _add_sparse(load_two, columns, counts, (begin, end), slopes, row, lane, scores)
         if stride & LANES:
-            lane = stride - LANES
-            low = load(scores, row * stride + lane)
-            for entry in range(begin, end):
-                if not is_cached:
-                    prefetch(slopes, np.int64(item(columns, min(entry + 24, last))) * stride + lane)
-                low = low + load(slopes, np.int64(item(columns, entry)) * stride + lane) * item(counts, entry)
-            store(scores, row * stride + lane, low)
+            _add_sparse(load, columns, counts, (begin, end), slopes, row, stride - LANES, scores)
 
 
 @kernel

@@ -17,10 +17,10 @@ _I32, _I64, _I128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
 
 
 class LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, element: Any, machine_element: Any) -> None:
+    def __init__(self, element: Any, machine_element: Any, count: int = LANES) -> None:
         self.element = element
-        self.machine_type = ir.VectorType(machine_element, LANES)
-        super().__init__(name=f"Lanes[{element}]")
+        self.machine_type = ir.VectorType(machine_element, count)
+        super().__init__(name=f"Lanes[{count} {element}]")
 
 
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
@@ -30,6 +30,7 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 register_model(LanesType)(_LanesModel)
 FLOATS = LanesType(types.float64, ir.DoubleType())
+TWO_FLOATS = LanesType(types.float64, ir.DoubleType(), 2 * LANES)
 BITS = LanesType(types.uint64, _I64)
 MASK = LanesType(types.boolean, ir.IntType(1))
 
@@ -47,7 +48,7 @@ class _Call:
         if isinstance(self.types[index], LanesType):
             return self.values[index]
         first = self.builder.insert_element(to.machine_type(None), self.cast(index, to.element), _I32(0))
-        return self.builder.shuffle_vector(first, first, ir.VectorType(_I32, LANES)(None))
+        return self.builder.shuffle_vector(first, first, ir.VectorType(_I32, to.machine_type.count)(None))
 
     def pointer(self, to: Any = None) -> Any:
         """The element that the first two arguments, an array and a position, name."""
@@ -97,7 +98,9 @@ def _define_operator(function: Any, result: Any, emit: Callable[[Any, LanesType,
 
 def _arithmetic(function: Any, instruction: str) -> None:
     def emit(builder: Any, kind: LanesType, left: Any, right: Any) -> Any:
-        return getattr(builder, "f" + instruction if kind == FLOATS else instruction)(left, right)
+        return getattr(builder, "f" + instruction if kind.element == types.float64 else instruction)(
+            left, right
+        )
 
     _define_operator(function, _lanes_among, emit)
 
@@ -132,6 +135,11 @@ def _load(call: _Call) -> Any:
     return call.builder.load(call.pointer(FLOATS.machine_type), align=8)
 
 
+@_lowers(primitives.load_two, TWO_FLOATS)
+def _load_two(call: _Call) -> Any:
+    return call.builder.load(call.pointer(TWO_FLOATS.machine_type), align=8)
+
+
 @_lowers(primitives.load_some, FLOATS)
 def _load_some(call: _Call) -> Any:
     kind = FLOATS.machine_type
@@ -141,7 +149,7 @@ def _load_some(call: _Call) -> Any:
 
 @_lowers(primitives.store, types.void)
 def _store(call: _Call) -> None:
-    call.builder.store(call.values[2], call.pointer(FLOATS.machine_type), align=8)
+    call.builder.store(call.values[2], call.pointer(call.types[2].machine_type), align=8)
 
 
 @_lowers(primitives.store_some, types.void)
@@ -163,6 +171,14 @@ def _put(call: _Call) -> None:
 @_lowers(primitives.splat, FLOATS)
 def _splat(call: _Call) -> Any:
     return call.lanes(0, FLOATS)
+
+
+@_lowers(primitives.lanes_of, FLOATS)
+def _lanes_of(call: _Call) -> Any:
+    lanes = FLOATS.machine_type(None)
+    for index in range(LANES):
+        lanes = call.builder.insert_element(lanes, call.cast(index, types.float64), _I32(index))
+    return lanes
 
 
 @_lowers(primitives.keep, FLOATS)

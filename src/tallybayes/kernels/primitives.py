@@ -5,6 +5,7 @@ is LANES numbers that arithmetic and comparisons treat at once. Positions count 
 """
 
 import ctypes
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,8 @@ from tallybayes.arrays import Array
 LANES = 4
 
 Lanes: TypeAlias = Any
+# `load` or `load_two`.
+Load: TypeAlias = Callable[[Array, int], Lanes]
 
 
 def padded(count: int) -> int:
@@ -25,6 +28,11 @@ def load(array: Array, position: int) -> Lanes:
     return array.flat[position : position + LANES]
 
 
+def load_two(array: Array, position: int) -> Lanes:
+    """Twice as many numbers as `load`, for arithmetic and `store`: one register under AVX-512, else two."""
+    return array.flat[position : position + 2 * LANES]
+
+
 def load_some(array: Array, position: int, count: int) -> Lanes:
     """Like `load`, but reads at most `count` numbers; the other lanes are 0."""
     lanes = np.zeros(LANES)
@@ -33,7 +41,7 @@ def load_some(array: Array, position: int, count: int) -> Lanes:
 
 
 def store(array: Array, position: int, lanes: Lanes) -> None:
-    array.flat[position : position + LANES] = lanes
+    array.flat[position : position + len(lanes)] = lanes
 
 
 def store_some(array: Array, position: int, count: int, lanes: Lanes) -> None:
@@ -51,6 +59,10 @@ def put(array: Array, position: int, value: Any) -> None:
 
 def splat(value: float) -> Lanes:
     return np.full(LANES, value, dtype=np.float64)
+
+
+def lanes_of(a: float, b: float, c: float, d: float) -> Lanes:
+    return np.array([a, b, c, d], np.float64)
 
 
 def keep(mask: Lanes, lanes: Lanes) -> Lanes:

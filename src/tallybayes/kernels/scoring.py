@@ -11,13 +11,13 @@ from tallybayes.kernels.jit import Input, helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
     Lanes,
+    Load,
     any_lane,
     choose,
     item,
     load,
     prefetch,
     put,
-    splat,
     store,
 )
 
@@ -37,12 +37,12 @@ def four_rows(first: int, n_rows: int, width: int) -> Four:
 
 
 @helper
-def load_four(scores: Floats, rows: Four, lane: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def load_four(read: Load, scores: Floats, rows: Four, lane: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     return (
-        load(scores, rows[0] + lane),
-        load(scores, rows[1] + lane),
-        load(scores, rows[2] + lane),
-        load(scores, rows[3] + lane),
+        read(scores, rows[0] + lane),
+        read(scores, rows[1] + lane),
+        read(scores, rows[2] + lane),
+        read(scores, rows[3] + lane),
     )
 
 
@@ -69,7 +69,9 @@ def _square(value: float, mean: Lanes, scale: Lanes) -> Lanes:
 
 @helper
 def _square_or_peak(value: float, mean: Lanes, scale: Lanes, peak: Lanes) -> Lanes:
-    return choose(splat(value) == value, _square(value, mean, scale), peak)
+    # A test of `value` itself would become a branch, which gaps make unpredictable.
+    gap = value - mean
+    return choose(gap == gap, _square(value, mean, scale), peak)
 
 
 @kernel
@@ -83,7 +85,7 @@ def add_quadratic(block: Input, curves: Floats, scores: Floats) -> None:
         for ahead in range((first + 8) * width, (first + 12) * width, 8):
             prefetch(block, ahead)
         for lane in range(0, scores.shape[1], LANES):
-            a, b, c, d = load_four(scores, rows, lane)
+            a, b, c, d = load_four(load, scores, rows, lane)
             if not has_gaps:
                 at = 3 * lane * width
                 for column in range(width):
@@ -95,7 +97,7 @@ def add_quadratic(block: Input, curves: Floats, scores: Floats) -> None:
                     at += 3 * LANES
                 has_gaps = any_lane((a != a) | (b != b) | (c != c) | (d != d))
             if has_gaps:
-                a, b, c, d = load_four(scores, rows, lane)
+                a, b, c, d = load_four(load, scores, rows, lane)
                 at = 3 * lane * width
                 for column in range(width):
                     mean, scale, peak = (
@@ -118,7 +120,7 @@ def add_lookup(codes: Input, table: Floats, scores: Floats) -> None:
     for first in range(0, n_rows, 4):
         cells, rows = four_rows(first, n_rows, width), four_rows(first, n_rows, scores.shape[1])
         for lane in range(0, stride, LANES):
-            a, b, c, d = load_four(scores, rows, lane)
+            a, b, c, d = load_four(load, scores, rows, lane)
             for column in range(width):
                 a = a + load(table, item(codes, cells[0] + column) * stride + lane)
                 b = b + load(table, item(codes, cells[1] + column) * stride + lane)

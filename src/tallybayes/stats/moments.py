@@ -12,7 +12,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.errors import TallyBayesError
-from tallybayes.kernels.counting import MARK_MULTIPLIER, add_moments, merge_moments
+from tallybayes.kernels.counting import MARK_MULTIPLIER, add_moments, centre_moments, merge_moments
 from tallybayes.kernels.primitives import LANES, padded
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
 from tallybayes.tables.batch import Batch
@@ -24,8 +24,6 @@ _ROUNDING = 8 * _EPSILON
 _SQUARABLE = Domain(
     -1e150, 1e150, "Values beyond 1e150 have no variance that a float can hold; rescale the column."
 )
-# Summing about a poor centre costs digits; past this factor the rows are summed again about their mean.
-_TOLERATED_LOSS = 1e4
 # `forget` must leave a variance right to this share.
 _VARIANCE_TOLERANCE = 1e-6
 
@@ -49,13 +47,10 @@ class Moments(Stats):
                 first_block[row - labels.start] if in_first_block else batch.numbers(row, row + 1)[0]
             )
         centres[np.isnan(centres)] = 0
-        with np.errstate(all="ignore"):
-            planes, uncentred = _sum_about(centres, batch, labels, step)
-            if (uncentred > _TOLERATED_LOSS * planes[SQUARES]).any():
-                planes, uncentred = _sum_about(planes[MEAN], batch, labels, step)
-        if not (
-            np.abs(planes[MEAN]).max() <= _SQUARABLE.highest and uncentred.max() <= _SQUARABLE.highest**2
-        ):
+        planes, is_precise, is_bounded = _sum_about(centres, batch, labels, step)
+        if not is_precise:
+            planes, _, is_bounded = _sum_about(planes[MEAN], batch, labels, step)
+        if not is_bounded:
             for start, stop, codes, _ in labels.blocks(step):
                 _SQUARABLE.check(batch, start, batch.numbers(start, stop), codes)
             if not np.isfinite(planes).all():
@@ -100,8 +95,8 @@ def is_constant(planes: Floats) -> Array:
     return np.asarray(planes[SQUARES] <= planes[COUNT] * (4 * _EPSILON * planes[MEAN]) ** 2)
 
 
-def _sum_about(centres: Floats, batch: Batch, labels: SpanLabels, step: int) -> tuple[Floats, Floats]:
-    """The planes, and the squares about `centres` that they were derived from."""
+def _sum_about(centres: Floats, batch: Batch, labels: SpanLabels, step: int) -> tuple[Floats, bool, bool]:
+    """The planes, and what `centre_moments` says of them."""
     n_classes, width = centres.shape
     sums = np.zeros((n_classes, padded(width) // LANES, 5, LANES))
     whole_lanes = np.zeros((n_classes, padded(width)))
@@ -109,12 +104,8 @@ def _sum_about(centres: Floats, batch: Batch, labels: SpanLabels, step: int) -> 
     sums[:, :, 0] = whole_lanes.reshape(n_classes, -1, LANES)
     for start, stop, codes, weights in labels.blocks(step):
         add_moments(batch.numbers(start, stop), codes, weights, sums)
-    _, count, deviations, squares, marks = sums.transpose(2, 0, 1, 3).reshape(5, n_classes, -1)[..., :width]
-    offset = np.where(count > 0, deviations / count, 0.0)
     planes = np.zeros((6, n_classes, width))
-    planes[COUNT], planes[MEAN], planes[MARKS] = count, centres + offset, marks
-    planes[SQUARES] = np.maximum(squares - offset * deviations, 0)
-    return planes, squares
+    return planes, *centre_moments(sums, _SQUARABLE.highest, planes)
 
 
 def _subtract(held: Floats, removed: Floats) -> Floats:

@@ -12,7 +12,7 @@ from tallybayes.kernels.gather import NUMBER_DTYPES
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column, NumberColumn
 from tallybayes.tables.frame import Frame
-from tallybayes.tables.layout import from_row, gathered
+from tallybayes.tables.layout import first_cells, from_row, gathered
 from tallybayes.tables.values import Kind, Name
 
 # Arrow's letters for NUMBER_DTYPES, but for the last: it packs booleans as bits.
@@ -59,6 +59,13 @@ class _NumberFrame(Frame):
 
     def keys(self, start: int, stop: int) -> tuple[Ints, object]:
         return from_row(self.layout, start), self._owner
+
+    def values(self, rows: Ints, columns: Ints) -> list[Any]:
+        values, cells = np.empty(len(rows), object), from_row(self.layout[columns], rows)
+        for dtype in np.unique(cells[:, 2]).tolist():
+            numbers = first_cells(cells[alike := cells[:, 2] == dtype], NUMBER_DTYPES[dtype])
+            values[alike] = np.fromiter(NumberColumn(numbers).values(np.arange(len(numbers))), object)
+        return list(values.tolist())
 
 
 class _MixedFrame(Frame):

@@ -42,12 +42,14 @@ def _from_polars(table: Any) -> Batch:
     def convert(position: int) -> Column:
         return as_column(table.to_series(position))
 
-    if _is_short_and_wide(table) and not any(
-        dtype.is_object() or dtype.is_nested() for dtype in {dtype.base_type() for dtype in table.dtypes}
-    ):
+    if _is_short_and_wide(table) and _is_flat(set(map(type, table.dtypes))):
         # As one series, since a table lines up its chunks in threads that do not survive a fork.
         return arrow_frame(table.to_struct().rechunk(in_place=True), table.columns, convert)
     return Frame(table.columns, table.height, convert)
+
+
+def _is_flat(polars_types: set[Any]) -> bool:
+    return not any(kind.is_object() or kind.is_nested() for kind in polars_types)
 
 
 def _is_short_and_wide(table: Any) -> bool:

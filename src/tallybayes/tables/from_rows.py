@@ -1,5 +1,6 @@
 """Batches from lists of rows or of dicts."""
 
+import io
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -40,14 +41,17 @@ def from_rows(rows: Sequence[Any]) -> Batch:
     if isinstance(first, np.ndarray) and first.dtype.kind in "bif":
         return from_array(np.array(rows))
     if (types := set(map(type, rows[0]))) and types <= {int, float}:
-        with suppress(struct.error):  # some later cell is no number
-            return _packed(rows, "q" if types == {int} else "d")
+        for code in "qd" if types == {int} else "d":
+            with suppress(struct.error):  # some later cell is of another type
+                return _packed(rows, code)
     return _from_cells(rows, len(rows), range(width))
 
 
 def _packed(rows: Sequence[Any], code: str) -> Batch:
     """Rows of plain numbers; `struct` reads them three times as fast as NumPy."""
-    cells = np.frombuffer(b"".join(starmap(struct.Struct(code * len(rows[0])).pack, rows)), code)
+    packed = io.BytesIO()
+    packed.writelines(starmap(struct.Struct(f"{len(rows[0])}{code}").pack, rows))
+    cells = np.frombuffer(packed.getvalue(), code)
     if code == "d" and not is_exact(cells):
         raise struct.error("an integer may have lost digits")
     return Matrix(cells.reshape(len(rows), -1))
