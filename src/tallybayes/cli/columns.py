@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.columns import Column
-from tallybayes.tables.frame import Frame
-from tallybayes.tables.series import as_column
+from tallybayes.tables.from_libraries import from_library
 from tallybayes.tables.values import kind_of
 
 if TYPE_CHECKING:
@@ -18,12 +16,15 @@ if TYPE_CHECKING:
 
 def as_model_batch(frame: "pl.DataFrame", plan: Plan) -> Batch:
     """A frame's columns under the names that the plan has for them."""
+    import polars as pl
 
-    def convert(position: int) -> Column:
-        cells = frame.get_column(plan.flat_names[position], default=None)
-        return as_column([None] * frame.height if cells is None else cells)
-
-    return Frame(plan.columns, frame.height, convert)
+    present = set(frame.columns)
+    blanks = [
+        pl.Series(name).extend_constant(None, frame.height) for name in plan.flat_names if name not in present
+    ]
+    batch = from_library(frame.hstack(blanks)[plan.flat_names], "polars")
+    batch.names = plan.columns
+    return batch
 
 
 def column_kinds(plan: Plan, learning: bool) -> "dict[str, Kind]":
