@@ -300,3 +300,27 @@ def test_interrupt(model):
     process.stdin.write(b"1,a\n" * 500_000)
     process.send_signal(signal.SIGINT)
     assert (process.communicate()[1], process.returncode, Path("new").exists()) == (b"", 130, False)
+
+
+def test_tuning_that_keeps_no_column(command):
+    write("flat.csv", "x,y\n" + "1,a\n1,b\n2,a\n2,b\n" * 5)
+    assert "every column is left out" in command("fit", "flat.csv", "--tune", "-o", "model")[1]
+    assert table_of(command("predict", "model", "flat.csv")[0])["p_a"].to_list() == pytest.approx([0.5] * 20)
+
+
+def test_identifier_with_a_letter(command):
+    keys = [f"11010519900101{row:04}" for row in range(79)] + ["11010519900101007X"]
+    write("people.csv", "身份证号,size,label\n" + "".join(f"{key},{len(key)},{key[-2]}\n" for key in keys))
+    assert "row identifier" in command("fit", "people.csv", "-o", "model")[1]
+    assert [line.split(",")[0] for line in command("predict", "model", "people.csv")[0].split()[1:]] == keys
+
+
+def test_update_says_when_the_weights_are_absent(command):
+    command("fit", write("w.csv", "x,n,y\na,3,p\nb,2,q\n"), "--weight", "n", "-o", "model")
+    assert "each row counts once" in command("update", "model", write("more.csv", "x,y\na,p\n"))[1]
+
+
+def test_model_is_not_written_to_a_file_named_dash(command, data):
+    with pytest.raises(SystemExit):
+        command("fit", data, "-o", "-")
+    assert not Path("-").exists()

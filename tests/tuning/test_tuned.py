@@ -244,3 +244,9 @@ def test_seed_from_a_generator(seed, tmp_path):
     model = tb.TunedNaiveBayes(random_state=seed).fit(TABLE[:200], Y[:200])
     model.save(tmp_path / "model")
     assert (tb.load(tmp_path / "model").predict(TABLE) == model.predict(TABLE)).all()
+
+
+def test_numbers_of_which_only_categories_are_kept():
+    codes = np.arange(90) % 3
+    X = np.c_[codes, np.zeros(90)]
+    assert tb.TunedNaiveBayes(families="categorical").fit(X, codes).score(X, codes) == 1

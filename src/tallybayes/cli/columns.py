@@ -27,10 +27,10 @@ def as_model_batch(frame: "pl.DataFrame", plan: Plan) -> Batch:
     return batch
 
 
-def column_kinds(plan: Plan, learning: bool) -> "dict[str, Kind]":
-    """The type to read each of the model's columns in."""
+def column_kinds(plan: Plan, learning: bool) -> "dict[str, Kind | None]":
+    """The type to read each of the model's columns in; None leaves it to the reader."""
     names = plan.flat_names
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, Kind | None] = {}
     for family, positions in plan.groups:
         for position in positions:
             held = plan.kind(position)
@@ -42,8 +42,13 @@ def column_kinds(plan: Plan, learning: bool) -> "dict[str, Kind]":
                 # In prediction, a word among coded categories is merely one that was never seen.
                 kinds.setdefault(names[position], "number" if learning else "level")
             else:
-                kinds[names[position]] = "text"
+                kinds[names[position]] = None if held == "date" else "text"
     return kinds
+
+
+def target_name(model: Model) -> str:
+    """Empty if the labels had no name."""
+    return "" if model.target is None else str(model.target)
 
 
 def label_kind(model: Model) -> "Kind":

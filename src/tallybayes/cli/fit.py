@@ -1,16 +1,21 @@
 """Learn a model from labelled rows, and say what was decided for each column."""
 
 import argparse
+from collections.abc import Iterator
 
 from tallybayes.cli.console import notice, show
+from tallybayes.cli.options import model_path
 from tallybayes.cli.summary import column_sheet, headline, loss_sheets
 from tallybayes.cli.training import Training, add_training
 from tallybayes.core import modelfile
+from tallybayes.core.model import Model
 from tallybayes.files import check_not_input
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    parser.add_argument(
+        "-o", "--output", required=True, type=model_path, metavar="MODEL", help="the model file to write"
+    )
     add_training(parser)
 
 
@@ -22,6 +27,14 @@ def run(options: argparse.Namespace) -> None:
         modelfile.save(saved, options.output)
         notice(*labelled.notes, training.target_note(labelled), headline(saved.model))
     show([column_sheet(saved.model), *loss_sheets(saved.model)], summary=True)
-    if len(saved.model.tally.classes) == 1 and not options.like:
-        notice("warning: there is only one class, so every prediction will be the same.")
-    notice(f"Saved {options.output}")
+    notice(*(() if options.like else _doubts(saved.model, labelled.n_labelled)), f"Saved {options.output}")
+
+
+def _doubts(model: Model, n_rows: int) -> Iterator[str]:
+    n_classes = len(model.tally.classes)
+    if n_classes == 1:
+        yield "warning: there is only one class, so every prediction will be the same."
+    elif len(model.plan.left_out) == len(model.plan.columns):
+        yield "warning: every column is left out, so every prediction will be the same."
+    elif n_rows >= 20 and n_classes > 0.8 * n_rows:
+        yield f"warning: nearly every row has a class of its own. Is {model.target!r} the target?"

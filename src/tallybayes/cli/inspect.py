@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
+from tallybayes.cli.columns import target_name
 from tallybayes.cli.console import notice, show, show_json
 from tallybayes.cli.options import add_json, add_report
 from tallybayes.cli.summary import column_sheet, headline, loss_sheets
@@ -36,7 +37,7 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         show_json({"estimator": saved.estimator, **_model_json(model, loss)})
     else:
-        title = f"{saved.estimator} for {model.target or 'unnamed labels'}: {headline(model)}"
+        title = f"{saved.estimator} for {target_name(model) or 'unnamed labels'}: {headline(model)}"
         show([column_sheet(model)._replace(title=title), _term_sheet(model), *loss_sheets(model)])
 
 
@@ -47,7 +48,10 @@ def _term_sheet(model: Model) -> Sheet:
     sections = [[["prior", "", "", *(f"{prior:.4g}" for prior in scorer.prior[shown])]]]
     sections += [_term_rows(term, shown) for term in terms]
     header = ["term", "importance", "", *(printable(value_text(model.tally.classes[at]), 20) for at in shown)]
-    notes = ["Importance is the information, in bits, that a term alone carries about the class."]
+    if model.plan.bias is None:
+        notes = ["Importance is the information, in bits, that a term alone carries about the class."]
+    else:
+        notes = ["Importance is the mean evidence, in bits, that a term gives the true class."]
     if len(shown) < len(scorer.prior) or len(terms) == _MOST_TERMS:
         notes.append("The commonest classes and most important terms are shown; --json has them all.")
     return Sheet("", header, sections, notes)

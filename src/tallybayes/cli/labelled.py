@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from tallybayes.cli.columns import as_model_batch, label_kind
-from tallybayes.cli.console import counted
+from tallybayes.cli.columns import as_model_batch, label_kind, target_name
+from tallybayes.cli.console import counted, notice
 from tallybayes.cli.rows import Result, Rows, rows_for
 from tallybayes.core.model import Model
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.files import Kind
+from tallybayes.naming import positional_name
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.convert import as_batch
 from tallybayes.tables.labels import Labels
@@ -117,15 +118,16 @@ def labelled_rows_for(
     model: Model, options: argparse.Namespace, learning: bool = True
 ) -> Iterator[LabelledRows]:
     """Labelled rows for an existing model, whose target and weight columns are the defaults."""
-    target = options.target or (None if model.target in (None, "") else str(model.target))
-    if target is None and model.plan.named:
+    target = options.target or target_name(model)
+    if not target and model.plan.named:
         raise TallyBayesError("The model's labels had no column name. Name the column with --target.")
-    target = target or f"column_{len(model.plan.columns) + 1}"
+    target = target or positional_name(len(model.plan.columns))
     if target in model.plan.flat_names:
         raise TallyBayesError(f"The column {target!r} is an input of the model, so it cannot be the target.")
     weight = options.weight or (None if options.value else model.weight_column)
     kinds: dict[str, Kind] = {target: label_kind(model)} | ({weight: "number"} if weight else {})
     with rows_for(model.plan, options, learning=learning, extra_kinds=kinds) as rows:
         if weight and weight not in rows.columns and not options.weight:
+            notice(f"warning: the data lacks the model's weight column {weight!r}, so each row counts once.")
             weight = None
         yield LabelledRows(rows, target, weight, model)

@@ -4,6 +4,7 @@ import argparse
 
 from tallybayes.cli.console import counted, notice
 from tallybayes.cli.locking import locked
+from tallybayes.cli.options import model_path
 from tallybayes.cli.summary import headline
 from tallybayes.core import modelfile
 from tallybayes.errors import TallyBayesError
@@ -11,7 +12,9 @@ from tallybayes.errors import TallyBayesError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("models", nargs="+", metavar="MODEL")
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    parser.add_argument(
+        "-o", "--output", required=True, type=model_path, metavar="MODEL", help="the model file to write"
+    )
 
 
 def run(options: argparse.Namespace) -> None:

@@ -3,6 +3,12 @@
 import argparse
 
 
+def model_path(text: str) -> str:
+    if text == "-":
+        raise argparse.ArgumentTypeError("a model is written to a file, not to standard output")
+    return text
+
+
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")

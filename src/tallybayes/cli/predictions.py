@@ -10,12 +10,12 @@ import polars as pl
 
 from tallybayes.arrays import Floats
 from tallybayes.cli.classes import class_named, loss_for
-from tallybayes.cli.columns import as_model_batch
+from tallybayes.cli.columns import as_model_batch, target_name
 from tallybayes.cli.unseen import UnseenValues
 from tallybayes.core.decision import REJECTED
 from tallybayes.core.model import Model
 from tallybayes.errors import TallyBayesError
-from tallybayes.explain.wording import value_text
+from tallybayes.export.names import PREDICTION, output_names
 from tallybayes.files import is_typed_output, kept_name
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.values import listed
@@ -47,8 +47,7 @@ class Predictions:
         self._names = [
             *["row"] * self._is_numbered,
             *keep,
-            str(model.target) if options.labels_only and model.target else "prediction",
-            *(f"p_{value_text(label)}" for label in classes if self._has_probabilities),
+            *(output_names(classes) if self._has_probabilities else [target_name(model) or PREDICTION]),
             *(f"reason_{number + 1}" for number in range(self._n_reasons)),
         ]
         if repeated := [name for name, times in Counter(self._names).items() if times > 1]:

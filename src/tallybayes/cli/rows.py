@@ -9,10 +9,11 @@ from typing import TypeVar
 import polars as pl
 
 from tallybayes.cli.columns import column_kinds
-from tallybayes.cli.console import with_progress
+from tallybayes.cli.console import notice, with_progress
 from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.files import Kind, ReadOptions, Table, frame_from_values, kept_name, open_table, read_lines
+from tallybayes.naming import POSITIONAL_NAME, positional_name
 from tallybayes.tables.values import listed
 
 Result = TypeVar("Result")
@@ -84,6 +85,8 @@ def rows_for(
             options.data, reading, kinds=kinds, columns=columns, keep=keep, typed_keep=typed_keep
         ) as table:
             _require(needed, table.columns, options.data[0])
+            if not plan.named:
+                _check_width(plan, set(table.columns) - {*kinds, *keep}, options.data[0])
             yield Rows.of(table)
 
 
@@ -94,6 +97,19 @@ def _require(needed: Iterable[str], columns: Sequence[str], file_name: str) -> N
             f"{file_name} lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, which the model needs. "
             f"Its columns are {listed(columns, 30)}. "
             "Add what is absent (cells may be blank), or check --header and --separator."
+        )
+
+
+def _check_width(plan: Plan, unused: set[str], file_name: str) -> None:
+    """An array's columns are known by position alone, so a spare one may have shifted them all."""
+    width = len(plan.columns)
+    spare = set(filter(POSITIONAL_NAME.fullmatch, unused)) - set(plan.flat_names)
+    if spare == {positional_name(width)}:
+        notice(f"warning: the last column of {file_name} is taken for the label, and passed over.")
+    elif spare:
+        raise TallyBayesError(
+            f"{file_name} has more columns than the {width:,} that the model was fitted on and a label. "
+            f"Remove the others, or name those at the end with --keep: {listed(sorted(spare))}."
         )
 
 

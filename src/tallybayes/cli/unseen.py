@@ -25,7 +25,7 @@ class UnseenValues:
 
     def look_at(self, frame: pl.DataFrame) -> None:
         plan = self._scorer.plan
-        sample = spread_rows(frame, max(100, _SAMPLED_CELLS // frame.width))
+        sample = spread_rows(frame, max(100, _SAMPLED_CELLS // max(1, frame.width)))
         self._n_rows += sample.height
         parts, unseen = plan.bind(as_model_batch(sample, plan)), dict[int, list[Any]]()
         for group, estimate, part in zip(plan.groups, self._scorer.estimates, parts, strict=True):

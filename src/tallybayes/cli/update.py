@@ -7,7 +7,7 @@ import numpy as np
 from tallybayes.cli.console import counted, notice
 from tallybayes.cli.labelled import LabelledRows, Part, labelled_rows_for
 from tallybayes.cli.locking import locked
-from tallybayes.cli.options import add_cases, add_labels, count
+from tallybayes.cli.options import add_cases, add_labels, count, model_path
 from tallybayes.cli.summary import headline
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
@@ -16,7 +16,9 @@ from tallybayes.tables.values import listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="MODEL", help="write here, and leave the model as it is")
+    parser.add_argument(
+        "-o", "--output", type=model_path, metavar="MODEL", help="write here, and leave the model as it is"
+    )
     parser.add_argument("--forget", action="store_true", help="take back rows that were learned")
     parser.add_argument("--times", type=count, default=1, metavar="N", help="count each row N times")
     add_labels(parser, "the model's")
@@ -42,7 +44,7 @@ def run(options: argparse.Namespace) -> None:
                 lines = [f"Learned {rows}; {n_wrong:,} of them still predicted otherwise."]
             modelfile.save(saved, output)
             if new := [label for label in model.tally.classes if label not in known]:
-                lines.append(f"New to the model: the class {listed(new)}.")
+                lines.append(f"New to the model: the class{'es' * (len(new) > 1)} {listed(new)}.")
             notice(*labelled.notes, *lines, f"Saved {output}: {headline(model)}")
 
 

@@ -13,6 +13,7 @@ from tallybayes.core.plan import IGNORE, Group, Plan, Reason
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import FAMILIES, Bernoulli, Categorical, Family, Gaussian, Multinomial, Text
 from tallybayes.families.text import GIVEN
+from tallybayes.naming import KEY_NAME, POSITIONAL_NAME, ROW_NUMBER_NAME, is_key_name
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column
 from tallybayes.tables.from_arrays import DOCUMENT_COLUMN
@@ -20,16 +21,7 @@ from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.values import Kind, Name, listed, quoted
 from tallybayes.text.prose import is_prose
 
-_ROW_NUMBER_NAME = re.compile(
-    r"|#|id|uuid|guid|index|no\.|row[ _.]?(id|no|num|number|names?)|unnamed: ?0(\.\d+)?|__index_level_\d+__"
-    r"|编号|編號|序号|序號|行号",
-    re.IGNORECASE,
-)
-_KEY_NAME = re.compile(
-    r".*([a-z]I[Dd]|(?i:[^a-z](id|uuid|guid))|编号|編號|序号|序號|学号|工号|单号|卡号|账号|证号|手机号)"
-    r"|(?i:id[ _.].+|(user|customer|client|passenger|patient|student|employee|member|order|record|item)id)"
-)
-_MADE_UP_NAME = re.compile(r"column_\d+|Unnamed: \d+")
+_MADE_UP_NAME = re.compile(rf"{POSITIONAL_NAME.pattern}|Unnamed: \d+")
 _DATE = re.compile(r"(\d{4}[-/年]\d\d?[-/月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d\d?:\d\d.*)?")
 
 _SAMPLE = 500
@@ -76,7 +68,7 @@ def _plain_numbers(batch: Batch) -> Flags:
         return np.full(len(batch.names), bool(batch.uniform_kind))
     names = [str(name).strip() for name in batch.names]
     suspect: Flags = np.isnan(batch.numbers(0, 1)[0])
-    for pattern in (_ROW_NUMBER_NAME, _KEY_NAME, _MADE_UP_NAME)[
+    for pattern in (ROW_NUMBER_NAME, KEY_NAME, _MADE_UP_NAME)[
         : 2 if _MADE_UP_NAME.fullmatch(names[0]) else 3
     ]:
         suspect |= np.fromiter(map(pattern.fullmatch, names), bool, len(names))
@@ -115,7 +107,7 @@ def guess_family(batch: Batch, position: int) -> Family | Reason:
         return Text()
     if column.kind in ("date", "other") and not column.declared_categorical:
         return "date" if column.kind == "date" else "unreadable type"
-    if _is_key_name(name) and (choice := _for_key(str(name), column)):
+    if is_key_name(name) and (choice := _for_key(str(name), column)):
         return choice
     if column.declared_categorical:
         return Categorical()
@@ -140,12 +132,6 @@ def _for_numbers(batch: Batch, kind: Kind) -> Family:
     return Bernoulli() if kind == "boolean" else Gaussian()
 
 
-def _is_key_name(name: Name) -> bool:
-    return isinstance(name, str) and bool(
-        _ROW_NUMBER_NAME.fullmatch(name.strip()) or _KEY_NAME.fullmatch(name.strip())
-    )
-
-
 def _for_key(name: str, column: Column) -> Family | Reason | None:
     """A column named like a key identifies rows, unless it is a measurement or has few values."""
     values = column.sample(_SAMPLE)
@@ -153,7 +139,7 @@ def _for_key(name: str, column: Column) -> Family | Reason | None:
         isinstance(value, float) and not value.is_integer() for value in values
     ):
         return None
-    if _ROW_NUMBER_NAME.fullmatch(name.strip()) or len(set(values)) > min(len(values) / 2, _SAMPLE / 5):
+    if ROW_NUMBER_NAME.fullmatch(name.strip()) or len(set(values)) > min(len(values) / 2, _SAMPLE / 5):
         return "identifier"
     return Categorical()
 

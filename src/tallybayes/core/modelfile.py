@@ -81,6 +81,8 @@ def load(path: str | os.PathLike[str]) -> Saved:
         document = json.loads(body.readline())
         arrays = [np.load(body, allow_pickle=False) for _ in range(document.pop("arrays"))]
         return _restore({name: _decode(value, arrays) for name, value in document.items()})
+    except ModelFileError:
+        raise
     except (LookupError, TypeError, ValueError, AttributeError, EOFError) as error:
         raise damaged from error
 
@@ -188,6 +190,10 @@ def _decode(value: Any, arrays: list[Array]) -> Any:
             return tuple(content)
         case "range":
             return range(*content)
+        case "family" if content[0] not in STORED_FAMILIES:
+            raise ModelFileError(
+                f"This release lacks the model's family {quoted(content[0])}. Upgrade tallybayes."
+            )
         case "family":
             return STORED_FAMILIES[content[0]](**content[1])
         case "bytes":

@@ -10,6 +10,7 @@ import numpy as np
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Family
 from tallybayes.families.categorical import Categorical
+from tallybayes.naming import positional_name
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column, ObjectColumn
 from tallybayes.tables.convert import as_batch
@@ -60,7 +61,11 @@ class Plan:
     @cached_property
     def flat_names(self) -> list[str]:
         """What files and databases call the columns; an array's are those of a file with no header."""
-        return [str(name) if self.named else f"column_{at + 1}" for at, name in enumerate(self.columns)]
+        return [str(name) if self.named else positional_name(at) for at, name in enumerate(self.columns)]
+
+    def term_name(self, position: int) -> str:
+        """What explanations call a column; an array's are x0, x1 and so on, as in scikit-learn."""
+        return str(self.columns[position]) if self.named else f"x{position}"
 
     def kind(self, position: int) -> Kind:
         return self.kinds[position if len(self.kinds) > 1 else 0]

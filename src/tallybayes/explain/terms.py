@@ -22,11 +22,7 @@ class Term(NamedTuple):
 def column_names(scorer: Scorer, group: int, columns: Iterable[int] | None = None) -> list[str]:
     """The names of a group's columns, or of some of them."""
     plan, positions = scorer.plan, scorer.plan.groups[group].positions
-    prefix = "" if plan.named else "x"
-    return [
-        f"{prefix}{plan.columns[at]}"
-        for at in (positions if columns is None else map(positions.__getitem__, columns))
-    ]
+    return list(map(plan.term_name, positions if columns is None else map(positions.__getitem__, columns)))
 
 
 def item_names(scorer: Scorer, group: int, items: Ints) -> list[str]:

@@ -7,9 +7,11 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.explain.wording import value_text
 from tallybayes.tables.values import quoted
 
+PREDICTION = "prediction"
+
 
 def output_names(classes: Iterable[Any]) -> list[str]:
-    return ["prediction", *(f"p_{value_text(label)}" for label in classes)]
+    return [PREDICTION, *(f"p_{value_text(label)}" for label in classes)]
 
 
 def refuse_collisions(names: Iterable[str], fold: Callable[[str], object], system: str, remedy: str) -> None:

@@ -92,7 +92,7 @@ def parts_of(scorer: Scorer, form: str) -> list[Part]:
     plan = scorer.plan
     if texts := [name for group in plan.groups if group.family.reads_documents for name in plan.names(group)]:
         raise TallyBayesError(
-            f"The column {listed(texts)} is text, which {form} cannot cut into words as tallybayes does. "
+            f"There is text in {listed(texts)}, which {form} cannot cut into words as tallybayes does. "
             "Fit again with the family 'ignore' for it, or score with tallybayes or tallybayes.spark.predict."
         )
     parts = [_part(plan, *pair) for pair in zip(plan.groups, scorer.estimates, strict=True)]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -40,6 +40,8 @@ class Profile(NamedTuple):
 
     labels: Sequence[Any]
     numbers: Floats
+    # How a report draws them: as probabilities, as a mean and a deviation, or as the rate of some event.
+    kind: Literal["chances", "bell", "rate"] = "chances"
 
 
 class Estimate(ABC):

@@ -20,7 +20,7 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
 from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.labels import SpanLabels
-from tallybayes.tables.values import category, other_spelling, plain
+from tallybayes.tables.values import category, category_key, other_spelling, plain
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,11 @@ class CategoricalEstimate(ColumnEstimate):
     def _codes(self) -> dict[tuple[int, Any], int]:
         """The categories for Python to look up, as it must for objects, and does faster for one row."""
         levels = zip(self._categories.columns.tolist(), self._categories.values(), strict=True)
-        return {level: code for code, level in enumerate(levels)}
+        return {(column, category_key(value)): code for code, (column, value) in enumerate(levels)}
 
     def _code_of(self, column: int, value: Any) -> int:
         value = category(value)
-        code = self._codes.get((column, value), NO_LEVEL)
+        code = self._codes.get((column, category_key(value)), NO_LEVEL)
         return code if code or value is None else self._codes.get((column, other_spelling(value)), NO_LEVEL)
 
     @cached_property

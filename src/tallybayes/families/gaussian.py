@@ -71,7 +71,7 @@ class GaussianEstimate(ColumnEstimate):
 
     def profile(self, column: int) -> Profile:
         return Profile(
-            ["mean", "deviation"], np.stack([self.mean[:, column], np.sqrt(self.variance[:, column])])
+            ["mean", "deviation"], np.stack([self.mean[:, column], np.sqrt(self.variance[:, column])]), "bell"
         )
 
     def information(self, prior: Floats, classes: Ints) -> Floats:

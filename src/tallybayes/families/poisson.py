@@ -49,7 +49,7 @@ class PoissonEstimate(CountEstimate, ColumnEstimate):
         )
 
     def profile(self, column: int) -> Profile:
-        return Profile(["rate"], self.rate[None, :, column])
+        return Profile(["rate"], self.rate[None, :, column], "rate")
 
     def information(self, prior: Floats, classes: Ints) -> Floats:
         from scipy.special import gammaln, softmax

@@ -27,7 +27,7 @@ class Converter:
     """Holds the types of a table's columns. Columns are known here by position, as "0", "1" and so on."""
 
     def __init__(
-        self, names: Sequence[str], kinds: Mapping[str, Kind], target: str | None, options: ReadOptions
+        self, names: Sequence[str], kinds: Mapping[str, Kind | None], target: str | None, options: ReadOptions
     ) -> None:
         self._options = options
         self._evidence = {

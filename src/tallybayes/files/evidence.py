@@ -12,6 +12,7 @@ from tallybayes.files.dates import date_readings, date_type
 from tallybayes.files.options import Kind
 from tallybayes.files.source import WARNING
 from tallybayes.files.spelling import NUMBER_LOOKS, Look
+from tallybayes.naming import is_key_name
 
 _REMEMBERED = 200  # distinct values of each look
 _MANY_NUMBERS = 20  # more distinct numbers than a scale of grades would have
@@ -169,6 +170,8 @@ class Evidence:
     def _are_strays(self, stray_looks: set[Look]) -> bool:
         """Whether the words are slips in a column of measurements, rather than codes or grades."""
         if self.is_label or self.is_category:
+            return False
+        if is_key_name(self.name) and not self.proven_mark():
             return False
         words = sum(self.counts[look] for look in stray_looks)
         numbers = self.filled - words - self.counts[Look.MARKER]

@@ -8,6 +8,7 @@ from typing import Literal
 
 from tallybayes.files.names import USUAL_NAMES, folded
 from tallybayes.files.spelling import NUMBER_LOOKS, Look, look_of
+from tallybayes.naming import POSITIONAL_NAME
 
 Row = Sequence[str]
 # "value" is a cell that recurs below, or could; "new" a word above a few others that all recur.
@@ -15,7 +16,7 @@ Vote = Literal["name", "new", "number", "value", "unknown"]
 
 _MAX_TITLE_ROWS = 50
 _VOTING_COLUMNS = 100  # at each end of a wide table
-_NUMBERED = re.compile(r"column_\d+")
+_LONGEST_CHANCE_RUN = 5  # of a row that counts 0, 1, 2 and on
 _UNIT = re.compile(r"[(\[（]\D.{0,15}[)\]）]|-")
 
 
@@ -64,7 +65,8 @@ def is_units(row: Row, body: Sequence[Row]) -> bool:
     return all(look_of(cell) in NUMBER_LOOKS for cell in below)
 
 
-def is_header(first: Row, body: Sequence[Row], names: Collection[str], known: set[str]) -> bool:
+def is_header(first: Row, body: Sequence[Row], names: Collection[str], known: set[str]) -> bool | None:
+    """None if there is no telling."""
     named = {folded(cell): cell for cell in first if folded(cell) in known} if known else {}
     if len(named) > 1 or any(look_of(cell) not in NUMBER_LOOKS for cell in named.values()):
         return True
@@ -76,16 +78,32 @@ def is_header(first: Row, body: Sequence[Row], names: Collection[str], known: se
         for index, cell in enumerate(first)
         if cell and min(index, len(first) - index) <= _VOTING_COLUMNS
     )
-    if names and all(_NUMBERED.fullmatch(name) for name in names):
-        return votes["name"] > votes["value"] + votes["number"]
     numbers = [cell for cell in first if look_of(cell) in NUMBER_LOOKS]
-    if len(numbers) > 2 and numbers == [str(index) for index in range(len(numbers))] and not votes["value"]:
-        return True  # pandas numbers the columns that have no name
+    # pandas numbers the columns that have no name.
+    counts_up = len(numbers) > 1 and numbers == list(map(str, range(len(numbers)))) and not votes["value"]
+    if counts_up and _has_few_whole_numbers(first, body):
+        return True
+    if names and all(map(POSITIONAL_NAME.fullmatch, names)):
+        if counts_up and body:
+            if votes["name"] or len(numbers) > _LONGEST_CHANCE_RUN:
+                return True
+            if len(numbers) > 2 or not first[0]:
+                return None
+        return votes["name"] > votes["value"] + votes["number"]
+    if counts_up and len(numbers) > 2:
+        return True
     # Years and wavelengths make names too, but never the same one twice.
     could_be_names = len(set(numbers)) == len(numbers)
     if votes["name"] + votes["new"] > votes["value"] and could_be_names:
         return votes["name"] > 0 or all(look_of(cell) is Look.WHOLE for cell in numbers)
     return votes["name"] >= votes["value"] + votes["number"]
+
+
+def _has_few_whole_numbers(first: Row, body: Sequence[Row]) -> bool:
+    """Below those of the first row."""
+    pairs = (pair for row in body[:20] for pair in zip(first[:_VOTING_COLUMNS], row, strict=False))
+    are_whole = [look_of(cell) is Look.WHOLE for above, cell in pairs if above.isdecimal() and cell]
+    return sum(are_whole) < len(are_whole) / 2
 
 
 def _vote(cell: str, below: list[str]) -> Vote:

@@ -10,6 +10,7 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.files.header import Row, count_titles, is_header, is_units
 from tallybayes.files.names import folded, names_from
 from tallybayes.files.source import WARNING, Chunk, Request, Source, check_width
+from tallybayes.naming import positional_name
 
 _TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計")
 
@@ -81,6 +82,11 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
     header = request.options.header
     if header is None:
         header = is_header(first, body, request.names, known)
+    if header is None:
+        raise TallyBayesError(
+            f"{file_name} begins with {','.join(first)}, which could be data or pandas' column numbers. "
+            "Pass --header or --no-header."
+        )
     if header:
         names, repeats = names_from(first)
         remarks += repeats
@@ -90,7 +96,7 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
             remarks.append("a row of units below the header skipped")
         return Layout(start + 1, first, names, unnamed, remarks, request.names)
     width = statistics.mode(map(len, [first, *body]))
-    names = [f"column_{number}" for number in range(1, width + 1)]
+    names = list(map(positional_name, range(width)))
     used = max(index + 1 for row in [first, *body] for index, cell in enumerate(row) if cell)
     if request.options.header is None:
         remarks.append("no header (if the first row is one, pass --header)")

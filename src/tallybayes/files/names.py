@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from tallybayes.naming import positional_name
+
 # A cell that holds one of these is taken for a name, whatever stands below it.
 USUAL_NAMES = frozenset(
     {"text", "message", "review", "sentence", "content", "label", "class", "target", "id"}
@@ -25,8 +27,11 @@ def match_names(found: Sequence[str], known: Collection[str]) -> list[str]:
     if len(exact) in (len(found), len(known)):
         return list(found)
     candidates: dict[str, list[str]] = {}
-    for name in set(known) - exact:
+    for name in (unmatched := set(known) - exact):
         candidates.setdefault(folded(name), []).append(name)
+    if "0" in found and "0" not in exact:  # pandas numbers the columns that have no name
+        numbered = ((str(at), positional_name(at)) for at in range(len(found)))
+        candidates |= {number: [name] for number, name in numbered if name in unmatched}
     keys = {name: folded(name) for name in found if name not in exact}
     uses = Counter(keys.values())
     matches = {name: candidates.get(key, []) for name, key in keys.items() if uses[key] == 1}
@@ -35,7 +40,7 @@ def match_names(found: Sequence[str], known: Collection[str]) -> list[str]:
 
 def names_from(header: Sequence[str]) -> tuple[list[str], list[str]]:
     """A distinct name for each cell of a header, and a remark on each repeat."""
-    names = [cell or (f"column_{index + 1}" if index else _INDEX_NAME) for index, cell in enumerate(header)]
+    names = [cell or (positional_name(index) if index else _INDEX_NAME) for index, cell in enumerate(header)]
     taken, copies, remarks = set(names), Counter[str](), []
     for index, name in enumerate(names):
         copies[name] += 1

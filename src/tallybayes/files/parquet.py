@@ -1,5 +1,6 @@
 """Parquet files, alone or as the parts of a folder."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import unquote
@@ -22,10 +23,12 @@ class ParquetSource(Source):
         with self._explained():
             self._scan = pl.scan_parquet(file.path.absolute(), glob=False, hive_partitioning=False)
             schema = self._scan.collect_schema()
+            index = _pandas_index(file)
             self._rows: int = self._scan.select(pl.len()).collect().item()
         check_width(file.name, len(schema))
         self._partitions = {name: value for name, value in _partitions(file).items() if name not in schema}
-        self.columns = [*schema, *self._partitions]
+        # pandas stores its index last, where the target is looked for.
+        self.columns = [*sorted(schema, key=lambda name: name not in index), *self._partitions]
         self.text_columns = set(schema)
 
     def describe(self) -> str:
@@ -48,6 +51,11 @@ class ParquetSource(Source):
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             reason = first_line(error)
             raise TallyBayesError(f"{self.file.name} is a damaged Parquet file ({reason}).") from None
+
+
+def _pandas_index(file: Input) -> list[object]:
+    described = pl.read_parquet_metadata(file.path.absolute()).get("pandas", "{}")
+    return list(json.loads(described).get("index_columns", ()))
 
 
 def _partitions(file: Input) -> dict[str, str | None]:

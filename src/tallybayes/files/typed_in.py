@@ -17,7 +17,7 @@ from tallybayes.files.text import TextFile, lines_of
 
 def frame_from_values(
     pairs: Iterable[str],
-    kinds: Mapping[str, Kind],
+    kinds: Mapping[str, Kind | None],
     options: ReadOptions | None = None,
     *,
     others: Iterable[str] = (),

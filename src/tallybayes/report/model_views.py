@@ -107,9 +107,9 @@ def _card(term: TermView, palette: Palette) -> Card:
         return _with_words(card, term.telling, palette)
     if not labels:
         return card._replace(note="It had no values.")
-    if term.family == "gaussian":
+    if term.profile.kind == "bell":
         return _with_bells(card, numbers[0], numbers[1], palette)
-    if term.family == "poisson":
+    if term.profile.kind == "rate":
         return _with_rates(card, numbers[0], palette)
     if term.omitted:
         rarer = "1 rarer value is" if term.omitted == 1 else f"{term.omitted:,} rarer values are"

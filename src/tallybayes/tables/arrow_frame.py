@@ -51,7 +51,7 @@ class _NumberFrame(Frame):
         if positions == range(len(self.names)):
             return self
         return _NumberFrame(
-            self._names_at(positions), self.n_rows, self.layout[np.asarray(positions)], self._owner
+            self._names_at(positions), self.n_rows, self.layout[np.asarray(positions, np.intp)], self._owner
         )
 
     def numbers(self, start: int, stop: int) -> Floats:

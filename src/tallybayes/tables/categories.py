@@ -14,7 +14,7 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.encoder import Encoder
 from tallybayes.tables.key_table import KeyTable
 from tallybayes.tables.spans import fingerprints
-from tallybayes.tables.values import category, kind_of, plain
+from tallybayes.tables.values import category, category_key, kind_of, plain
 
 # The code of a cell that gives no evidence. It belongs to the value 0 in the column -1.
 NO_LEVEL = 0
@@ -148,7 +148,7 @@ class Categories:
         return np.asarray(cell_hash(keys, columns))
 
     def _key_of(self, value: Any) -> Any:
-        value = category(value)
+        value = category_key(value)
         if isinstance(value, int) and -(2**63) <= value < 2**63:
             return value
         if isinstance(value, float):

@@ -25,7 +25,7 @@ from tallybayes.kernels.grid import (
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import FINITE
 from tallybayes.tables.encoder import Encoder, each
-from tallybayes.tables.values import category, other_spelling, plain
+from tallybayes.tables.values import category, category_key, other_spelling, plain
 
 MISSING_BIN, RARE_BIN = 0, 1
 
@@ -68,7 +68,7 @@ class Grid:
         for row, column_cuts in zip(self._cuts, cuts, strict=True):
             row[: len(column_cuts)] = column_cuts
         self._bins = [
-            {category(value): at for at, value in enumerate(binnings[column], 2)}
+            {category_key(value): at for at, value in enumerate(binnings[column], 2)}
             for column in self.category_columns.tolist()
         ]
         self._nodes = np.concatenate([np.zeros((0, NODE_FIELDS), np.uint16), *trees])
@@ -92,7 +92,9 @@ class Grid:
     def _bin_of(self, index: int, value: Any) -> int:
         """The bin of a plain value in the `index`th categorical column."""
         bins, value = self._bins[index], category(value)
-        return MISSING_BIN if value is None else bins.get(value) or bins.get(other_spelling(value), RARE_BIN)
+        if value is None:
+            return MISSING_BIN
+        return bins.get(category_key(value)) or bins.get(other_spelling(value), RARE_BIN)
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         """A function, for one thread, from a range of rows to their codes: rows by tables."""

@@ -32,7 +32,7 @@ class Matrix(Batch):
     def select(self, positions: Sequence[int]) -> Batch:
         if positions == range(len(self.names)):
             return self
-        return Matrix(self.array, self._names_at(positions), self._source(np.asarray(positions)))
+        return Matrix(self.array, self._names_at(positions), self._source(np.asarray(positions, np.intp)))
 
     def take(self, rows: Ints) -> Batch:
         is_long = self.array.flags.c_contiguous and len(rows) > 4 * self.block_rows()

@@ -54,7 +54,7 @@ class Sparse(Batch):
     def select(self, positions: Sequence[int]) -> Batch:
         if positions == range(len(self.names)):
             return self
-        return Sparse(self.matrix[:, np.asarray(positions)], self._names_at(positions))
+        return Sparse(self.matrix[:, np.asarray(positions, np.intp)], self._names_at(positions))
 
     def take(self, rows: Ints) -> Batch:
         return Sparse(self.matrix[rows], self.names)

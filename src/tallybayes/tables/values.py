@@ -69,6 +69,12 @@ def category(value: Any) -> Any:
     return value.astimezone(datetime.UTC).replace(tzinfo=None) if is_zoned else value
 
 
+def category_key(value: Any) -> Any:
+    """What a category is matched by. pandas holds a day as its midnight, and Polars as a date."""
+    value = category(value)
+    return value.date() if isinstance(value, datetime.datetime) and value.time() == datetime.time() else value
+
+
 def other_spelling(value: Any) -> Any:
     """The number that a text spells, or the text of a number, so that "1" finds the category 1."""
     if not isinstance(value, str):

@@ -59,7 +59,7 @@ class Tuner:
             is_bag = isinstance(group.family, Multinomial | Complement)
             if not is_bag or len(group.positions) <= _NARROW_BAG or _filled_share(part) > _SPARSE_SHARE:
                 return group
-            names = tuple(str(name) if plan.named else f"x{name}" for name in plan.names(group))
+            names = tuple(map(plan.term_name, group.positions))
             return Group(Presence(column_names=names), group.positions)
 
         return replace(plan, groups=tuple(map(redrawn, plan.groups, plan.bind(batch))))

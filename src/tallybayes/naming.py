@@ -1,0 +1,25 @@
+"""What the name of a column says about it, and the names of columns that have none."""
+
+import re
+
+ROW_NUMBER_NAME = re.compile(
+    r"|#|id|uuid|guid|index|no\.|row[ _.]?(id|no|num|number|names?)|unnamed: ?0(\.\d+)?|__index_level_\d+__"
+    r"|编号|編號|序号|序號|行号",
+    re.IGNORECASE,
+)
+KEY_NAME = re.compile(
+    r".*([a-z]I[Dd]|(?i:[^a-z](id|uuid|guid))|编号|編號|序号|序號|学号|工号|单号|卡号|账号|证号|手机号)"
+    r"|(?i:id[ _.].+|(user|customer|client|passenger|patient|student|employee|member|order|record|item)id)"
+)
+POSITIONAL_NAME = re.compile(r"column_\d+")
+
+
+def positional_name(position: int) -> str:
+    """What a file with no header calls a column."""
+    return f"column_{position + 1}"
+
+
+def is_key_name(name: object) -> bool:
+    return isinstance(name, str) and any(
+        pattern.fullmatch(name.strip()) for pattern in (ROW_NUMBER_NAME, KEY_NAME)
+    )
