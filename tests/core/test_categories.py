@@ -114,3 +114,19 @@ def test_a_moment_is_one_category_in_any_time_zone():
     ]
     model = tb.CategoricalNB().fit(pl.DataFrame({"at": moments}), [0, 1])
     assert [model.predict_one({"at": moment}) for moment in moments] == [0, 1]
+
+
+@pytest.mark.parametrize("rivals", [("", 0), (2**61, 1), (0.5, 2**60), (-1, -2)])
+def test_objects_that_python_hashes_alike(rivals):
+    column = [*rivals, *(int(text) for text in ["1000", "2000"] * 99)]
+    y = [0, 1, *[2] * 198]
+    model = tb.NaiveBayes("categorical", priors="uniform").fit({"a": column}, y)
+    alone = [model.predict_proba({"a": [value]})[0] for value in rivals]
+    np.testing.assert_allclose(model.predict_proba({"a": column})[:2], alone)
+    assert alone[1].argmax() == 1
+
+
+def test_long_integer_is_the_float_that_equals_it():
+    always_compile()
+    model = tb.NaiveBayes("categorical").fit({"a": np.array([2**63, 5] * 20, "u8")}, np.arange(40) % 2)
+    assert model.predict_proba({"a": np.array([2.0**63])})[0, 0] > 0.9

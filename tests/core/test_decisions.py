@@ -93,3 +93,17 @@ def test_a_loss_changed_in_place_is_heeded():
     assert model.predict_one(["b"]) == 1
     loss[0][1] = 100
     assert model.predict_one(["b"]) == 0
+
+
+def test_equal_rows_get_equal_risks_wherever_they_stand():
+    model = tb.NaiveBayes().fit(np.random.default_rng(0).normal(size=(200, 3)), np.arange(200) % 50)
+    risks = model.predict_risk(np.full((30_001, 3), np.nan), 1 - np.eye(50))
+    assert (risks == risks[0]).all()
+
+
+@pytest.mark.parametrize("cost", [pd.NA, np.ones(2), 10**400])
+def test_bad_cost_after_a_good_one(cost):
+    model = tb.NaiveBayes().fit(X, Y)
+    model.decide(X, {"a": {"b": 2}})
+    with pytest.raises(tb.TallyBayesError, match="must hold"):
+        model.decide(X, {"a": {"b": cost}})

@@ -102,3 +102,10 @@ def test_workers_do_not_oversubscribe(monkeypatch):
         assert joblib.Parallel(2)(joblib.delayed(thread_count)(None) for _ in range(2)) == [1, 1]
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert (thread_count(None), thread_count(3)) == (1, 3)
+
+
+def test_memory_mapped_text_model_learns_more(tmp_path):
+    documents, y = ["the cat sat", "a dog ran"] * 5000, [0, 1] * 5000
+    joblib.dump(tb.NaiveBayes().fit(documents, y), tmp_path / "model")
+    model = joblib.load(tmp_path / "model", mmap_mode="r").partial_fit(documents, y)
+    assert model.partial_fit(["the bird"], [0]).class_count_.tolist() == [10_001, 10_000]

@@ -110,3 +110,23 @@ def test_moments_across_tiles(hold):
     model = tb.GaussianNB().fit(hold(X), y)
     np.testing.assert_allclose(model.theta_, [np.nanmean(X[y == label], axis=0) for label in range(3)])
     np.testing.assert_allclose(model.var_, [np.nanvar(X[y == label], axis=0) for label in range(3)])
+
+
+@pytest.mark.parametrize("last", ["word", None])
+def test_arrow_dictionaries_that_cannot_be_unified(last):
+    codes, y = pa.array(np.arange(50) % 2, pa.int8()), np.arange(100) % 2
+    words = ([*(f"{letter}{at}" for at in range(100)), last] for letter in "ab")
+    coded = pa.chunked_array([pa.DictionaryArray.from_arrays(codes, some) for some in words])
+    table = pa.table(NUMBERS | {"coded": coded})
+    assert tb.CategoricalNB().fit(table, y).categories_[-1].tolist() == ["a0", "a1", "b0", "b1"]
+
+
+def test_poisson_cell_stored_as_two_entries():
+    model = tb.NaiveBayes("poisson").fit(np.array([[1.0], [2], [5], [6]]), [0, 0, 1, 1])
+    twice = scipy.sparse.csr_matrix(([2.0, 2.0], [0, 0], [0, 2]), (1, 1))
+    np.testing.assert_allclose(model.predict_joint_log_proba(twice), model.predict_joint_log_proba([[4.0]]))
+
+
+def test_empty_column_of_a_short_unnamed_table_waits():
+    model = tb.NaiveBayes().fit(pd.DataFrame({0: np.arange(40), 1: np.nan}), np.arange(40) % 2)
+    assert model.partial_fit(pd.DataFrame([[1.0, "a"], [2.0, "b"]]), [0, 1]).families_[1] == "categorical"

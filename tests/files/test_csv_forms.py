@@ -131,6 +131,7 @@ def test_options_settle_what_is_guessed(save):
         ['"opened here', "plain", 'closed here"'],
     ],
 )
+@pytest.mark.filterwarnings("ignore:quotation marks that would merge rows")
 def test_stray_quotes_lose_no_rows(save, separator, before, cells):
     cells = ["plain"] * before + cells + ["last"]
     content = "".join(f"{'ham' if n % 2 else 'spam'}{separator}{cell}\n" for n, cell in enumerate(cells))

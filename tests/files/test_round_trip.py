@@ -5,6 +5,7 @@ import gzip
 import io
 from unittest import mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -47,6 +48,15 @@ def test_round_trip(tmp_path_factory, rows, separator, line_end, quoting, encodi
     content = written.getvalue().encode(encoding)
     path = tmp_path_factory.getbasetemp() / "round-trip"
     path.write_bytes(gzip.compress(content) if compress else content)
+    # Such a cell can look just like rows with stray quotes.
+    is_doubtful = any({separator, "\n"} <= set(str(cell)) for row in rows for cell in row)
     with mock.patch.object(text, "BLOCK_BYTES", block):
-        table = read_table(path)
+        table = read_table(path, quotes=is_doubtful or None)
     assert (table.columns, table.rows()) == (names, rows)
+
+
+def test_quoted_lines_that_look_like_rows(tmp_path):
+    (path := tmp_path / "rows").write_text('c0;c1\n0;\n1;"x\n0;y"\n')
+    with pytest.warns(UserWarning, match="--quotes"):
+        assert read_table(path).height == 3
+    assert read_table(path, quotes=True).rows() == [(0, None), (1, "x\n0;y")]

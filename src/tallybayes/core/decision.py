@@ -3,13 +3,19 @@
 import math
 import numbers
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
+from tallybayes.families.counts import COUNTS
+from tallybayes.kernels import jit
 from tallybayes.kernels.posterior import choose_least
+from tallybayes.kernels.primitives import padded
+from tallybayes.shapes import Linear
 from tallybayes.tables.values import listed, quoted
 
 REJECTED = -1
@@ -40,7 +46,7 @@ class Classes:
         """Numbers given by position, along axes that follow the classes."""
         try:
             array = np.array(given, np.float64)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise TallyBayesError(f"The {source} must hold numbers, not {quoted(given)}.") from None
         if array.shape != (len(self._all),) * n_dimensions:
             remedy = " Some have no rows now; a dict by class needs only the others." * (
@@ -76,9 +82,10 @@ class Classes:
             return None if given is None else self._array(given, "loss", 2)
         costs = {true: _costs(row) for true, row in given.items()}
         # A serving model brings the same loss with every row.
-        last = self._last_loss
-        if last is None or costs != last[0]:
-            last = self._last_loss = costs, self._loss_matrix(costs)
+        with suppress(TypeError, ValueError):  # a cost that is no number may refuse comparison
+            if (last := self._last_loss) and costs == last[0]:
+                return last[1]
+        last = self._last_loss = costs, self._loss_matrix(costs)
         return last[1]
 
     def _loss_matrix(self, costs: dict[Any, dict[Any, Any]]) -> Floats:
@@ -117,7 +124,18 @@ class Decision:
         self.loss, self.reject_cost = loss, reject_cost
 
     def risks(self, posterior: Floats) -> Floats:
-        return 1 - posterior if self.loss is None else posterior @ self.loss
+        if self.loss is None:
+            return 1 - posterior
+        # Not BLAS, whose rounding depends on a row's place in its block, and so would settle ties by it.
+        jit.expect(posterior.size * len(self.loss) // 16, whole_job=False)
+        risks = np.zeros((len(posterior), padded(len(self.loss))))
+        self._weighing.add(np.ascontiguousarray(posterior, np.float64), risks)
+        return np.ascontiguousarray(risks[:, : len(self.loss)])
+
+    @cached_property
+    def _weighing(self) -> Linear:
+        assert self.loss is not None
+        return Linear(COUNTS, self.loss)
 
     def choose(self, posterior: Floats) -> Ints:
         """Class numbers, or REJECTED."""

@@ -55,9 +55,9 @@ class Explanation:
 
         They favour the class `toward` (by default the one decided on) over its likeliest rival.
         """
-        if n < 0:
-            raise TallyBayesError(f"The number of reasons cannot be negative, got {n}.")
-        return top_reasons(self._evidence, self._contest(toward), n)
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise TallyBayesError(f"The number of reasons must be whole and cannot be negative, got {n!r}.")
+        return top_reasons(self._evidence, self._contest(toward), int(n))
 
     def worked(self, row: int = 0) -> WorkedExample:
         """One row's arithmetic, as plain data."""

@@ -20,7 +20,6 @@ from tallybayes.stats.sums import CountRule, Sums
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.labels import SpanLabels
-from tallybayes.tables.sparse import Sparse
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,6 @@ class Bernoulli(CountFamily):
         if self.binarize is None:
             return CountRule(Domain(0.0, 1.0, "With binarize=None, values must lie from 0 to 1."), math.nan)
         return CountRule(FINITE, float(self.binarize))
-
-    def prepare(self, batch: Batch) -> Batch:
-        return batch.summed() if isinstance(batch, Sparse) else batch
 
     def count(self, batch: Batch, labels: SpanLabels) -> Sums:
         return Sums.of(batch, labels, self.rule, binary=True)

@@ -16,6 +16,7 @@ from tallybayes.stats.sums import Sums
 @dataclass(frozen=True)
 class Complement(CountFamily):
     name = "complement"
+    is_additive = True
 
     def estimate(
         self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tallybayes.arrays import Floats
 from tallybayes.families.base import Estimate, Family
@@ -10,6 +11,7 @@ from tallybayes.stats.sums import CountRule, Sums
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.sparse_block import SparseBlock
 
 # Any count can be scored, but learning must leave room to add them up.
@@ -23,6 +25,11 @@ _SUMMABLE = CountRule(Domain(0.0, 1e150, f"{COUNTS.domain.rule} The largest coun
 class CountFamily(Family):
     stats_type = Sums
     reads_sparse = True
+    # Whether a sparse cell that is stored as several entries may be read one entry at a time.
+    is_additive: ClassVar[bool] = False
+
+    def prepare(self, batch: Batch) -> Batch:
+        return batch.summed() if isinstance(batch, Sparse) and not self.is_additive else batch
 
     def count(self, batch: Batch, labels: SpanLabels) -> Sums:
         return Sums.of(batch, labels, _SUMMABLE)

@@ -17,6 +17,7 @@ from tallybayes.stats.sums import Sums
 @dataclass(frozen=True)
 class Multinomial(CountFamily):
     name = "multinomial"
+    is_additive = True
 
     def estimate(
         self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]

@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from tallybayes.files import scan
 from tallybayes.files.dialect import Dialect
+from tallybayes.files.source import WARNING
 from tallybayes.limits import MAX_CELL_BYTES
 
 _NEIGHBOURHOOD = 4096  # bytes on either side, for what rows look like
+_STRAY = "cells with stray quotation marks, kept as text"
+_DOUBTFUL = f"{WARNING}quotation marks that would merge rows, kept as text (--quotes merges them)"
 _UNCLOSED = re.compile(rb' *"(?:[^"]++|"")*+\Z')
 
 
@@ -64,7 +67,7 @@ class Requoter:
             if inside is None and may_continue and _UNCLOSED.match(block, start):
                 return b"".join([*parts[:row_parts], block[row_done:row_start]]), block[row_start:]
             if inside is None or (b"\n" in inside and self._swallows_rows(block, start, end)):
-                self._counts["cells with stray quotation marks, kept as text"] += 1
+                self._counts[_STRAY if inside is None else _DOUBTFUL] += 1
                 plain = cell[0].partition(b"\n")[0].partition(self._separator)[0]
                 inside, end = plain.replace(b'"', b'""'), start + len(plain)
             parts += (block[done:start], b'"', inside, b'"')

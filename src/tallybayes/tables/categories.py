@@ -1,6 +1,7 @@
 """The values of categorical columns, numbered in order of arrival."""
 
 from collections.abc import Callable
+from fractions import Fraction
 from itertools import repeat
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Flags, Ints, grown
 from tallybayes.kernels import jit
+from tallybayes.kernels.cells import LARGEST
 from tallybayes.kernels.gather import cell_hash, float_key
 from tallybayes.kernels.strings import BLANK_KEY, MISSING_KEY
 from tallybayes.tables.batch import Batch
@@ -151,8 +153,12 @@ class Categories:
         value = category_key(value)
         if isinstance(value, int) and -(2**63) <= value < 2**63:
             return value
-        if isinstance(value, float):
-            return float_key(value)
+        if (
+            isinstance(value, int | float | Fraction)
+            and -LARGEST <= value <= LARGEST
+            and float(value) == value
+        ):
+            return float_key(float(value))
         if value is None:
             return MISSING_KEY
         return self._other_keys.setdefault(value, int(MISSING_KEY) + 1 + len(self._other_keys))

@@ -165,6 +165,8 @@ class ObjectColumn(ArrayColumn):
     def __init__(self, values: Sequence[Any] | Array) -> None:
         is_array = isinstance(values, np.ndarray)
         self.array = np.asarray(values, object) if is_array else np.fromiter(values, object, len(values))
+        # One object for each value, where equal values are separate objects.
+        self._firsts: dict[Any, Any] = {}
 
     @cached_property
     def kind(self) -> Kind:  # type: ignore[override]
@@ -179,9 +181,10 @@ class ObjectColumn(ArrayColumn):
             values = objects.tolist()
             with suppress(TypeError):
                 return fingerprints(values)
-            # Python's hash tells these apart as well as a fingerprint does, but -1 hashes like -2.
-            if set(map(type, values)) <= {str, int, float, type(None)} and -1 not in values:
-                return np.fromiter(map(hash, values), np.int64, len(values))
+            if set(map(type, values)) <= {str, int, float, type(None)}:
+                return np.fromiter(
+                    map(id, map(self._firsts.setdefault, values, values)), np.intp, len(values)
+                )
         return np.frombuffer(objects.tobytes(), np.intp)
 
     @cached_property

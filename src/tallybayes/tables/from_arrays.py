@@ -61,6 +61,8 @@ def _name(label: Any) -> Name:
 
 def from_columns(columns: Mapping[Any, Any]) -> Batch:
     data = list(columns.values())
+    if deep := [name for name, values in columns.items() if getattr(values, "ndim", 1) > 1]:
+        raise TallyBayesError(f"A column of X must have one dimension, and {listed(deep)} has more.")
     lengths = {len(values) for values in data}
     if len(lengths) > 1:
         raise TallyBayesError(f"The columns of X have different lengths: {listed(sorted(lengths))}.")

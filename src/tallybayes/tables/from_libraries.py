@@ -1,5 +1,6 @@
 """Batches from the tables of pandas, Polars and Arrow."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,10 @@ def _from_arrow(table: Any) -> Batch:
 
     names = checked_names(table.column_names)
     if _is_short_and_wide(table):
-        whole = table.combine_chunks() if hasattr(table, "combine_chunks") else table
-        return arrow_frame(whole, names, convert)
+        with suppress(ValueError, NotImplementedError):  # Arrow cannot join all dictionaries
+            return arrow_frame(
+                table.combine_chunks() if hasattr(table, "combine_chunks") else table, names, convert
+            )
     return Frame(names, len(table), convert)
 
 
@@ -42,14 +45,17 @@ def _from_polars(table: Any) -> Batch:
     def convert(position: int) -> Column:
         return as_column(table.to_series(position))
 
-    if _is_short_and_wide(table) and _is_flat(set(map(type, table.dtypes))):
+    names = table.columns
+    if _is_short_and_wide(table) and _suits_arrow(names, set(map(type, table.dtypes))):
         # As one series, since a table lines up its chunks in threads that do not survive a fork.
-        return arrow_frame(table.to_struct().rechunk(in_place=True), table.columns, convert)
-    return Frame(table.columns, table.height, convert)
+        return arrow_frame(table.to_struct().rechunk(in_place=True), names, convert)
+    return Frame(names, table.height, convert)
 
 
-def _is_flat(polars_types: set[Any]) -> bool:
-    return not any(kind.is_object() or kind.is_nested() for kind in polars_types)
+def _suits_arrow(names: list[str], polars_types: set[Any]) -> bool:
+    return "\0" not in "".join(names) and not any(
+        kind.is_object() or kind.is_nested() for kind in polars_types
+    )
 
 
 def _is_short_and_wide(table: Any) -> bool:
@@ -66,6 +72,7 @@ def _from_pandas(table: Any) -> Batch:
             return Matrix(table.to_numpy(), names)
         if all(dtype.kind in "iuf" for dtype in dtypes):
             cells = table.to_numpy(np.float64, na_value=np.nan)
-            if is_exact(cells):
+            # A matrix with no names has no column that waits for its first value.
+            if is_exact(cells) and not (names is positions and np.isnan(cells[0]).any()):
                 return Matrix(cells, names)
     return Frame(names, len(table), lambda position: as_column(table[labels[position]]))

@@ -42,7 +42,7 @@ def from_rows(rows: Sequence[Any]) -> Batch:
         return from_array(np.array(rows))
     if (types := set(map(type, rows[0]))) and types <= {int, float}:
         for code in "qd" if types == {int} else "d":
-            with suppress(struct.error):  # some later cell is of another type
+            with suppress(struct.error, TypeError):  # some later cell is of another type
                 return _packed(rows, code)
     return _from_cells(rows, len(rows), range(width))
 

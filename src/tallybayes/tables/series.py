@@ -76,14 +76,24 @@ def _from_arrow(array: Any) -> Column:
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
         return ArrowStringColumn(array)
     if types.is_dictionary(kind):
-        whole = array.combine_chunks() if hasattr(array, "chunks") else array
-        return CodedColumn(
-            whole.indices.cast("int32").fill_null(-1).to_numpy(), _from_arrow(whole.dictionary)
-        )
+        return _from_dictionaries(getattr(array, "chunks", [array]), kind.value_type)
     if array.null_count and (types.is_integer(kind) or types.is_boolean(kind)):
         filled, missing = array.fill_null(scalar(0).cast(kind)), array.is_null()
         return NullableColumn(filled.to_numpy(zero_copy_only=False), missing.to_numpy(zero_copy_only=False))
     return _from_numpy(array.to_numpy(zero_copy_only=False))
+
+
+def _from_dictionaries(chunks: list[Any], value_type: Any) -> Column:
+    """The dictionaries are put end to end, as Arrow cannot unify all of them."""
+    from pyarrow import chunked_array
+
+    codes, size = [np.zeros(0, np.int32)], 0
+    for chunk in chunks:
+        own = chunk.indices.cast("int32").fill_null(-1).to_numpy()
+        codes.append(np.where(own < 0, own, own + size))
+        size += len(chunk.dictionary)
+    values = chunked_array([chunk.dictionary for chunk in chunks], value_type)
+    return CodedColumn(np.concatenate(codes), _from_arrow(values))
 
 
 def _from_polars(series: Any) -> Column:

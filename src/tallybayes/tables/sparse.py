@@ -82,7 +82,7 @@ class Sparse(Batch):
         )
 
     def keys(self, start: int, stop: int) -> tuple[Ints, object]:
-        return Matrix(self.numbers(start, stop)).keys(0, stop - start)
+        return Matrix(self.matrix[start:stop].toarray()).keys(0, stop - start)
 
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
         return [plain(value) for value in np.asarray(self.matrix[rows, columns]).ravel().tolist()]

@@ -46,6 +46,8 @@ class Vocabulary(KeyTable):
         """The numbers of some words. New ones are added, spelled by `spans_of` their indices."""
         size = len(self)
         numbers, fresh = self.enter(keys)
+        if not len(fresh):  # the arrays may be shared and read-only until they grow
+            return numbers
         spans = spans_of(fresh)
         self._ends = grown(self._ends, len(self) + 1)
         self._spellings = grown(self._spellings, int(self._ends[size] + spans[:, 1].sum()))
