@@ -1,20 +1,18 @@
 """Every command as a whole process, on shapes and formats that nothing was tuned for, worst ratio first.
 
-python benchmarks/command_line_everywhere.py [WORD...] runs, once each, the jobs whose titles hold all the
-words. The peer is peer_script.py where it does the job. Elsewhere it is a process in which Polars reads
-the data once, which no command can be expected to beat. The first run after an install also pays for
-compiling the kernels.
+python benchmarks/command_line_everywhere.py [WORD...] runs the jobs whose titles hold all the words,
+and takes the best of three runs. The peer is peer_script.py where it does the job. Elsewhere it is a process
+in which Polars reads the data once, which no command can be expected to beat.
 """
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from command_line import OURS, PEER, THEIRS
-from harness import duration, peak_megabytes, run_process
+from harness import duration, once, peak_megabytes, run_process
 
 READ = "one read"
 FIT_AND_PREDICT = "fit", "predict"
@@ -103,9 +101,8 @@ def jobs(data, n_rows):
 
 
 def measured(*arguments):
-    began = time.perf_counter()
-    megabytes = peak_megabytes(*arguments)
-    return time.perf_counter() - began, megabytes
+    peaks = []
+    return min(once(lambda: peaks.append(peak_megabytes(*arguments))) for _ in range(3)), max(peaks)
 
 
 def run_case(name, rows, ending, commands, folder):

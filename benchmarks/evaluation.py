@@ -1,10 +1,8 @@
 """Cross-validation and reports: python benchmarks/evaluation.py [NAME...]"""
 
-import time
-
 import numpy as np
 import pandas as pd
-from harness import duration, run, seconds
+from harness import duration, once, run, seconds
 from sklearn import naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import cross_val_predict
@@ -19,12 +17,6 @@ RANDOM = np.random.default_rng(0)
 def blobs(n_rows, width, n_classes, spread=0.3):
     y = RANDOM.permutation(np.arange(n_rows) % n_classes)
     return RANDOM.normal(size=(n_rows, width)) + RANDOM.normal(0, spread, (n_classes, width))[y], y
-
-
-def once(job):
-    started = time.perf_counter()
-    job()
-    return time.perf_counter() - started
 
 
 def compare(title, X, y, peer, peer_name, target=None, folds=10):

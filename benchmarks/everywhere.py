@@ -165,8 +165,8 @@ def main(pattern=""):
     for case, list_jobs in cases():
         for title, ours, peer, theirs in list_jobs() if re.search(pattern, case) else ():
             ours()  # compiles
-            time.sleep(0.12)  # the peer's BLAS threads spin for a while after it returns
-            own, other = seconds(ours, 0.06), seconds(theirs, 0.03)
+            time.sleep(0.2)  # the peer's BLAS threads spin for a while after it returns
+            own, other = seconds(ours, 0.15), seconds(theirs, 0.1)
             results.append((peer != SCIKIT, other / own, f"{case}: {title}", own, peer, other))
     print("| Job | tallybayes | Peer | Its time | Times faster |\n" + "|---" * 5 + "|")
     for _, ratio, title, own, peer, other in sorted(results):

@@ -17,22 +17,26 @@ class Peer(NamedTuple):
     target: float
 
 
+def once(job: Job) -> float:
+    started = time.perf_counter()
+    job()
+    return time.perf_counter() - started
+
+
 def seconds(job: Job, budget: float = 1.0) -> float:
     """The median time of a warm job, over as many runs as fit the budget, and at least three.
 
-    A job that takes far longer than the budget has nothing to warm, and is run once.
+    A job that takes far longer than the budget gets the best of three: a peer may take two runs to claim
+    its memory.
     """
     began = time.perf_counter()
-    job()
-    if (first := time.perf_counter() - began) > 5 * budget:
-        return first
+    if (first := once(job)) > 5 * budget:
+        return min(first, once(job), once(job))
     while time.perf_counter() - began < budget / 4:
         job()
     times: list[float] = []
     while len(times) < 3 or sum(times) < budget:
-        started = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - started)
+        times.append(once(job))
     return statistics.median(times)
 
 
