@@ -1,5 +1,6 @@
 """Names for the array types in annotations, and what NumPy leaves to its callers."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -23,3 +24,9 @@ def grown(array: Array, size: int) -> Array:
 
 def address_of(array: Array) -> int:
     return int(array.__array_interface__["data"][0])
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> Floats:
+    """Zeros that begin on a cache line. Vectors that straddle two lines load at half the speed."""
+    memory = np.zeros(math.prod(shape) + 8)
+    return memory[-address_of(memory) % 64 // 8 :][: len(memory) - 8].reshape(shape)

@@ -1,12 +1,11 @@
 """The three shapes of term that every family lowers to. Parameters are laid out with classes last."""
 
-import math
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints, address_of
+from tallybayes.arrays import Floats, Ints, aligned_zeros
 from tallybayes.kernels.cells import Rule, counts_of
 from tallybayes.kernels.linear import TILE_COLUMNS, add_column_linear, add_linear, add_sparse_linear
 from tallybayes.kernels.primitives import LANES, padded
@@ -23,10 +22,7 @@ _OVERWHELMING = 1e100
 def in_lanes(table: Floats, n_rows: int | None = None) -> Floats:
     """A C-ordered copy with the classes padded to whole lanes, and perhaps more rows of zeros."""
     shape = n_rows or len(table), *table.shape[1:]
-    shape = *shape[:-1], padded(shape[-1])
-    # Lanes that straddle two cache lines load at half the speed.
-    memory = np.zeros(math.prod(shape) + 8)
-    wide = memory[-address_of(memory) % 64 // 8 :][: len(memory) - 8].reshape(shape)
+    wide = aligned_zeros((*shape[:-1], padded(shape[-1])))
     wide[tuple(map(slice, table.shape))] = table
     return wide
 

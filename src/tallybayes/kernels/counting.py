@@ -19,6 +19,7 @@ from tallybayes.kernels.jit import Input, helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
     Lanes,
+    Load,
     any_lane,
     bits_of,
     floats_of,
@@ -26,6 +27,7 @@ from tallybayes.kernels.primitives import (
     keep,
     load,
     load_some,
+    load_two,
     prefetch,
     put,
     splat,
@@ -51,30 +53,35 @@ def mark(values: Lanes) -> Lanes:
     return floats_of((mixed ^ (mixed >> 16)) | _BITS_OF_2_TO_52) - 2.0**52
 
 
+@helper
+def _add_values(read: Load, values: Lanes, weight: float, at: int, sums: Floats) -> None:
+    present, step = values == values, sums.shape[2]
+    share, deviation = keep(present, weight), keep(present, values - read(sums, at))
+    store(sums, at + step, read(sums, at + step) + share)
+    store(sums, at + 2 * step, read(sums, at + 2 * step) + share * deviation)
+    store(sums, at + 3 * step, read(sums, at + 3 * step) + share * deviation * deviation)
+    store(sums, at + 4 * step, read(sums, at + 4 * step) + share * mark(values))
+
+
 @kernel
 def add_moments(block: Input, labels: Ints, weights: Input, sums: Floats) -> None:
-    """`sums[class, lane group]` holds five lanes: a centre, which stays as given, then the weighted
+    """`sums[class]` holds five rows, in whole lanes: a centre, which stays as given, then the weighted
     count, deviations from the centre, squared deviations and marks."""
     n_rows, width = block.shape
+    ahead = _READ_AHEAD if width <= _MOMENT_TILE else width
     for left in range(0, width, _MOMENT_TILE):
         right = min(left + _MOMENT_TILE, width)
-        ahead = _READ_AHEAD if width <= _MOMENT_TILE else width
+        tail = right - right % (2 * LANES)
         for row in range(n_rows):
             if labels[row] < 0:
                 continue
-            weight = splat(weights[row])
-            at = int(labels[row]) * sums.shape[1] * 5 * LANES + 5 * left
-            for column in range(left, right, LANES):
-                prefetch(block, row * width + column + ahead)
-                values = load_some(block, row * width + column, width - column)
-                present = values == values
-                share = keep(present, weight)
-                deviation = keep(present, values - load(sums, at))
-                store(sums, at + LANES, load(sums, at + LANES) + share)
-                store(sums, at + 2 * LANES, load(sums, at + 2 * LANES) + share * deviation)
-                store(sums, at + 3 * LANES, load(sums, at + 3 * LANES) + share * deviation * deviation)
-                store(sums, at + 4 * LANES, load(sums, at + 4 * LANES) + share * mark(values))
-                at += 5 * LANES
+            weight, cell, at = weights[row], row * width, np.int64(labels[row]) * 5 * sums.shape[2]
+            for column in range(left, tail, 2 * LANES):
+                prefetch(block, cell + column + ahead)
+                _add_values(load_two, load_two(block, cell + column), weight, at + column, sums)
+            for column in range(tail, right, LANES):
+                prefetch(block, cell + column + ahead)
+                _add_values(load, load_some(block, cell + column, width - column), weight, at + column, sums)
 
 
 @kernel
@@ -84,13 +91,16 @@ def centre_moments(sums: Floats, largest: float, planes: Floats) -> tuple[bool, 
     is_precise = is_bounded = True
     for label in range(planes.shape[1]):
         for column in range(planes.shape[2]):
-            at = 5 * (label * sums.shape[1] + column // LANES) * LANES + column % LANES
-            count, deviations = item(sums, at + LANES), item(sums, at + 2 * LANES)
-            offset, squares = deviations / count if count > 0 else 0.0, item(sums, at + 3 * LANES)
-            mean, centred = item(sums, at) + offset, squares - offset * deviations
+            count, deviations, squares = (
+                sums[label, 1, column],
+                sums[label, 2, column],
+                sums[label, 3, column],
+            )
+            offset = deviations / count if count > 0 else 0.0
+            mean, centred = sums[label, 0, column] + offset, squares - offset * deviations
             planes[0, label, column], planes[1, label, column] = count, mean
             planes[2, label, column] = 0.0 if centred < 0 else centred
-            planes[3, label, column] = item(sums, at + 4 * LANES)
+            planes[3, label, column] = sums[label, 4, column]
             is_precise &= not squares > _TOLERATED_LOSS * max(centred, 0.0)
             is_bounded &= (abs(mean) <= largest) & (squares <= largest * largest)
     return is_precise, is_bounded

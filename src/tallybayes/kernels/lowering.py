@@ -16,11 +16,18 @@ from tallybayes.kernels.primitives import LANES
 _I32, _I64, _I128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
 
 
+_MACHINE_ELEMENTS = {types.float64: ir.DoubleType(), types.uint64: _I64, types.boolean: ir.IntType(1)}
+
+
 class LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, element: Any, machine_element: Any, count: int = LANES) -> None:
+    def __init__(self, element: Any, count: int = LANES) -> None:
         self.element = element
-        self.machine_type = ir.VectorType(machine_element, count)
+        self.machine_type = ir.VectorType(_MACHINE_ELEMENTS[element], count)
         super().__init__(name=f"Lanes[{count} {element}]")
+
+    def of(self, element: Any) -> "LanesType":
+        """As many lanes of another element."""
+        return LanesType(element, self.machine_type.count)
 
 
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
@@ -29,10 +36,11 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 register_model(LanesType)(_LanesModel)
-FLOATS = LanesType(types.float64, ir.DoubleType())
-TWO_FLOATS = LanesType(types.float64, ir.DoubleType(), 2 * LANES)
-BITS = LanesType(types.uint64, _I64)
-MASK = LanesType(types.boolean, ir.IntType(1))
+FLOATS, TWO_FLOATS, BITS = (
+    LanesType(types.float64),
+    LanesType(types.float64, 2 * LANES),
+    LanesType(types.uint64),
+)
 
 
 class _Call:
@@ -87,6 +95,10 @@ def _lanes_among(*arguments: Any) -> LanesType:
     return next(argument for argument in arguments if isinstance(argument, LanesType))
 
 
+def _as_many(element: Any) -> Callable[..., LanesType]:
+    return lambda *arguments: _lanes_among(*arguments).of(element)
+
+
 def _define_operator(function: Any, result: Any, emit: Callable[[Any, LanesType, Any, Any], Any]) -> None:
     def emit_on_lanes(call: _Call) -> Any:
         kind = _lanes_among(*call.types)
@@ -109,7 +121,7 @@ def _comparison(function: Any, symbol: str) -> None:
     def emit(builder: Any, _kind: LanesType, left: Any, right: Any) -> Any:
         return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, left, right)
 
-    _define_operator(function, MASK, emit)
+    _define_operator(function, _as_many(types.boolean), emit)
 
 
 _arithmetic(operator.add, "add")
@@ -181,9 +193,10 @@ def _lanes_of(call: _Call) -> Any:
     return lanes
 
 
-@_lowers(primitives.keep, FLOATS)
+@_lowers(primitives.keep, _as_many(types.float64))
 def _keep(call: _Call) -> Any:
-    return call.builder.select(call.values[0], call.lanes(1, FLOATS), FLOATS.machine_type(None))
+    kind = call.types[0].of(types.float64)
+    return call.builder.select(call.values[0], call.lanes(1, kind), kind.machine_type(None))
 
 
 @_lowers(primitives.choose, FLOATS)
@@ -202,14 +215,14 @@ def _any_lane(call: _Call) -> Any:
     return call.builder.icmp_unsigned("!=", call.builder.bitcast(call.values[0], packed), packed(0))
 
 
-@_lowers(primitives.bits_of, BITS)
+@_lowers(primitives.bits_of, _as_many(types.uint64))
 def _bits_of(call: _Call) -> Any:
-    return call.builder.bitcast(call.values[0], BITS.machine_type)
+    return call.builder.bitcast(call.values[0], call.types[0].of(types.uint64).machine_type)
 
 
-@_lowers(primitives.floats_of, FLOATS)
+@_lowers(primitives.floats_of, _as_many(types.float64))
 def _floats_of(call: _Call) -> Any:
-    return call.builder.bitcast(call.values[0], FLOATS.machine_type)
+    return call.builder.bitcast(call.values[0], call.types[0].of(types.float64).machine_type)
 
 
 def _emit_prefetch(call: _Call, pointer: Any) -> None:

@@ -29,7 +29,7 @@ def load(array: Array, position: int) -> Lanes:
 
 
 def load_two(array: Array, position: int) -> Lanes:
-    """Twice as many numbers as `load`, for arithmetic and `store`: one register under AVX-512, else two."""
+    """Twice as many numbers as `load`, for arithmetic, `keep` and `store`: one AVX-512 register."""
     return array.flat[position : position + 2 * LANES]
 
 

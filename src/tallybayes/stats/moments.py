@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.arrays import Array, Floats, Ints, aligned_zeros
 from tallybayes.errors import TallyBayesError
 from tallybayes.kernels import jit
 from tallybayes.kernels.counting import MARK_MULTIPLIER, add_moments, centre_moments, merge_moments
-from tallybayes.kernels.primitives import LANES, padded
+from tallybayes.kernels.primitives import LANES
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import Domain
@@ -100,10 +100,8 @@ def is_constant(planes: Floats) -> Array:
 def _sum_about(centres: Floats, batch: Batch, labels: SpanLabels, step: int) -> tuple[Floats, bool, bool]:
     """The planes, and what `centre_moments` says of them."""
     n_classes, width = centres.shape
-    sums = np.zeros((n_classes, padded(width) // LANES, 5, LANES))
-    whole_lanes = np.zeros((n_classes, padded(width)))
-    whole_lanes[:, :width] = centres
-    sums[:, :, 0] = whole_lanes.reshape(n_classes, -1, LANES)
+    sums = aligned_zeros((n_classes, 5, width + -width % (2 * LANES)))
+    sums[:, 0, :width] = centres
     for start, stop, codes, weights in labels.blocks(step):
         add_moments(batch.numbers(start, stop), codes, weights, sums)
     planes = np.zeros((6, n_classes, width))
