@@ -157,13 +157,14 @@ def add_sums(block: Input, labels: Ints, weights: Input, rule: Rule, totals: Flo
 
 @helper
 def _add_cell(value: float, weight: float, rule: Rule, at: Any, totals: Floats, gaps: Floats) -> int:
-    if is_bad(value, rule):
-        return BAD_CELL
-    if value != value:
+    if (value >= 0) & (value <= rule[1]):
+        put(totals, at, item(totals, at) + weight * count_of(value, rule))
+    elif value != value:
         put(gaps, at, item(gaps, at) + weight)
         return GAPS
-    put(totals, at, item(totals, at) + weight * count_of(value, rule))
-    return COMPLETE
+    elif is_bad(value, rule):
+        return BAD_CELL
+    return COMPLETE  # a threshold is never negative, so a value below 0 counts nothing
 
 
 @kernel
@@ -179,16 +180,22 @@ def add_sparse_sums(
     gaps: Floats,
 ) -> int:
     """`add_sums` for compressed rows, visited in an `order` that keeps one class's totals in cache."""
-    width, met = totals.shape[1], COMPLETE
-    for position, row in enumerate(order):
-        if labels[row] < 0:
+    width, met, last = totals.shape[1], COMPLETE, len(order) - 1
+    for position in range(len(order)):
+        row, soon, later = (
+            item(order, position),
+            item(order, min(position + 2, last)),
+            item(order, min(position + 16, last)),
+        )
+        if item(labels, row) < 0:
             continue
-        soon = order[min(position + 4, len(order) - 1)]
-        for entry in range(starts[soon], min(starts[soon + 1], starts[soon] + _READ_AHEAD), 8):
+        weight, at, ahead = item(weights, row), np.int64(item(labels, row)) * width, item(starts, later)
+        for entry in range(ahead, min(item(starts, later + 1) + 7, ahead + _READ_AHEAD), 8):
             prefetch(columns, entry)
             prefetch(values, entry)
-        weight, at = weights[row], int(labels[row]) * width
-        for entry in range(starts[row], starts[row + 1]):
+        for entry in range(item(starts, soon), item(starts, soon + 1)):
+            prefetch(totals, at + item(columns, entry))
+        for entry in range(item(starts, row), item(starts, row + 1)):
             column = np.int64(item(columns, entry))
             if not 0 <= column < width:
                 return BAD_CELL

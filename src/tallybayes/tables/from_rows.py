@@ -1,6 +1,5 @@
 """Batches from lists of rows or of dicts."""
 
-import io
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -49,9 +48,8 @@ def from_rows(rows: Sequence[Any]) -> Batch:
 
 def _packed(rows: Sequence[Any], code: str) -> Batch:
     """Rows of plain numbers; `struct` reads them three times as fast as NumPy."""
-    packed = io.BytesIO()
-    packed.writelines(starmap(struct.Struct(f"{len(rows[0])}{code}").pack, rows))
-    cells = np.frombuffer(packed.getvalue(), code)
+    row = struct.Struct(f"{len(rows[0])}{code}")
+    cells = np.fromiter(starmap(row.pack, rows), f"V{row.size}", len(rows)).view(code)
     if code == "d" and not is_exact(cells):
         raise struct.error("an integer may have lost digits")
     return Matrix(cells.reshape(len(rows), -1))
