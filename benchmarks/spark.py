@@ -8,12 +8,11 @@ import argparse
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import duration
+from harness import duration, once
 from pyspark.ml import Pipeline
 from pyspark.ml.classification import NaiveBayes
 from pyspark.ml.feature import CountVectorizer, StringIndexer, Tokenizer, VectorAssembler
@@ -54,12 +53,7 @@ def mllib_for_text():
 def median_seconds(fit, rows):
     """A run takes too long to repeat as `harness.seconds` does, so a part of the rows warms it up."""
     fit(rows.sample(0.1, seed=0))
-    times = []
-    for _ in range(RUNS):
-        started = time.perf_counter()
-        fit(rows)
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+    return statistics.median(once(lambda: fit(rows)) for _ in range(RUNS))
 
 
 def compare(partitions, make_pipeline, models):

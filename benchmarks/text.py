@@ -9,12 +9,13 @@ import re
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import jieba
 import numpy as np
 import polars as pl
-from harness import Peer, duration, race, run, seconds
+from harness import Peer, duration, once, race, run, seconds
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -108,12 +109,6 @@ def calibration_error(posterior, is_right):
     return np.abs(np.bincount(bins, is_right - confidence)).sum() / len(bins)
 
 
-def seconds_to_fit(model, documents, y):
-    started = time.perf_counter()
-    model.fit(documents, y)
-    return time.perf_counter() - started
-
-
 def accuracy():
     """Both of ours on every corpus; the tuned one beside TF-IDF and a linear SVM."""
     print("\n| Corpus | Plain | Tuned | Calibration error | Seconds | SVM | Seconds |\n" + "|---" * 7 + "|")
@@ -126,8 +121,8 @@ def accuracy():
             TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **tokens_for(name)), LinearSVC()
         )
         own_seconds, peer_seconds = (
-            seconds_to_fit(tuned, *train),
-            seconds_to_fit(svm, *train),
+            once(partial(tuned.fit, *train)),
+            once(partial(svm.fit, *train)),
         )
         is_right = tuned.predict(test[0]) == test[1]
         own = 100 * tb.NaiveBayes().fit(*train).score(*test), 100 * is_right.mean()

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import warnings
 from unittest import mock
 
 import pytest
@@ -48,10 +49,14 @@ def test_round_trip(tmp_path_factory, rows, separator, line_end, quoting, encodi
     content = written.getvalue().encode(encoding)
     path = tmp_path_factory.getbasetemp() / "round-trip"
     path.write_bytes(gzip.compress(content) if compress else content)
-    # Such a cell can look just like rows with stray quotes.
+    # Such a cell can look just like rows with stray quotes. The reader must then warn, unless it took
+    # a tab-separated file for one with no quoting at all.
     is_doubtful = any({separator, "\n"} <= set(str(cell)) for row in rows for cell in row)
-    with mock.patch.object(text, "BLOCK_BYTES", block):
-        table = read_table(path, quotes=is_doubtful or None)
+    with mock.patch.object(text, "BLOCK_BYTES", block), warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        table = read_table(path, quotes=(is_doubtful and separator == "\t") or None)
+        if is_doubtful and any("--quotes" in str(warning.message) for warning in said):
+            table = read_table(path, quotes=True)
     assert (table.columns, table.rows()) == (names, rows)
 
 

@@ -59,7 +59,7 @@ class Scorer:
         ]
         self._shapes = [estimate.shape for estimate in self.estimates]
         self._start = in_lanes((self.log_prior + sum(shape.constant for shape in self._shapes))[None])
-        self._label_list = labels.tolist()
+        self._label_list, self._last_decision = labels.tolist(), Decision()
         self._group_names = [plan.names(group) for group in plan.groups] if plan.named else None
         only = plan.groups[0] if len(plan.groups) == 1 else None
         is_block = only and self._shapes[0].domain and len(only.positions) == len(plan.columns)
@@ -77,7 +77,11 @@ class Scorer:
 
     def decision(self, loss: Any, reject_cost: float | None = None) -> Decision:
         """The decision rule for a loss as users give it."""
-        return Decision(None if loss is None else self.classes.loss(loss), reject_cost)
+        matrix, last = None if loss is None else self.classes.loss(loss), self._last_decision
+        # A serving model asks with every row, and laying a loss out for the kernel costs more than the row.
+        if matrix is not last.loss or reject_cost is not last.reject_cost:
+            last = self._last_decision = Decision(matrix, reject_cost)
+        return last
 
     def risks(self, data: Any, decision: Decision, n_jobs: int | None = None) -> Floats:
         def finish(scores: Floats, out: Array) -> bool:

@@ -24,8 +24,10 @@ _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _HARMLESS = r"^(?:[=+\-@＝＋－＠]|[+-]+|[+-](?:[0-9]+(?:[.,][0-9]+)*\.?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
-_NOT_WRITTEN = (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".arff", ".feather", ".arrow", ".html", ".pdf")
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_NOT_WRITTEN = (
+    *(".xls", ".xlsm", ".xlsb", ".ods", ".json", ".arff", ".feather", ".arrow", ".html", ".pdf"),
+    *(".gz", ".bz2", ".xz", ".zst", ".zip"),
+)
 
 
 class Writer(ABC):
@@ -149,7 +151,7 @@ def open_output(path: PathLike | None, inputs: Paths = ()) -> Iterator[Writer]:
         return
     check_not_input(path, inputs)
     ending = Path(path).suffix.lower()
-    if ending in _NOT_WRITTEN + _COMPRESSED:
+    if ending in _NOT_WRITTEN:
         raise TallyBayesError(
             f"Cannot write {ending} files. End the name in .csv, .tsv, .parquet, .jsonl or .xlsx."
         )

@@ -136,8 +136,7 @@ def gather_hashes(layout: Ints, blank_is_missing: bool, hashes: Ints) -> bool:
     for first in range(0, n_rows, _tile_rows(width)):
         last = min(first + _tile_rows(width), n_rows)
         for column in range(width):
-            stride, dtype, unused_bits = layout[column, 1], layout[column, 2], 64 - 8 * layout[column, 3]
-            base = layout[column, 0]
+            base, stride, dtype, unused_bits = cells = _cells_of(layout, column, 0)
             _fetch_ahead(layout, first, last - first, column)
             if dtype == _INT64:
                 for row in range(first, last):
@@ -145,10 +144,7 @@ def gather_hashes(layout: Ints, blank_is_missing: bool, hashes: Ints) -> bool:
                     put(hashes, row * width + column, cell_hash(MISSING_KEY if key == blank else key, column))
             elif dtype < _INT64:
                 for row in range(first, last):
-                    cell = base + row * stride
-                    value = (
-                        peek(cell, np.float64) if dtype == _FLOAT64 else np.float64(peek(cell, np.float32))
-                    )
+                    value = _number_at(cells, row, _FLOAT64 if dtype == _FLOAT64 else _FLOAT32)
                     is_finite &= abs(value) != np.inf
                     put(hashes, row * width + column, cell_hash(float_key(value), column))
             else:

@@ -150,7 +150,7 @@ class Categories:
         return np.asarray(cell_hash(keys, columns))
 
     def _key_of(self, value: Any) -> Any:
-        value = category_key(value)
+        value = category_key(category(value))
         if isinstance(value, int) and -(2**63) <= value < 2**63:
             return value
         if (

@@ -68,7 +68,7 @@ class Grid:
         for row, column_cuts in zip(self._cuts, cuts, strict=True):
             row[: len(column_cuts)] = column_cuts
         self._bins = [
-            {category_key(value): at for at, value in enumerate(binnings[column], 2)}
+            {category_key(category(value)): at for at, value in enumerate(binnings[column], 2)}
             for column in self.category_columns.tolist()
         ]
         self._nodes = np.concatenate([np.zeros((0, NODE_FIELDS), np.uint16), *trees])

@@ -70,8 +70,7 @@ def category(value: Any) -> Any:
 
 
 def category_key(value: Any) -> Any:
-    """What a category is matched by. pandas holds a day as its midnight, and Polars as a date."""
-    value = category(value)
+    """What a `category` is matched by. pandas holds a day as its midnight, and Polars as a date."""
     return value.date() if isinstance(value, datetime.datetime) and value.time() == datetime.time() else value
 
 
