@@ -91,3 +91,8 @@ def test_family_of_a_later_release(command, monkeypatch):
     saved(WHOLES, tb.NaiveBayes("poisson"))
     monkeypatch.delitem(tb.families.STORED_FAMILIES, "poisson")
     assert "lacks the model's family 'poisson'" in command("inspect", Path("model"), fails=True)[1]
+
+
+def test_columns_that_a_file_cannot_tell_apart(command):
+    saved(pd.DataFrame({1: FLOATS[:, 0], "1": FLOATS[:, 1]}))
+    assert "would collide" in command("predict", "model", "--value", "1=3", fails=True)[1]

@@ -12,6 +12,7 @@ from tallybayes.cli.columns import column_kinds
 from tallybayes.cli.console import notice, with_progress
 from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError, TallyBayesError
+from tallybayes.export.names import refuse_collisions
 from tallybayes.files import Kind, ReadOptions, Table, frame_from_values, kept_name, open_table, read_lines
 from tallybayes.naming import POSITIONAL_NAME, positional_name
 from tallybayes.tables.values import listed
@@ -72,6 +73,7 @@ def rows_for(
     """The rows that the options point to. Each `keep` column that they have also comes as `kept_name`."""
     if bool(options.value) == bool(options.data):
         raise TallyBayesError("Give either data files (- for standard input) or --value COLUMN=VALUE.")
+    refuse_collisions(plan.flat_names, str, "A file", "Rename one, and fit again.")
     needed, reading = column_kinds(plan, learning), read_options(options)
     kinds = needed | (extra_kinds or {})
     if options.value:
