@@ -11,7 +11,7 @@ import pytest
 
 import tallybayes as tb
 from tallybayes.cli import predictions
-from tallybayes.files import text
+from tallybayes.files.formats import text
 
 PROGRAM = [sys.executable, "-m", "tallybayes"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tallybayes.files import text
+from tallybayes.files.formats import text
 
 
 @pytest.fixture

@@ -242,3 +242,17 @@ def test_columns_of_one_form_stay_apart(tmp_path, cells, kind, values):
     (tmp_path / "data.csv").write_text("n,a,b\n1,{0},\n2,,{1}\n3,{1},{0}\n".format(*cells), encoding="utf-8")
     table = read_table(tmp_path / "data.csv", kinds=dict.fromkeys("ab", kind) if kind else None)
     assert table.drop("n").rows() == [(values[0], None), (None, values[1]), values[::-1]]
+
+
+@pytest.mark.parametrize(("common", "late"), [("3.1", "3.10"), ("12000", "12E3"), ("3,1", "3,10")])
+def test_categories_that_a_number_would_merge_stay_apart(column_file, small_blocks, common, late):
+    cells = [common] * 300 + [late]
+    assert read_table(column_file(cells), kinds={"x": "category"})["x"].to_list() == cells
+
+
+def test_whole_numbers_as_categories_are_the_same_with_a_point(column_file):
+    assert read_table(column_file(["10", "10.0", "2.5"]), kinds={"x": "category"})["x"].to_list() == [
+        10,
+        10,
+        2.5,
+    ]

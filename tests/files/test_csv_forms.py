@@ -7,7 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import open_table, read_table, source, text
+from tallybayes.files import open_table, read_table, source
+from tallybayes.files.formats import text
 
 CLEAN = "colour,weight,count,ripe\ngreen,0.5,3,yes\nblack,1.25,4,no\ngreen,2.5,5,no\n"
 TABLE = pl.DataFrame(
@@ -231,3 +232,17 @@ def test_a_final_row_of_totals_is_skipped_with_a_warning(save):
     with pytest.warns(UserWarning, match="totals skipped"):
         assert_frame_equal(read_table(save(CLEAN + "合计,4.25,12,\n")), TABLE)
     assert read_table(save(CLEAN + "total,4.25,12,no\n")).height == 4
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize(("label", "value"), [('"NA"', "NA"), ("1", 1), ("TRUE", True)])
+def test_a_bare_na_is_missing_where_all_text_is_quoted(save, small_blocks, separator, label, value):
+    rows = f'"NA",2,{label}\nNA,NA,NA\n"so,NA,then",NA,NA\n' * 40
+    table = read_table(save(f'"land","n","y"\n{rows}'.replace(",", separator)), target="y")
+    inside = f"so{separator}NA{separator}then"
+    assert table.rows() == [("NA", 2, value), (None, None, None), (inside, None, None)] * 40
+
+
+@pytest.mark.parametrize("header", ["note,land", '"note","land"'])
+def test_a_bare_na_is_a_value_beside_other_bare_words(save, header):
+    assert read_table(save(f'{header}\n"a, b",NA\n"c",EU\n'), target="land")["land"].to_list() == ["NA", "EU"]

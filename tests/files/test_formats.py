@@ -14,7 +14,8 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import kept_name, open_table, parquet, read_lines, read_table
+from tallybayes.files import kept_name, open_table, read_lines, read_table
+from tallybayes.files.formats import parquet
 
 TABLE = pl.DataFrame({"code": ["007", "12"], "size": [1, None], "weight": [0.5, 2.0], "ripe": [True, False]})
 ROWS = [TABLE.columns, *TABLE.rows()]

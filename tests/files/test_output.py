@@ -12,7 +12,8 @@ from polars.testing import assert_frame_equal
 from python_calamine import CalamineWorkbook
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import check_not_input, open_output, read_table, workbook_output
+from tallybayes.files import check_not_input, open_output, read_table
+from tallybayes.files.output import workbook
 
 RESULTS = pl.DataFrame(
     {"id": ["007", "008"], "prediction": ["好瓜好瓜好瓜好瓜", "否"], "p_是": [0.25, 1e-30]}
@@ -107,7 +108,7 @@ def test_a_workbook_reads_well(tmp_path):
 def test_what_excel_cannot_hold_is_refused(tmp_path, monkeypatch):
     with pytest.raises(TallyBayesError, match="Row 2 of column 'a' is longer"):
         write(tmp_path / "out.xlsx", pl.DataFrame({"a": ["", "x" * 32_768]}))
-    monkeypatch.setattr(workbook_output, "MAX_ROWS", 3)
+    monkeypatch.setattr(workbook, "MAX_ROWS", 3)
     with pytest.raises(TallyBayesError, match="at most 3 rows"):
         write(tmp_path / "out.xlsx", RESULTS, RESULTS)
     with pytest.raises(TallyBayesError, match=r"Cannot write \.xls files"):

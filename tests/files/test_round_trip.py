@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tallybayes.files import read_table, text
+from tallybayes.files import read_table
+from tallybayes.files.formats import text
 
 WORDS = st.text("ab 好,;|\t\"'\n=\\0", max_size=8).map(lambda inside: f"x{inside}y")
 CELLS = [

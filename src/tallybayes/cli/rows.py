@@ -13,7 +13,7 @@ from tallybayes.cli.console import notice, with_progress
 from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.export.names import refuse_collisions
-from tallybayes.files import Kind, ReadOptions, Table, frame_from_values, kept_name, open_table, read_lines
+from tallybayes.files import ReadAs, ReadOptions, Table, frame_from_values, kept_name, open_table, read_lines
 from tallybayes.naming import POSITIONAL_NAME, positional_name
 from tallybayes.tables.values import listed
 
@@ -66,7 +66,7 @@ def rows_for(
     *,
     learning: bool = False,
     lines: bool = False,
-    extra_kinds: dict[str, Kind] | None = None,
+    extra_kinds: dict[str, ReadAs] | None = None,
     keep: Sequence[str] = (),
     typed_keep: bool = False,
 ) -> Iterator[Rows]:

@@ -1,16 +1,20 @@
 """Reading the files that people have, and writing the ones that they asked for."""
 
 from tallybayes.files.bulk import spread_rows
-from tallybayes.files.kept import kept_name
-from tallybayes.files.options import Kind, ReadOptions
-from tallybayes.files.output import Writer, check_not_input, is_typed_output, open_output
+from tallybayes.files.lines import read_lines
+from tallybayes.files.options import ReadAs, ReadOptions
+from tallybayes.files.options import ReadAs as Kind
+from tallybayes.files.output.destination import check_not_input, is_typed_output, open_output
+from tallybayes.files.output.writer import Writer
+from tallybayes.files.single_case import frame_from_values
 from tallybayes.files.source import WARNING
 from tallybayes.files.table import Retyped, Table, open_table, read_table, until_typed
-from tallybayes.files.typed_in import frame_from_values, read_lines
+from tallybayes.files.verbatim import kept_name
 
 __all__ = [
     "WARNING",
     "Kind",
+    "ReadAs",
     "ReadOptions",
     "Retyped",
     "Table",

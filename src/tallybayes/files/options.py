@@ -6,12 +6,13 @@ from typing import Literal
 
 from tallybayes.errors import TallyBayesError
 
-Kind = Literal["number", "boolean", "text", "level", "category"]
+ReadAs = Literal["number", "boolean", "text", "level", "category"]
 """A type forced on a column. None but "category" ever restarts a read.
 
 "number" is Float64, "boolean" Boolean and "text" String. "level" is for numbers that stand for
 categories: String, with one spelling for each number (1, 1.0 and "01" are "1") and words as they are.
-"category" is read as an unforced column is, but words among its numbers make it text, not an error.
+"category" is read as an unforced column is, but words among its numbers make it text, not an error,
+and so does a code such as 3.10, which is not the category 3.1.
 """
 
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}

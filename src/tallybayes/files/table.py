@@ -10,15 +10,15 @@ from typing import TypeVar
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.ahead import ahead
-from tallybayes.files.column_type import ColumnType
-from tallybayes.files.converter import Converter
-from tallybayes.files.formats import open_source
+from tallybayes.files.column_types.column_type import ColumnType
+from tallybayes.files.column_types.converter import Converter
+from tallybayes.files.formats.detect import open_source
 from tallybayes.files.inputs import Input, Paths, find_inputs
-from tallybayes.files.kept import Keeper
 from tallybayes.files.names import match_names
-from tallybayes.files.options import Kind, ReadOptions
+from tallybayes.files.options import ReadAs, ReadOptions
+from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import WARNING, Chunk, Request, Source
+from tallybayes.files.verbatim import VerbatimCopier
 
 Result = TypeVar("Result")
 
@@ -63,7 +63,7 @@ class Table:
         self,
         columns: Iterable[str] | None = None,
         *,
-        kinds: Mapping[str, Kind | None] | None = None,
+        kinds: Mapping[str, ReadAs | None] | None = None,
         target: str | None = None,
         keep: Iterable[str] = (),
         typed_keep: bool = False,
@@ -74,7 +74,7 @@ class Table:
         self._wanted = [name for name in self.columns if wanted is None or name in wanted]
         self._kept = [name for name in dict.fromkeys(keep) if name in present]
         self._converter = Converter(self._wanted, kinds or {}, target, self._options)
-        self._keeper = Keeper(typed_keep)
+        self._copier = VerbatimCopier(typed_keep)
         self._target = target
 
     def _names_in(self, source: Source) -> dict[str, str]:
@@ -115,7 +115,7 @@ class Table:
         """
         self.close()
         self.progress = 0.0
-        self._running = running = ahead(self._frames(), _BATCHES_AHEAD)
+        self._running = running = prefetch(self._frames(), _BATCHES_AHEAD)
         earlier, is_retyped = None, False
         with closing(running):
             for batch in running:
@@ -174,7 +174,7 @@ class Table:
                 yield _Batch(frame, list(self._converter.types.values()), done)
 
     def _typed(self, chunk: Chunk, source: Source, first_row: int) -> pl.DataFrame:
-        copies = [self._keeper.copy(chunk.frame[name], source.is_typed) for name in self._kept]
+        copies = [self._copier.copy(chunk.frame[name], source.is_typed) for name in self._kept]
         if not self._wanted:
             return pl.DataFrame(copies) if copies else pl.DataFrame(height=chunk.frame.height)
         if chunk.frame.columns != self._wanted:
@@ -187,7 +187,7 @@ def open_table(
     paths: Paths,
     options: ReadOptions | None = None,
     *,
-    kinds: Mapping[str, Kind | None] | None = None,
+    kinds: Mapping[str, ReadAs | None] | None = None,
     target: str | None = None,
     columns: Iterable[str] | None = None,
     keep: Iterable[str] = (),
@@ -219,7 +219,7 @@ def read_table(
     missing: Sequence[str] = (),
     decimal: str | None = None,
     quotes: bool | None = None,
-    kinds: Mapping[str, Kind] | None = None,
+    kinds: Mapping[str, ReadAs] | None = None,
     target: str | None = None,
 ) -> pl.DataFrame:
     """Read a file, or several as one table, the way the command line does.

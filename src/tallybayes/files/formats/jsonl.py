@@ -7,10 +7,10 @@ from contextlib import suppress
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.ahead import ahead
 from tallybayes.files.bulk import trimmed
+from tallybayes.files.formats.text import TextFile, lines_of
+from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import Chunk, NumberTypes, Source, check_width, first_line
-from tallybayes.files.text import TextFile, lines_of
 
 _UNREADABLE = pl.exceptions.PolarsError, pl.exceptions.PanicException
 _MOST_KEYS_IN_PATTERN = 200
@@ -24,7 +24,7 @@ class JsonLinesSource(Source):
         self._text = text
         # A key may first appear on the last line, so finding the columns takes a pass of its own.
         self._keys: dict[str, None] = {}
-        for block, _ in ahead(text.blocks()):
+        for block, _ in prefetch(text.blocks()):
             self._add_keys(block[: block.find(b"\n") + 1])
             if not _has_only(self._keys, block):
                 self._add_keys(block)
@@ -36,7 +36,7 @@ class JsonLinesSource(Source):
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
         row = 0
-        for block, done in ahead(self._text.blocks(len(self.columns))):
+        for block, done in prefetch(self._text.blocks(len(self.columns))):
             if not block.isspace():
                 frame = self._read(block, wanted, numbers)
                 self.check_cell_sizes(frame, row)

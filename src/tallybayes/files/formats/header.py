@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from tallybayes.files.column_types.spelling import NUMBER_LOOKS, Look, look_of
 from tallybayes.files.names import USUAL_NAMES, folded
-from tallybayes.files.spelling import NUMBER_LOOKS, Look, look_of
 from tallybayes.naming import POSITIONAL_NAME
 
 Row = Sequence[str]

@@ -11,8 +11,8 @@ import xlsxwriter
 from rich.cells import cell_len
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.output import Writer
-from tallybayes.files.spelling import text_of
+from tallybayes.files.column_types.spelling import text_of
+from tallybayes.files.output.writer import Writer
 
 # Excel's own limits.
 MAX_ROWS = 1_048_575  # below the header

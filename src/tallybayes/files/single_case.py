@@ -1,23 +1,20 @@
-"""Input that is not a table: one case given as values, or one document on each line."""
+"""One case, given as COLUMN=VALUE texts."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.bulk import trimmed
-from tallybayes.files.converter import Converter
-from tallybayes.files.inputs import Paths, find_inputs
+from tallybayes.files.column_types.converter import Converter
 from tallybayes.files.names import match_names
-from tallybayes.files.options import Kind, ReadOptions
+from tallybayes.files.options import ReadAs, ReadOptions
 from tallybayes.files.source import Chunk
-from tallybayes.files.text import TextFile, lines_of
 
 
 def frame_from_values(
     pairs: Iterable[str],
-    kinds: Mapping[str, Kind | None],
+    kinds: Mapping[str, ReadAs | None],
     options: ReadOptions | None = None,
     *,
     others: Iterable[str] = (),
@@ -48,11 +45,3 @@ def _split(pair: str, known: list[str]) -> tuple[str, str]:
     if name == pair:
         raise TallyBayesError(f"--value takes COLUMN=VALUE, not {pair!r}.")
     return name, pair[len(name) + 1 :]
-
-
-def read_lines(paths: Paths, encoding: str | None = None, *, column: str = "text") -> Iterator[pl.DataFrame]:
-    """Frames of one String column, with a row for each line. A blank line is an empty document."""
-    with ExitStack() as cleanup:
-        for file in find_inputs(paths, cleanup):
-            for block, _ in TextFile(file, ReadOptions(encoding).encoding).blocks():
-                yield pl.Series(column, lines_of(block), pl.String).to_frame()

@@ -79,6 +79,19 @@ def without_space_before_quotes(block: bytes) -> bytes:
     return np.delete(data, before[data[before] == _SPACE]).tobytes()
 
 
+def without_bare_na(block: bytes, separator: int) -> bytes:
+    """A well-quoted block with each unquoted cell NA made a missing value."""
+    data, starts = np.frombuffer(block, np.uint8).copy(), _positions(block, ord("N"))
+    starts = starts[data[starts + 1] == ord("A")]
+    starts = starts[_is_edge(data[starts - 1], separator) & _is_edge(data[starts + 2], separator)]
+    starts = _outside(starts, _positions(block, _QUOTE))
+    data[starts] = data[starts + 1] = _QUOTE
+    # A row of nothing but NA is still a row, which a blank one is not.
+    leading = starts[data[starts - 1] == _LINE_FEED]
+    data[leading], data[leading + 1] = b"? "
+    return data.tobytes()
+
+
 def row_shapes(block: bytes, separator: int, quoted: bool) -> tuple[Positions, Positions]:
     """Where each row of a well-quoted block ends, and how many cells it has."""
     quotes = _positions(block if quoted else b"", _QUOTE)

@@ -8,7 +8,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def ahead(items: Iterator[Item], steps: int = 1) -> Generator[Item, None, None]:
+def prefetch(items: Iterator[Item], steps: int = 1) -> Generator[Item, None, None]:
     """`items`, with the next few being made in another thread while this one is used."""
     pool = ThreadPoolExecutor(1, "tallybayes-read")
     try:

@@ -22,6 +22,8 @@ FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0", "否")
 
 # These patterns are read by both Python and Polars.
 PADDED = r"^0[0-9]"
+# Codes that a number would not tell apart from others: 007, version 3.10, part 12E3.
+CODE = PADDED + r"|[.,][0-9]*[1-9]0+$|[0-9][eE]"
 _CURRENCY = r"^([+-]?)[$€£¥] ?| ?[$€£¥]$"
 _MINUS = "\N{MINUS SIGN}"
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tallybayes.files import scan
 from tallybayes.files.bulk import trimmed
-from tallybayes.files.dialect import Dialect
+from tallybayes.files.formats.delimited import scan
+from tallybayes.files.formats.delimited.dialect import Dialect
 from tallybayes.files.source import Chunk, NumberTypes
 
 # First bytes, in UTF-8, of every space and combining mark outside ASCII that the reader treats specially.
@@ -42,6 +42,8 @@ class CsvParser:
         self._blocks_until_try = 0
 
     def block(self, data: bytes, done: float) -> Block:
+        if self._dialect.quotes_all_text and b"NA" in data:
+            data = scan.without_bare_na(data, self._separator)
         is_odd = any(byte in data for byte in _ODD_LEADS)
         needs_trimming = is_odd or b'"' in data or scan.has_spaces_at_edges(data, self._separator)
         return Block(data, done, is_odd, needs_trimming, scan.has_padded_number(data, self._separator))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tallybayes.files import spelling
-from tallybayes.files.dates import parse_dates
-from tallybayes.files.options import Kind
+from tallybayes.files.column_types import spelling
+from tallybayes.files.column_types.dates import parse_dates
+from tallybayes.files.options import ReadAs
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class ColumnType:
     def is_month_first(self) -> bool:
         return any(form.startswith("%m") for form in self.date_formats)
 
-    def parse(self, cells: pl.Expr, kind: Kind | None) -> pl.Expr:
+    def parse(self, cells: pl.Expr, kind: ReadAs | None) -> pl.Expr:
         """The cells' values, null where they do not fit."""
         if kind == "level":
             return spelling.as_level(cells, self._number(cells))

@@ -21,10 +21,10 @@ from python_calamine import (
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.bulk import trimmed
+from tallybayes.files.column_types.spelling import text_of
+from tallybayes.files.formats.layout import find_layout, without_totals
 from tallybayes.files.inputs import Input
-from tallybayes.files.layout import find_layout, without_totals
 from tallybayes.files.source import Chunk, NumberTypes, Request, Source, first_line
-from tallybayes.files.spelling import text_of
 
 _CHUNK_CELLS = 500_000
 _SAMPLE_ROWS = 200

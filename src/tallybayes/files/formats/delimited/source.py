@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin."""
+"""A delimited file as a source of rows."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,13 +8,18 @@ from itertools import starmap
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.ahead import ahead
-from tallybayes.files.csv_parser import Block, CsvParser
-from tallybayes.files.dialect import ONE_COLUMN, SEPARATOR_NAMES, find_dialect
-from tallybayes.files.layout import find_layout, without_totals
-from tallybayes.files.quoting import Requoter
+from tallybayes.files.formats.delimited.dialect import (
+    ONE_COLUMN,
+    SEPARATOR_NAMES,
+    find_dialect,
+    quotes_all_text,
+)
+from tallybayes.files.formats.delimited.parser import Block, CsvParser
+from tallybayes.files.formats.delimited.quoting import Requoter
+from tallybayes.files.formats.layout import find_layout, without_totals
+from tallybayes.files.formats.text import TextFile
+from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import WARNING, Chunk, NumberTypes, Request, Source, check_width, first_line
-from tallybayes.files.text import TextFile
 
 _SAMPLE_ROWS = 200
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's own hint
@@ -34,14 +39,15 @@ class DelimitedSource(Source):
         self._is_spaced = dialect.separator == " "
         if self._is_spaced:
             dialect, sample = replace(dialect, separator="\t"), _tabbed(sample.encode()).decode()
-        self._dialect = dialect
         if '"' not in sample:
             check_width(self.file.name, sample.partition("\n")[0].count(dialect.separator) + 1)
         rows, ends = dialect.split(sample, _SAMPLE_ROWS)
         self._layout = layout = find_layout(rows, self.file.name, request)
         self._lines_above = bool(hint) + sample.count("\n", 0, [0, *ends][layout.first_row])
         self._width = len(layout.names)
-        self._parser = CsvParser(dialect, layout.names)
+        table = sample[[0, *ends][layout.top_row] : ends[-1]]
+        self._dialect = replace(dialect, quotes_all_text=quotes_all_text(table, dialect))
+        self._parser = CsvParser(self._dialect, layout.names)
         self.decimal_hint = "." if dialect.separator == "," else None
         self.columns = layout.names
         first = next(self.chunks(layout.unnamed, {}), None) if layout.unnamed else None
@@ -54,7 +60,7 @@ class DelimitedSource(Source):
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
         self.counts.clear()
         dropped, row = set(self._layout.names) - set(self.columns), 0
-        for block in ahead(self._blocks()):
+        for block in prefetch(self._blocks()):
             is_last = block.done == 1
             # A row of totals is known by all its cells.
             needed = self._layout.names if is_last else [*wanted, *dropped]

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from tallybayes.files import scan
-from tallybayes.files.dialect import Dialect
+from tallybayes.files.formats.delimited import scan
+from tallybayes.files.formats.delimited.dialect import Dialect
 from tallybayes.files.source import WARNING
 from tallybayes.limits import MAX_CELL_BYTES
 

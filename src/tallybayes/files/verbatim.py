@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tallybayes.files.spelling import text_of
+from tallybayes.files.column_types.spelling import text_of
 
 _NARROWEST_FIRST = (pl.Int64(), pl.Float64(), pl.String())
 
@@ -12,7 +12,7 @@ def kept_name(column: str) -> str:
     return f"{column} (as written)"
 
 
-class Keeper:
+class VerbatimCopier:
     """Makes those copies. With `typed`, cells become numbers if every one would print back the same."""
 
     def __init__(self, typed: bool) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.header import Row, count_titles, is_header, is_units
+from tallybayes.files.formats.header import Row, count_titles, is_header, is_units
 from tallybayes.files.names import folded, names_from
 from tallybayes.files.source import WARNING, Chunk, Request, Source, check_width
 from tallybayes.naming import positional_name
@@ -19,7 +19,8 @@ _TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计", "合計"
 class Layout:
     """The shape of the table in a CSV file or a sheet."""
 
-    first_row: int  # of the data, counting every row above it
+    top_row: int  # of the table, header included, counting every row above it
+    first_row: int  # of the data, likewise
     header: Row | None
     names: list[str]  # of every position
     unnamed: list[str]  # those that the header leaves blank
@@ -94,10 +95,10 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
         if body and is_units(body[0], body[1:]):
             start = filled[titles + 1]
             remarks.append("a row of units below the header skipped")
-        return Layout(start + 1, first, names, unnamed, remarks, request.names)
+        return Layout(filled[titles], start + 1, first, names, unnamed, remarks, request.names)
     width = statistics.mode(map(len, [first, *body]))
     names = list(map(positional_name, range(width)))
     used = max(index + 1 for row in [first, *body] for index, cell in enumerate(row) if cell)
     if request.options.header is None:
         remarks.append("no header (if the first row is one, pass --header)")
-    return Layout(start, None, names, names[used:], remarks, request.names)
+    return Layout(start, start, None, names, names[used:], remarks, request.names)

@@ -1,17 +1,18 @@
 """What has been seen of a column, and the type that follows from it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from tallybayes.files import spelling
-from tallybayes.files.column_type import EMPTY, TEXT, ColumnType
-from tallybayes.files.dates import date_readings, date_type
-from tallybayes.files.options import Kind
+from tallybayes.files.column_types import spelling
+from tallybayes.files.column_types.column_type import EMPTY, TEXT, ColumnType
+from tallybayes.files.column_types.dates import date_readings, date_type
+from tallybayes.files.column_types.spelling import NUMBER_LOOKS, Look
+from tallybayes.files.options import ReadAs
 from tallybayes.files.source import WARNING
-from tallybayes.files.spelling import NUMBER_LOOKS, Look
 from tallybayes.naming import is_key_name
 
 _REMEMBERED = 200  # distinct values of each look
@@ -29,9 +30,9 @@ class DoubtfulCellError(Exception):
 
 
 @dataclass
-class Evidence:
+class ColumnProfile:
     name: str
-    kind: Kind | None = None
+    kind: ReadAs | None = None
     is_label: bool = False
     filled: int = 0  # cells with a value, whether looked at one by one or not
     counts: Counter[Look] = field(default_factory=Counter)
@@ -42,13 +43,15 @@ class Evidence:
     is_category: bool = False
 
     @classmethod
-    def none_yet(cls, name: str, kind: Kind | None, is_label: bool) -> "Evidence":
+    def none_yet(cls, name: str, kind: ReadAs | None, is_label: bool) -> "ColumnProfile":
         return cls(name, None if kind == "category" else kind, is_label, is_category=kind == "category")
 
     def see(self, cells: Iterable[str]) -> None:
         for cell, count in Counter(cells).items():
             look = spelling.look_of(cell)
-            if look in NUMBER_LOOKS and not spelling.is_plain_number(cell.replace(",", ".", 1)):
+            if look in NUMBER_LOOKS and self.is_category and re.search(spelling.CODE, cell):
+                look = Look.PADDED
+            elif look in NUMBER_LOOKS and not spelling.is_plain_number(cell.replace(",", ".", 1)):
                 look = Look.WORD if self.is_label else look
                 self.dressed = True
             elif self.kind is None and look in self._looks_taken_as_written():
@@ -132,7 +135,7 @@ class Evidence:
         looks = set(self.counts) - {Look.MARKER}
         strays = looks & {Look.WORD, Look.DATE, Look.BOOLEAN, other_mark}
         if self.kind is None and (Look.PADDED in looks or looks - {Look.WHOLE} == {Look.HUGE}):
-            self.remark = None if strays else "codes read as text, for their leading zeros or length"
+            self.remark = None if strays else "codes read as text, for their zeros or length"
             return TEXT
         if strays == {other_mark} and self.kind != "level" and not self.is_label:
             problem = f"does not use the column's decimal mark, {mark!r}. Correct it, or see --decimal."

@@ -7,12 +7,12 @@ from itertools import islice
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import scan
 from tallybayes.files.bulk import trimmed
-from tallybayes.files.csv_parser import CsvParser
-from tallybayes.files.dialect import Dialect
+from tallybayes.files.formats.delimited import scan
+from tallybayes.files.formats.delimited.dialect import Dialect
+from tallybayes.files.formats.delimited.parser import CsvParser
+from tallybayes.files.formats.text import TextFile, lines_of
 from tallybayes.files.source import Chunk, NumberTypes, Source, check_width
-from tallybayes.files.text import TextFile, lines_of
 
 _CHUNK_CELLS = 500_000
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

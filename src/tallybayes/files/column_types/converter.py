@@ -8,11 +8,11 @@ from typing import TypeVar
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import spelling
 from tallybayes.files.bulk import mapped, names_of, names_where, spread_rows
-from tallybayes.files.column_type import EMPTY, TEXT, ColumnType
-from tallybayes.files.evidence import DoubtfulCellError, Evidence
-from tallybayes.files.options import Kind, ReadOptions
+from tallybayes.files.column_types import spelling
+from tallybayes.files.column_types.column_type import EMPTY, TEXT, ColumnType
+from tallybayes.files.column_types.profile import ColumnProfile, DoubtfulCellError
+from tallybayes.files.options import ReadAs, ReadOptions
 from tallybayes.files.source import Chunk
 
 # A first guess comes from a glance at so many cells, and Polars tests it on the rest.
@@ -27,11 +27,15 @@ class Converter:
     """Holds the types of a table's columns. Columns are known here by position, as "0", "1" and so on."""
 
     def __init__(
-        self, names: Sequence[str], kinds: Mapping[str, Kind | None], target: str | None, options: ReadOptions
+        self,
+        names: Sequence[str],
+        kinds: Mapping[str, ReadAs | None],
+        target: str | None,
+        options: ReadOptions,
     ) -> None:
         self._options = options
-        self._evidence = {
-            str(index): Evidence.none_yet(name, kinds.get(name), name == target)
+        self._profiles = {
+            str(index): ColumnProfile.none_yet(name, kinds.get(name), name == target)
             for index, name in enumerate(names)
         }
         self._names = list(names)
@@ -46,20 +50,21 @@ class Converter:
         self._decimal_hint = decimal_hint
 
     def remarks(self) -> list[str]:
-        names = _grouped(self._evidence, lambda key: self._evidence[key].remark)
+        names = _grouped(self._profiles, lambda key: self._profiles[key].remark)
         return [f"{remark}: {self._listed(keys)}" for remark, keys in names.items() if remark]
 
     def _listed(self, keys: Sequence[str]) -> str:
-        return ", ".join(repr(self._evidence[key].name) for key in keys[:5]) + ", ..." * (len(keys) > 5)
+        return ", ".join(repr(self._profiles[key].name) for key in keys[:5]) + ", ..." * (len(keys) > 5)
 
     def plain_numbers(self) -> dict[str, pl.DataType]:
         """The columns that a parser can read as numbers by itself."""
         if any(spelling.is_plain_number(marker) for marker in self._options.missing):
             return {}
         return {
-            self._evidence[key].name: found.dtype
+            self._profiles[key].name: found.dtype
             for key, found in self.types.items()
             if found.dtype in (pl.Int64, pl.Float64) and found.mark != "," and not found.dressed
+            if not self._profiles[key].is_category
         }
 
     def convert(self, chunk: Chunk, place: Callable[[int], str]) -> pl.DataFrame:
@@ -72,7 +77,7 @@ class Converter:
             row = column.is_in(doubt.cells).arg_max() or 0
             is_here = column[row] in doubt.cells
             where, shown = (place(row), column[row]) if is_here else (f"{place(0)} or before", doubt.cells[0])
-            name = self._evidence[doubt.key].name
+            name = self._profiles[doubt.key].name
             raise TallyBayesError(f"{where}, column {name!r}: {shown[:60]!r} {doubt.problem}") from None
         values.columns = self._names
         return values
@@ -80,7 +85,7 @@ class Converter:
     def _blanked(self, chunk: Chunk) -> pl.DataFrame:
         """The chunk with every spelling of a missing value that holds for text too made null."""
         frame = chunk.frame.clone()
-        frame.columns = list(self._evidence)
+        frame.columns = list(self._profiles)
         for dtype, keys in _grouped(frame.columns, frame.schema.__getitem__).items():
             markers = list(self._options.missing)
             if dtype == pl.String and not self._is_typed and chunk.has_question_mark:
@@ -110,10 +115,10 @@ class Converter:
             before = {key: self.types[key] for key in misfits}
             for key, misfit in misfits.items():
                 self._look_closer(key)
-                self._evidence[key].see(misfit)
+                self._profiles[key].see(misfit)
             self._decide(misfits)
             for key, misfit in misfits.items():
-                takes_anything = before[key].is_open or self._evidence[key].kind == "level"
+                takes_anything = before[key].is_open or self._profiles[key].kind == "level"
                 if self.types[key] == before[key] and not takes_anything:
                     raise DoubtfulCellError(misfit, "cannot be read. Pass it to --missing.", key)
             pending = pl.DataFrame([cells[key] for key in misfits if self.types[key] != before[key]])
@@ -125,7 +130,7 @@ class Converter:
             cells = self._widened(cells)
         changed, to_spell, schema = [], [], cells.schema
         for (key, dtype), nulls in zip(schema.items(), cells.null_count().row(0), strict=True):
-            seen, found = self._evidence[key], self.types.get(key, EMPTY)
+            seen, found = self._profiles[key], self.types.get(key, EMPTY)
             seen.filled += cells.height - nulls
             if dtype == pl.String and seen.name not in self._text_columns:
                 continue
@@ -144,7 +149,7 @@ class Converter:
 
     def _widened(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Numbers of every width as Int64 or Float64, but for those that are to be spelled out."""
-        free = [key for key, seen in self._evidence.items() if seen.kind in (None, "number")]
+        free = [key for key, seen in self._profiles.items() if seen.kind in (None, "number")]
         for dtype, keys in _grouped(free, cells.schema.__getitem__).items():
             if dtype.is_numeric() and dtype not in (pl.Int64, pl.Float64, pl.UInt64, pl.Int128):
                 wide = pl.Int64 if dtype.is_integer() else pl.Float64
@@ -154,7 +159,7 @@ class Converter:
     def _guess(self, cells: pl.DataFrame) -> None:
         glance = spread_rows(cells, max(_LEAST_GLANCE_ROWS, _GLANCE_CELLS // cells.width))
         for key in names_of(cells, pl.String):
-            seen = self._evidence[key]
+            seen = self._profiles[key]
             if seen.kind == "text" or (seen.kind is None and seen.name in self._text_columns):
                 continue
             self._first_cells[key] = cells.get_column(key)
@@ -163,7 +168,7 @@ class Converter:
             if seen.is_mixed() or len(filled) < min(seen.filled, _LEAST_GLANCE_ROWS // 4):
                 self._look_closer(key)
         likely_mark = self._likely_mark()
-        for key, seen in self._evidence.items():
+        for key, seen in self._profiles.items():
             try:
                 self.types[key] = seen.decide(self._options.decimal, likely_mark)
             except DoubtfulCellError:
@@ -177,11 +182,11 @@ class Converter:
         if (cells := self._first_cells.pop(key, None)) is not None:
             size = max(_CLOSER_LOOK_CELLS, _GLANCE_CELLS // len(self._names))
             sample = spread_rows(cells.drop_nulls().to_frame(), size)
-            self._evidence[key].forget_cells()
-            self._evidence[key].see(sample.to_series().to_list())
+            self._profiles[key].forget_cells()
+            self._profiles[key].see(sample.to_series().to_list())
 
     def _likely_mark(self) -> str | None:
-        numbers = (seen for seen in self._evidence.values() if not seen.counts[spelling.Look.WORD])
+        numbers = (seen for seen in self._profiles.values() if not seen.counts[spelling.Look.WORD])
         marks = {seen.proven_mark() for seen in numbers} - {None}
         return marks.pop() if len(marks) == 1 else self._decimal_hint
 
@@ -189,14 +194,14 @@ class Converter:
         likely_mark = self._likely_mark() if keys else None
         for key in keys:
             try:
-                self.types[key] = self._evidence[key].decide(self._options.decimal, likely_mark)
+                self.types[key] = self._profiles[key].decide(self._options.decimal, likely_mark)
             except DoubtfulCellError as doubt:
                 doubt.key = key
                 raise
 
     def _parse(self, cells: pl.DataFrame) -> pl.DataFrame:
         schema = cells.schema
-        forms = _grouped(cells.columns, lambda key: (schema[key], self.types[key], self._evidence[key].kind))
+        forms = _grouped(cells.columns, lambda key: (schema[key], self.types[key], self._profiles[key].kind))
         for (dtype, found, kind), keys in forms.items():
             if found == EMPTY:
                 blanks = pl.Series().extend_constant(None, cells.height)
@@ -214,16 +219,18 @@ class Converter:
     ) -> dict[str, list[str]]:
         """The cells that their column's type does not account for."""
         misfits: dict[str, list[str]] = {}
-        levels, lossy, numbers = [], [], []
+        levels, lossy, numbers, categories = [], [], [], []
         for key in names_of(cells, pl.String):
-            found, seen, column = self.types[key], self._evidence[key], cells.get_column(key)
+            found, seen, column = self.types[key], self._profiles[key], cells.get_column(key)
             if found.is_open and column.count():
                 misfits[key] = column.drop_nulls().to_list()
             elif seen.kind == "level":
                 levels.append(key)
             elif values.get_column(key).null_count() > column.null_count():
                 lossy.append(key)
-            if may_be_padded and seen.kind is None and found.dtype.is_numeric():
+            if seen.is_category and found.dtype.is_numeric():
+                categories.append(key)
+            elif may_be_padded and seen.kind is None and found.dtype.is_numeric():
                 numbers.append(key)
         marked = [key for key in lossy if not self._takes_markers_as_values(key)]
         unmarked = mapped(
@@ -232,13 +239,13 @@ class Converter:
         for key in lossy:
             if values.get_column(key).null_count() > unmarked.get_column(key).null_count():
                 misfits[key] = unmarked[key].filter(values[key].is_null()).drop_nulls().to_list()
-        for keys, pattern in ((levels, ","), (numbers, spelling.PADDED)):
+        for keys, pattern in ((levels, ","), (numbers, spelling.PADDED), (categories, spelling.CODE)):
             for key in names_where(cells, keys, partial(_matches, pattern=pattern)):
                 misfits.setdefault(key, []).extend(cells[key].filter(cells[key].str.contains(pattern)))
         return {key: misfit for key, misfit in misfits.items() if misfit}
 
     def _takes_markers_as_values(self, key: str) -> bool:
-        return self._evidence[key].is_label and self._evidence[key].kind is None
+        return self._profiles[key].is_label and self._profiles[key].kind is None
 
 
 def _grouped(names: Iterable[str], key: Callable[[str], Key]) -> dict[Key, list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from tallybayes.files.spelling import first_present
+from tallybayes.files.column_types.spelling import first_present
 
 # Where two formats fit the same shape, the first that parses every value wins.
 _DAYS = {

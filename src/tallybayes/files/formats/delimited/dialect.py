@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tallybayes.files.column_types.spelling import Look, is_plain_number, look_of
 from tallybayes.files.names import USUAL_NAMES, folded
 from tallybayes.files.source import Request
-from tallybayes.files.spelling import is_plain_number
 
 ONE_COLUMN = "\x1f"  # a separator that no line holds
 SEPARATOR_NAMES = {
@@ -24,6 +24,7 @@ SEPARATOR_NAMES = {
 class Dialect:
     separator: str
     quoted: bool
+    quotes_all_text: bool = False  # as R does, so that a bare NA can only be a missing value
 
     def cell_pattern(self) -> str:
         """A cell at its start: group 1 is what quotes properly enclose, group 2 any other cell."""
@@ -63,6 +64,16 @@ def find_dialect(sample: str, request: Request) -> Dialect:
     if quoted is None:
         quoted = separator != "\t" or not _has_raw_quotes(sample)
     return Dialect(separator, quoted)
+
+
+def quotes_all_text(table: str, dialect: Dialect) -> bool:
+    """Whether a table's first rows have no word outside quotation marks, even where none are needed."""
+    if not dialect.quoted or '"' not in table:
+        return False
+    pieces, ends = table.split('"'), re.compile(rf"[{re.escape(dialect.separator)}\n]")
+    bare = {cell.strip() for cell in ends.split("".join(pieces[::2]))} - {""}
+    is_needless = any(quoted and not ends.search(quoted) for quoted in pieces[1::2])
+    return is_needless and not any(look_of(cell) is Look.WORD for cell in bare)
 
 
 def _has_raw_quotes(sample: str) -> bool:

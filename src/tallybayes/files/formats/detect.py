@@ -3,10 +3,10 @@
 import re
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.delimited import DelimitedSource
+from tallybayes.files.formats.delimited.source import DelimitedSource
+from tallybayes.files.formats.text import TextFile
 from tallybayes.files.inputs import Input
 from tallybayes.files.source import Request, Source
-from tallybayes.files.text import TextFile
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
@@ -22,11 +22,11 @@ def open_source(file: Input, request: Request) -> Source:
     """Each format's module is imported only when a file needs it."""
     magic = file.head(4)
     if magic == b"PAR1" and (file.path.suffix.lower() == ".parquet" or b"\0" in file.head(200)):
-        from tallybayes.files.parquet import ParquetSource
+        from tallybayes.files.formats.parquet import ParquetSource
 
         return ParquetSource(file)
     if magic in _WORKBOOKS:
-        from tallybayes.files.workbook import WorkbookSource
+        from tallybayes.files.formats.workbook import WorkbookSource
 
         return WorkbookSource(file, request)
     text = TextFile(file, request.options.encoding)
@@ -34,12 +34,12 @@ def open_source(file: Input, request: Request) -> Source:
     if not sample.strip(" \n\t,;|"):
         raise TallyBayesError(f"{file.name} is empty.")
     if _ARFF.match(sample):
-        from tallybayes.files.arff import ArffSource
+        from tallybayes.files.formats.arff import ArffSource
 
         return ArffSource(text)
     if request.options.separator is None:
         if _JSON_LINES.match(sample):
-            from tallybayes.files.jsonl import JsonLinesSource
+            from tallybayes.files.formats.jsonl import JsonLinesSource
 
             return JsonLinesSource(text)
         for pattern, what in _OTHER_FORMATS.items():

@@ -1,0 +1,1 @@
+"""A source of rows for each format that is read."""

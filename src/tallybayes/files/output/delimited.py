@@ -1,0 +1,56 @@
+"""CSV and TSV in which no text is a formula or an escape code."""
+
+import io
+from typing import BinaryIO
+
+import polars as pl
+
+from tallybayes.files.bulk import mapped, names_of, names_where
+from tallybayes.files.column_types.spelling import text_of
+from tallybayes.files.output.writer import Writer
+
+# What a spreadsheet would run. A number or a lone sign is harmless, and is often a class.
+_FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
+_HARMLESS = r"^(?:[=+\-@＝＋－＠]|[+-]+|[+-](?:[0-9]+(?:[.,][0-9]+)*\.?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+class CsvWriter(Writer):
+    def __init__(self, stream: BinaryIO, separator: str = ",", *, marked: bool = False) -> None:
+        self._stream = stream
+        self._separator = separator
+        self._marked = marked
+        self._is_terminal = stream.isatty()
+        self._has_begun = False
+
+    def write(self, frame: pl.DataFrame) -> None:
+        if not self._has_begun:
+            self._has_begun = True
+            # Without a byte-order mark, Excel reads UTF-8 in the system's code page.
+            self._put(pl.DataFrame([frame.columns], orient="row"), self._marked)
+        self._put(frame, marked=False)
+
+    def _put(self, frame: pl.DataFrame, marked: bool) -> None:
+        # Through a buffer, as Polars would turn a closed pipe or a full disk into an error without a number.
+        buffer = io.BytesIO()
+        safe = self._safe(frame)
+        safe.write_csv(buffer, include_header=False, include_bom=marked, separator=self._separator)
+        self._stream.write(buffer.getbuffer())
+        self._stream.flush()
+
+    def _safe(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The frame with no text that a spreadsheet or a terminal would obey."""
+        frame = pl.DataFrame([column if _is_plain(column.dtype) else text_of(column) for column in frame])
+        texts = names_of(frame, pl.String)
+        if self._is_terminal:
+            frame = mapped(frame, texts, lambda text: text.str.replace_all(_CONTROL, "\ufffd"))
+        return mapped(frame, names_where(frame, texts, lambda text: text.str.contains(_FORMULA)), _defused)
+
+
+def _is_plain(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Null)
+
+
+def _defused(text: pl.Expr) -> pl.Expr:
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    return pl.when(is_formula).then(text.str.replace("^", "'")).otherwise(text)
