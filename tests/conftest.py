@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Commands follow the locale, and the tests read English.
+os.environ["LANGUAGE"] = "en"
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
