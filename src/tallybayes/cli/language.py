@@ -11,7 +11,10 @@ Run = Callable[[argparse.Namespace], None]
 
 def add_language(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--lang", choices=LANGUAGES, default=locale_language(), help="English or Chinese (default: the locale's)"
+        "--lang",
+        choices=LANGUAGES,
+        default=locale_language(),
+        help="(default: that of the locale)",
     )
 
 
