@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,21 @@ def watermelon():
         against_script("Watermelon, 17 rows", HERE.parent / "examples/watermelon.csv", Path(folder), 2, 2)
 
 
+def first_and_later_runs():
+    """The first run ever finds Numba's cache empty."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(data := Path(folder, "data.csv"), 5000)
+        fit, _ = commands(data, Path(folder))
+        peer_fit = partial(run_process, *THEIRS, "fit", data, Path(folder, "model.pickle"))
+
+        def fit_with_empty_cache():
+            run_process(*fit, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))
+
+        title = "CSV, 5,000 x (8 numbers + 8 strings): fit"
+        race(f"{title}, first run", fit_with_empty_cache, Peer(PEER, peer_fit, 1))
+        race(f"{title}, later runs", partial(run_process, *fit), Peer(PEER, peer_fit, 2))
+
+
 def large():
     with tempfile.TemporaryDirectory() as folder:
         write_table(data := Path(folder, "data.csv"), 500_000, repeats=8)
@@ -63,4 +79,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    run(watermelon, large, memory)
+    run(watermelon, first_and_later_runs, large, memory)

@@ -1,5 +1,6 @@
 """Timing tallybayes beside its peers, and printing the ratios as a Markdown table."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -40,8 +41,9 @@ def seconds(job: Job, budget: float = 1.0) -> float:
     return statistics.median(times)
 
 
-def run_process(*arguments: object) -> None:
-    subprocess.run(list(map(str, arguments)), capture_output=True, check=True)
+def run_process(*arguments: object, **environment: str) -> bytes:
+    command = list(map(str, arguments))
+    return subprocess.run(command, capture_output=True, check=True, env=os.environ | environment).stdout
 
 
 def peak_megabytes(*arguments: object) -> float:

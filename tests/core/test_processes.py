@@ -1,26 +1,16 @@
 import os
-import subprocess
-import sys
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
 import pytest
+from processes import run_python
 
 import tallybayes as tb
 from tallybayes.kernels.threads import thread_count
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.normal(size=(60_000, 20)), RANDOM.integers(0, 3, 60_000)
-
-
-def run_python(code):
-    result = subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(code)], capture_output=True, text=True, timeout=200
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
 
 
 def test_predicting_from_several_threads():
@@ -61,40 +51,6 @@ def test_after_a_fork():
         print(os.wait()[1])
     """
     assert run_python(code) == "0"
-
-
-def test_small_job_needs_no_compiler_and_gives_the_same_bits(examples, tmp_path):
-    code = f"""
-        import sys, tallybayes as tb
-        from tallybayes.cli import main
-        from tallybayes.kernels import jit
-        main(["fit", r"{examples / "watermelon.csv"}", "-o", r"{tmp_path / "model"}"])
-        assert not {{"numba", "sklearn", "scipy", "pandas"}} & set(sys.modules)
-        table = tb.read_table(r"{examples / "watermelon.csv"}")
-        table = table.with_columns(note=table["色泽"])
-        model = tb.NaiveBayes({{"note": "text", "编号": "poisson"}})
-        interpreted = model.fit(table, table["好瓜"]).predict_proba(table)
-        assert "numba" not in sys.modules
-        jit.always_compile()
-        compiled = model.fit(table, table["好瓜"]).predict_proba(table)
-        print((compiled == interpreted).all(), "numba" in sys.modules)
-    """
-    assert run_python(code) == "True True"
-
-
-def test_cached_kernels_load_without_the_rest_of_numba(tmp_path):
-    rows = [f"{row % 7},w{row % 5},the parcel came {row} days late,{row % 2}\n" for row in range(30_000)]
-    (tmp_path / "rows.csv").write_text("".join(["size,word,remark,label\n", *rows]))
-    code = f"""
-        import os, sys
-        from tallybayes.cli import main
-        os.chdir(r"{tmp_path}")
-        assert not main(["fit", "rows.csv", "-o", "model"])
-        assert not main(["predict", "model", "rows.csv", "-o", "out.csv"])
-        print("numba" in sys.modules, "numba.np.linalg" in sys.modules)
-    """
-    run_python(code)
-    assert run_python(code) == "True False"
 
 
 def test_workers_do_not_oversubscribe(monkeypatch):

@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `add_arguments` and `run`, imported only when called."""
 
 import argparse
+import functools
 import gc
 import importlib
 import os
@@ -72,11 +73,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """`main`, in a process of its own."""
+    from tallybayes.kernels import jit
+
     # Most objects are made by imports and live to the end; searching them for cycles is wasted.
     gc.set_threshold(500_000)
+    if sys.stderr.isatty():
+        jit.on_compile = _announce_compiling
     status = main()
     gc.freeze()
     return status
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    print("Compiling for this job; later runs will not have to.", file=sys.stderr)
 
 
 def _fail(message: str) -> int:

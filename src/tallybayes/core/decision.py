@@ -12,7 +12,6 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.counts import COUNTS
-from tallybayes.kernels import jit
 from tallybayes.kernels.posterior import choose_least
 from tallybayes.kernels.primitives import padded
 from tallybayes.shapes import Linear
@@ -127,7 +126,6 @@ class Decision:
         if self.loss is None:
             return 1 - posterior
         # Not BLAS, whose rounding depends on a row's place in its block, and so would settle ties by it.
-        jit.expect(posterior.size * len(self.loss) // 16, whole_job=False)
         risks = np.zeros((len(posterior), padded(len(self.loss))))
         self._weighing.add(np.ascontiguousarray(posterior, np.float64), risks)
         return np.ascontiguousarray(risks[:, : len(self.loss)])

@@ -14,7 +14,6 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.plan import Plan
 from tallybayes.errors import NoWeightError
 from tallybayes.families import Categorical, Text
-from tallybayes.kernels import jit
 from tallybayes.kernels.strings import hash_rows
 from tallybayes.kernels.threads import blocks
 from tallybayes.tables.batch import Batch
@@ -62,7 +61,6 @@ class Sample:
 
     def add(self, batch: Batch, labels: Labels) -> None:
         parts = self._plan.bind(batch)
-        jit.expect(sum(part.cells for part in parts))
         step = max(
             1,
             _SPAN_CELLS

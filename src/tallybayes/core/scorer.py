@@ -1,6 +1,7 @@
 """Scoring: the prior plus each group's terms, a block of rows at a time."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +26,7 @@ Finish = Callable[[Floats, Array], bool]
 
 _FLOAT = np.dtype(np.float64)
 _FEW_ROWS = 64
+_ONE_ROW = "one row"
 # Cells times classes that are worth a thread.
 _SPAN_WORK = 2**20
 _SPAN_ROWS = 2**16
@@ -60,6 +62,7 @@ class Scorer:
         self._shapes = [estimate.shape for estimate in self.estimates]
         self._start = in_lanes((self.log_prior + sum(shape.constant for shape in self._shapes))[None])
         self._label_list, self._last_decision = labels.tolist(), Decision()
+        self._served: set[object] = set()
         self._group_names = [plan.names(group) for group in plan.groups] if plan.named else None
         only = plan.groups[0] if len(plan.groups) == 1 else None
         is_block = only and self._shapes[0].domain and len(only.positions) == len(plan.columns)
@@ -124,11 +127,11 @@ class Scorer:
         except (LookupError, ValueError, TypeError, OverflowError):
             row_blocks = None
         out = np.empty((1, len(self._label_list)))
-        if row_blocks is not None:
-            jit.expect(len(self.plan.columns))
-            if normalise(self._score(row_blocks, 1), False, out):
-                return out
-        return self.posterior(as_single_row(row, self.plan.takes_token_lists))
+        if row_blocks is not None and normalise(self._score(row_blocks, 1), False, out):
+            self._served.add(_ONE_ROW)
+            return out
+        batch = as_single_row(row, self.plan.takes_token_lists)
+        return self._run(batch, _to_posterior, None, None, kind=_ONE_ROW)
 
     def by_label(self, posterior: Floats) -> dict[Any, float]:
         return dict(zip(self._label_list, posterior.tolist()[0]))  # noqa: B905 (the check would double the cost)
@@ -156,8 +159,8 @@ class Scorer:
         ]
 
     def _score(self, group_blocks: list[Any], n_rows: int, shared: bool = False) -> Floats:
-        if n_rows == 1:
-            scores = self._start.copy()
+        if n_rows <= _FEW_ROWS:
+            scores = self._start.repeat(n_rows, 0)
         else:
             scores = np.empty((n_rows, self._start.shape[1]))
             fill_rows(self._start, scores)
@@ -192,19 +195,32 @@ class Scorer:
         label_dtype: np.dtype[Any] | None,
         n_jobs: int | None,
         shared: bool = False,
+        kind: object = None,
     ) -> Array:
         """A result with a column per class, or else one label of `label_dtype` per row."""
         if type(data) is np.ndarray and self._is_small_block(data):
-            jit.expect(data.size)
             out = self._result(len(data), label_dtype)
             if finish(self._score([data], len(data)), out):
                 return out
 
-        batch = self.plan.read(data)
+        # The first prediction on a kind of input compiles what it needs, and later ones wait for nothing.
+        kind = kind or (type(data), finish.__qualname__)
+        with jit.without_stalls() if kind in self._served else nullcontext():
+            out = self._run_batch(self.plan.read(data), finish, label_dtype, n_jobs, shared)
+        self._served.add(kind)
+        return out
+
+    def _run_batch(
+        self,
+        batch: Batch,
+        finish: Finish,
+        label_dtype: np.dtype[Any] | None,
+        n_jobs: int | None,
+        shared: bool,
+    ) -> Array:
         parts = self.plan.bind(batch)
         lanes = self._start.shape[1]
         work = (self.plan.effort(parts) + 4 * batch.n_rows) * lanes
-        jit.expect(work // 4)
         out = self._result(batch.n_rows, label_dtype)
         steps = (family.block_rows(part) for (family, _), part in zip(self.plan.groups, parts, strict=True))
         step = min(

@@ -9,7 +9,6 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.plan import Group, Plan
 from tallybayes.errors import TallyBayesError
-from tallybayes.kernels import jit
 from tallybayes.kernels.threads import Span, in_order, split
 from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
@@ -41,7 +40,6 @@ class Tally:
     def of(cls, plan: Plan, batch: Batch, labels: Labels, n_jobs: int | None) -> "Tally":
         """Count a batch. The spans depend on the data alone, so any number of threads gives the same bits."""
         parts = plan.bind(batch)
-        jit.expect(plan.effort(parts) + batch.n_rows)
 
         def count(start: int, stop: int) -> Tally:
             span = labels.span(start, stop)

@@ -20,7 +20,7 @@ from tallybayes.core.recipe import Recipe
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.settings import Settings
 from tallybayes.errors import NoWeightError, TallyBayesError
-from tallybayes.kernels.jit import state_lock
+from tallybayes.kernels.jit import always_compile, state_lock
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.convert import as_batch
 from tallybayes.tables.labels import Labels
@@ -232,6 +232,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         return self._model
 
     def _scorer(self) -> Scorer:
+        # A program cannot tell us how many predictions will follow, so the first compiles for all of them.
+        always_compile()
         return (self._model or self._fitted()).scorer
 
     def _decision(self, scorer: Scorer, loss: Any = None, reject_cost: float | None = None) -> Decision:

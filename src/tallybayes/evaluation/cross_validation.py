@@ -16,7 +16,6 @@ from tallybayes.evaluation.ranking import Curves, Ranking
 from tallybayes.evaluation.refits import Study, refits_for
 from tallybayes.evaluation.result import Evaluation
 from tallybayes.evaluation.totals import Scored, Totals
-from tallybayes.kernels import jit
 from tallybayes.tables.labels import typed_classes
 
 
@@ -70,8 +69,7 @@ class CrossValidation(Evaluation):
                     found.append(explained(mistake, scorer, study.batch.take(np.array([mistake.row]))))
 
         if worst:
-            with jit.one_job():
-                self._refits.visit(sorted({int(self.folds[mistake.row]) for mistake in worst}), explain_fold)
+            self._refits.visit(sorted({int(self.folds[mistake.row]) for mistake in worst}), explain_fold)
         return sorted(found, key=lambda mistake: mistake.rank)
 
     @cached_property

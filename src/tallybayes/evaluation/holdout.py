@@ -14,7 +14,6 @@ from tallybayes.evaluation.mistakes import MOST_MISTAKES, Mistake, by_index, exp
 from tallybayes.evaluation.ranking import EXACT_NUMBERS, Curves, Ranking
 from tallybayes.evaluation.result import Evaluation
 from tallybayes.evaluation.totals import Scored, Totals
-from tallybayes.kernels import jit
 from tallybayes.kernels.threads import blocks
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, SpanLabels, sorted_classes
@@ -53,7 +52,6 @@ class Holdout(Evaluation):
 
     def add(self, batch: Batch, labels: Labels, locate: Callable[[int], str] = by_index) -> None:
         """Score more rows. `locate` names one of this batch."""
-        jit.expect(batch.n_rows, whole_job=False)
         span = labels.span(0, batch.n_rows)
         truth = self._numbered(span)
         for start, stop in blocks(0, batch.n_rows, max(1, EXACT_NUMBERS // len(self.classes))):
@@ -98,11 +96,10 @@ class Holdout(Evaluation):
 
     @property
     def mistakes(self) -> list[Mistake]:
-        with jit.one_job():
-            self._worst = [
-                (mistake if case is None else explained(mistake, self._scorer, case), None)
-                for mistake, case in self._worst
-            ]
+        self._worst = [
+            (mistake if case is None else explained(mistake, self._scorer, case), None)
+            for mistake, case in self._worst
+        ]
         return [mistake for mistake, _ in self._worst]
 
     @property

@@ -17,7 +17,6 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.by_rows import by_rows
 from tallybayes.evaluation.folds import Folds, restating
 from tallybayes.evaluation.guesses import suits_every_fold
-from tallybayes.kernels import jit
 from tallybayes.kernels.threads import for_each, in_order, split, thread_count
 from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.tables.batch import Batch
@@ -33,7 +32,6 @@ class Study:
     def __init__(
         self, recipe: Recipe, batch: Batch, labels: Labels, folds: Any, seed: int, n_jobs: int | None = None
     ) -> None:
-        jit.expect(batch.n_rows, whole_job=False)
         self.recipe, self.labels, self.n_jobs = recipe, labels, n_jobs
         self.batch = batch if recipe.template else without_target(batch, labels)
         span = labels.span(0, batch.n_rows)
@@ -117,7 +115,6 @@ class Merged(Refits):
         self._empty = study.knowing_all_classes(empty)
         # Binding converts the columns, which must happen in the caller's thread.
         cells = sum(part.cells for part in empty.plan.bind(study.batch))
-        jit.expect(2 * cells)
         self._threads = threads = thread_count(study.n_jobs) if cells > _THREADED_CELLS else 1
         folds, batch = study.folds.rows, by_rows(study.batch, empty.plan, threads)
 
@@ -169,9 +166,8 @@ class Merged(Refits):
 
 def refits_for(study: Study) -> Refits:
     recipe = study.recipe
-    with jit.one_job():
-        if not recipe.learns_from_values:
-            empty = recipe.start(study.batch, study.labels, study.n_jobs)
-            if suits_every_fold(empty.plan, recipe, study.batch, study.folds):
-                return Merged(study, empty)
-        return Refitted(study)
+    if not recipe.learns_from_values:
+        empty = recipe.start(study.batch, study.labels, study.n_jobs)
+        if suits_every_fold(empty.plan, recipe, study.batch, study.folds):
+            return Merged(study, empty)
+    return Refitted(study)

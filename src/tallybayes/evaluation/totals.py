@@ -6,7 +6,6 @@ import numpy as np
 
 from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.core.decision import Decision
-from tallybayes.kernels import jit
 from tallybayes.kernels.posterior import choose_best
 from tallybayes.kernels.threads import blocks
 from tallybayes.tables.batch import BLOCK_CELLS
@@ -99,7 +98,6 @@ class Totals:
 
 def _likeliest(probabilities: Floats) -> Ints:
     """`argmax`, which in NumPy is slow along short rows."""
-    jit.expect(probabilities.size, whole_job=False)
     choices = np.empty(len(probabilities), np.intp)
     choose_best(np.require(probabilities, np.float64, ["C", "W"]), probabilities.shape[1], choices)
     return choices

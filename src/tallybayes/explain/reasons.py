@@ -11,7 +11,6 @@ from tallybayes.explain.evidence import Evidence
 from tallybayes.explain.terms import Term, item_names
 from tallybayes.explain.wording import value_text
 from tallybayes.families.base import JointEstimate
-from tallybayes.kernels import jit
 from tallybayes.kernels.ranking import pick_strongest
 from tallybayes.kernels.threads import blocks, in_order
 from tallybayes.tables.batch import BLOCK_CELLS
@@ -49,7 +48,6 @@ class _Margins(NamedTuple):
         """Each row's highest margins in favour, in order."""
         chosen = np.full((len(self.starts) - 1, min(most, int(np.diff(self.starts).max()))), -1)
         if chosen.size:
-            jit.expect(len(self.margins) // 4, whole_job=False)
             pick_strongest(self.starts, np.ascontiguousarray(self.margins), _LEAST_MARGIN, chosen)
         entries, starts = chosen[chosen >= 0], np.append(0, np.count_nonzero(chosen >= 0, axis=1).cumsum())
         return _Margins(starts, *(array[entries] for array in self[1:]))

@@ -12,13 +12,12 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import ColumnEstimate, Family, Profile, Smoothing
 from tallybayes.families.information import information_at
 from tallybayes.families.working import MISSING, Working, fractions, never_seen
-from tallybayes.kernels import jit
 from tallybayes.kernels.counting import add_rows
 from tallybayes.shapes import Lookup
 from tallybayes.stats.levels import Levels
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
-from tallybayes.tables.encoder import Encoder, each
+from tallybayes.tables.encoder import Encoder, each, is_worth_hashing
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.tables.values import category, category_key, other_spelling, plain
 
@@ -59,7 +58,6 @@ class CategoricalEstimate(ColumnEstimate):
 
     def __init__(self, stats: Levels, width: int, smoothing: Smoothing) -> None:
         n_classes = stats.counts.shape[1]
-        jit.expect(stats.used().size // 4, whole_job=False)
         levels = stats.regrouped(np.arange(n_classes))
         levels.categories.take_index_of(stats.categories)
         if smoothing.min_categories is not None:
@@ -95,8 +93,7 @@ class CategoricalEstimate(ColumnEstimate):
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         encoder = Encoder(batch, each(self._code_of))
-        # Interpreted, the table of keys is slower than a dict.
-        if jit.is_interpreting() or not batch.has_value_keys:
+        if not (batch.has_value_keys and is_worth_hashing(batch.cells)):
             return encoder.read
 
         @cache

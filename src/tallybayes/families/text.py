@@ -12,7 +12,6 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import BagEstimate, Family, Smoothing
 from tallybayes.families.working import Working, fractions, powers_of_fractions
-from tallybayes.kernels import jit
 from tallybayes.shapes import SparseBag
 from tallybayes.stats.base import difference
 from tallybayes.stats.words import Words
@@ -122,7 +121,6 @@ class WordEstimate(BagEstimate):
     """What the estimates of text share: the words that count, and how documents are read."""
 
     def __init__(self, family: Text, stats: Words) -> None:
-        jit.expect(len(stats.vocabulary), whole_job=False)
         counted, stats = stats.vocabulary, stats.restricted(stats.totals() >= family.min_count)
         counted.release_index(heir=stats.vocabulary)
         self.family, self.vocabulary, self._documents = family, stats.vocabulary, stats.documents.copy()
@@ -153,7 +151,6 @@ class WordEstimate(BagEstimate):
             raise TypeError("not a plain message")
         if not hasattr(self._local, "cutter"):
             self._local.cutter = self.family.cutter()
-        jit.expect(len(document), whole_job=False)
         spans, _alive = spans_of([document.encode("utf-8", "replace")])
         return self._block(self._local.cutter.cut(spans))
 

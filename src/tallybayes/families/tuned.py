@@ -13,7 +13,6 @@ from tallybayes.families.binned import GridEstimate, range_text
 from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.lifts import FULL, Scale, column_lifts, smoothed_prior, tree_lifts
 from tallybayes.families.working import MISSING, Working, never_seen, shares_of
-from tallybayes.kernels import jit
 from tallybayes.kernels.grid import (
     CHILD,
     COLUMN,
@@ -88,7 +87,6 @@ def _columns_in(tree: Array) -> Ints:
 
 class TunedEstimate(GridEstimate, JointEstimate):
     def __init__(self, family: Tuned, stats: Cells, unit: float) -> None:
-        jit.expect(stats.counts.size, whole_job=False)
         self.family, self.grid, self._width = family, family.grid, len(family.binnings)
         self._counts = stats.counts.copy()
         self._class_weights = self._counts[self.grid.cells(0)].sum(axis=0)

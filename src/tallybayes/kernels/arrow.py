@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tallybayes.arrays import Ints
-from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.contracts import In2D, Out2D
+from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import peek
 
 # The positions of fields in the C structs, whose members all take 8 bytes.
@@ -17,8 +17,8 @@ def _field(struct: int, position: int) -> int:
     return value
 
 
-@kernel
-def locate_numbers(schema: int, array: int, formats: Input, layout: Ints) -> None:
+@kernel(microseconds=lambda layout: 25 * len(layout))
+def locate_numbers(schema: int, array: int, formats: In2D[np.int64], layout: Out2D[np.int64]) -> None:
     """Write the layout (see `gather`) of each column that has no nulls and one of the `formats`.
 
     A row of `formats` holds Arrow's letter for a type, and its size.

@@ -15,7 +15,8 @@ from tallybayes.kernels.cells import (
     may_be_odd,
     no_extent,
 )
-from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.contracts import In1D, In2D, In3D, Out1D, Out2D, Out3D
+from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
     Lanes,
@@ -63,8 +64,19 @@ def _add_values(read: Load, values: Lanes, weight: float, at: int, sums: Floats)
     store(sums, at + 4 * step, read(sums, at + 4 * step) + share * mark(values))
 
 
-@kernel
-def add_moments(block: Input, labels: Ints, weights: Input, sums: Floats) -> None:
+def _add_moments_in_numpy(block: Floats, labels: Ints, weights: Floats, sums: Floats) -> None:
+    counted = labels >= 0
+    values, labels, weights = block[counted], labels[counted], weights[counted]
+    present, width = values == values, block.shape[1]
+    share, deviation = keep(present, weights[:, None]), keep(present, values - sums[labels, 0, :width])
+    terms = share, share * deviation, share * deviation * deviation, share * mark(values)
+    np.add.at(sums[:, 1:, :width], labels, np.stack(terms, axis=1))
+
+
+@kernel(microseconds=lambda block: block.size / 2, in_numpy=_add_moments_in_numpy)
+def add_moments(
+    block: In2D[np.float64], labels: In1D[np.int32], weights: In1D[np.float64], sums: Out3D[np.float64]
+) -> None:
     """`sums[class]` holds five rows, in whole lanes: a centre, which stays as given, then the weighted
     count, deviations from the centre, squared deviations and marks."""
     n_rows, width = block.shape
@@ -84,8 +96,8 @@ def add_moments(block: Input, labels: Ints, weights: Input, sums: Floats) -> Non
                 _add_values(load, load_some(block, cell + column, width - column), weight, at + column, sums)
 
 
-@kernel
-def centre_moments(sums: Floats, largest: float, planes: Floats) -> tuple[bool, bool]:
+@kernel(microseconds=lambda planes: planes.size)
+def centre_moments(sums: In3D[np.float64], largest: float, planes: Out3D[np.float64]) -> tuple[bool, bool]:
     """Write the first four planes of `merge_moments` from the sums of `add_moments`. Returns whether
     centring left enough digits, and whether no mean or deviation can exceed `largest`."""
     is_precise = is_bounded = True
@@ -106,8 +118,8 @@ def centre_moments(sums: Floats, largest: float, planes: Floats) -> tuple[bool, 
     return is_precise, is_bounded
 
 
-@kernel
-def merge_moments(into: Floats, classes: Ints, other: Floats) -> None:
+@kernel(microseconds=lambda other: other.size)
+def merge_moments(into: Out3D[np.float64], classes: In1D[np.int64], other: In3D[np.float64]) -> None:
     """Pool (count, mean, squared deviations, marks, peak count, peak squares) planes, class by class."""
     for source in range(len(classes)):
         target = classes[source]
@@ -131,7 +143,14 @@ def merge_moments(into: Floats, classes: Ints, other: Floats) -> None:
 
 
 @kernel
-def add_sums(block: Input, labels: Ints, weights: Input, rule: Rule, totals: Floats, gaps: Floats) -> int:
+def add_sums(
+    block: In2D[np.float64],
+    labels: In1D[np.int32],
+    weights: In1D[np.float64],
+    rule: Rule,
+    totals: Out2D[np.float64],
+    gaps: Out2D[np.float64],
+) -> int:
     """Add weighted counts to `totals`, and the weight of missing cells to `gaps`; say what was met."""
     n_rows, width = block.shape
     met = COMPLETE
@@ -167,17 +186,17 @@ def _add_cell(value: float, weight: float, rule: Rule, at: Any, totals: Floats, 
     return COMPLETE  # a threshold is never negative, so a value below 0 counts nothing
 
 
-@kernel
+@kernel(microseconds=lambda values, labels: 4 * (len(values) + len(labels)))
 def add_sparse_sums(
-    starts: Input,
-    columns: Input,
-    values: Input,
-    order: Ints,
-    labels: Ints,
-    weights: Input,
+    starts: In1D[np.int64],
+    columns: In1D[np.int32],
+    values: In1D[np.float64],
+    order: In1D[np.int64],
+    labels: In1D[np.int32],
+    weights: In1D[np.float64],
     rule: Rule,
-    totals: Floats,
-    gaps: Floats,
+    totals: Out2D[np.float64],
+    gaps: Out2D[np.float64],
 ) -> int:
     """`add_sums` for compressed rows, visited in an `order` that keeps one class's totals in cache."""
     width, met, last = totals.shape[1], COMPLETE, len(order) - 1
@@ -203,17 +222,17 @@ def add_sparse_sums(
     return met
 
 
-@kernel
+@kernel(microseconds=lambda column_starts, values: 4 * (len(column_starts) + len(values)))
 def add_column_sums(
-    column_starts: Input,
-    rows: Input,
-    values: Input,
+    column_starts: In1D[np.int64],
+    rows: In1D[np.int32],
+    values: In1D[np.float64],
     first: int,
-    labels: Ints,
-    weights: Input,
+    labels: In1D[np.int32],
+    weights: In1D[np.float64],
     rule: Rule,
-    totals: Floats,
-    gaps: Floats,
+    totals: Out2D[np.float64],
+    gaps: Out2D[np.float64],
 ) -> int:
     """`add_sums` for the rows from `first` on of compressed columns."""
     met = COMPLETE
@@ -228,8 +247,15 @@ def add_column_sums(
     return met
 
 
-@kernel
-def add_codes(codes: Input, labels: Ints, weights: Input, counts: Floats) -> None:
+def _add_codes_in_numpy(codes: Ints, labels: Ints, weights: Floats, counts: Floats) -> None:
+    counted = labels >= 0
+    np.add.at(counts, (codes[counted], labels[counted, None]), weights[counted, None])
+
+
+@kernel(microseconds=lambda codes: codes.size / 2, in_numpy=_add_codes_in_numpy)
+def add_codes(
+    codes: In2D[np.int32], labels: In1D[np.int32], weights: In1D[np.float64], counts: Out2D[np.float64]
+) -> None:
     """Add each row's weight to `counts[code, class]` for every code in the row."""
     n_rows, width = codes.shape
     n_classes = counts.shape[1]
@@ -241,8 +267,10 @@ def add_codes(codes: Input, labels: Ints, weights: Input, counts: Floats) -> Non
                 put(counts, at, item(counts, at) + weight)
 
 
-@kernel
-def add_rows(into: Floats, rows: Ints, classes: Ints, counts: Input) -> None:
+@kernel(microseconds=lambda counts: counts.size)
+def add_rows(
+    into: Out2D[np.float64], rows: In1D[np.int32], classes: In1D[np.int64], counts: In2D[np.float64]
+) -> None:
     """Add `counts[i, k]` to `into[rows[i], classes[k]]`."""
     for source in range(len(rows)):
         first = np.int64(item(rows, source)) * into.shape[1]
@@ -251,8 +279,14 @@ def add_rows(into: Floats, rows: Ints, classes: Ints, counts: Input) -> None:
             put(into, at, item(into, at) + item(counts, source * len(classes) + index))
 
 
-@kernel
-def renumber_labels(labels: Ints, numbers: Ints, weights: Input, totals: Floats, firsts: Ints) -> None:
+@kernel(microseconds=lambda labels: len(labels))
+def renumber_labels(
+    labels: Out1D[np.int32],
+    numbers: In1D[np.int32],
+    weights: In1D[np.float64],
+    totals: Out1D[np.float64],
+    firsts: Out1D[np.int64],
+) -> None:
     """Replace each label by `numbers[label]`, noting each class's weight and one of its rows."""
     for row in range(len(labels)):
         label = item(numbers, labels[row]) if weights[row] > 0 else -1

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.arrays import Array, Ints
+from tallybayes.kernels.contracts import In1D, In2D
 from tallybayes.kernels.jit import tuning_kernel
 from tallybayes.kernels.primitives import item, prefetch, put
 
 
 @tuning_kernel
-def thin(mass: Floats, draws: int, start: float) -> tuple[Ints, Array]:
+def thin(mass: In1D[np.float64], draws: int, start: float) -> tuple[Ints, Array]:
     """A systematic sample of about `draws` entries, with masses that keep sums unbiased."""
     step = 0.0
     for entry in range(len(mass)):
@@ -27,7 +28,9 @@ def thin(mass: Floats, draws: int, start: float) -> tuple[Ints, Array]:
 
 
 @tuning_kernel
-def draw_rivals(posterior: Floats, rows: Ints, classes: Ints, uniform: Floats) -> Ints:
+def draw_rivals(
+    posterior: In2D[np.float64], rows: In1D[np.uint32], classes: In1D[np.uint32], uniform: In1D[np.float64]
+) -> Ints:
     """For each row, a class other than the given one, in proportion to its probability."""
     rivals = np.empty(len(rows), np.uint32)
     n_classes = posterior.shape[1]

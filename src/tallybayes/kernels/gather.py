@@ -4,11 +4,14 @@ A layout has one row per column: the address of its first cell, the bytes betwee
 position of its dtype in NUMBER_DTYPES, and its size in bytes.
 """
 
+from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.kernels.contracts import In2D, Out2D
 from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import LANES, lanes_of, peek, prefetch_address, put, shift_down, store
 from tallybayes.kernels.strings import BLANK_KEY, MISSING_KEY
@@ -89,8 +92,27 @@ def _copy_four(layout: Ints, column: int, top: int, height: int, dtype: int, at:
         store(block, at + row * block.shape[1], four)
 
 
-@kernel
-def gather_numbers(layout: Ints, start: int, block: Floats) -> None:
+def column_at(layout: Sequence[int], n_rows: int, owner: object = None) -> Array:
+    """The column that one row of a layout describes, as a read-only array that keeps its `owner` alive."""
+    address, stride, dtype, _ = layout
+    memory = {
+        "shape": (n_rows,),
+        "strides": (stride,),
+        "typestr": NUMBER_DTYPES[dtype].str,
+        "data": (address, True),
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=memory, owner=owner))
+
+
+def _gather_numbers_in_numpy(layout: Ints, start: int, block: Floats) -> None:
+    for column, cells in enumerate(layout.tolist()):
+        block[:, column] = column_at(cells, start + len(block))[start:]
+
+
+@kernel(
+    microseconds=lambda layout, block: 4 * len(layout) + block.size / 4, in_numpy=_gather_numbers_in_numpy
+)
+def gather_numbers(layout: In2D[np.int64], start: int, block: Out2D[np.float64]) -> None:
     n_rows, width = block.shape
     for first in range(0, n_rows, _tile_rows(width)):
         top, height, column = start + first, min(_tile_rows(width), n_rows - first), 0
@@ -128,8 +150,8 @@ def cell_hash(key: Any, column: Any) -> Any:
     return (key * _KEY_STEP + column * (_COLUMN_STEP + (column >> 7) * _STEP_CHANGE)) | 1
 
 
-@kernel
-def gather_hashes(layout: Ints, blank_is_missing: bool, hashes: Ints) -> bool:
+@kernel(microseconds=lambda hashes: 4 * hashes.size)
+def gather_hashes(layout: In2D[np.int64], blank_is_missing: bool, hashes: Out2D[np.int64]) -> bool:
     """Write the `cell_hash` of each key. Returns whether all are finite."""
     n_rows, width = hashes.shape
     blank, is_finite = BLANK_KEY if blank_is_missing else MISSING_KEY, True

@@ -7,8 +7,9 @@ level by level.
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.kernels.jit import Input, kernel
+from tallybayes.arrays import Array, Ints
+from tallybayes.kernels.contracts import In1D, In2D, Out1D, Out2D, Out3D
+from tallybayes.kernels.jit import kernel
 from tallybayes.kernels.primitives import item, put
 
 COLUMN, LOW, SPAN, CHILD, PARENT, DEPTH = range(6)
@@ -22,7 +23,9 @@ _ROWS_AT_ONCE = 512
 
 
 @kernel
-def bin_numbers(block: Input, cuts: Floats, columns: Ints, bins: Ints) -> bool:
+def bin_numbers(
+    block: In2D[np.float64], cuts: In2D[np.float64], columns: In1D[np.int64], bins: Out2D[np.int32]
+) -> bool:
     """Write bin 0 for a missing value, else 1 plus the cuts below it. False if a value is infinite.
 
     Each row of `cuts` is padded with infinities to a power of two.
@@ -51,9 +54,15 @@ def find_leaves(bins: Array, nodes: Array, tests: Ints, roots: Ints, first_colum
     _descend(bins, nodes, tests, roots, first_column, np.empty(_ROWS_AT_ONCE, np.int64), leaves)
 
 
-@kernel
+@kernel(microseconds=lambda bins, roots: 20 * len(bins) * len(roots))
 def _descend(
-    bins: Input, nodes: Input, tests: Input, roots: Input, first_column: int, places: Ints, leaves: Ints
+    bins: In2D[np.uint8],
+    nodes: In2D[np.uint16],
+    tests: In1D[np.int64],
+    roots: In1D[np.int64],
+    first_column: int,
+    places: Out1D[np.int64],
+    leaves: Out2D[np.int32],
 ) -> None:
     """Rows descend side by side and without branches, as their ways cannot be predicted."""
     n_rows, width = bins.shape
@@ -74,16 +83,22 @@ def _descend(
                 put(leaves, (first + row) * leaves.shape[1] + first_column + tree, item(places, row))
 
 
-@kernel
-def add_up_tree(nodes: Input, counts: Floats) -> None:
+@kernel(microseconds=lambda counts: counts.size)
+def add_up_tree(nodes: In2D[np.uint16], counts: Out2D[np.float64]) -> None:
     """Give each inner node, which starts at 0, the counts of the leaves below it."""
     for node in range(len(nodes) - 1, 0, -1):
         for label in range(counts.shape[1]):
             counts[nodes[node, PARENT], label] += counts[node, label]
 
 
-@kernel
-def shrink_down_tree(nodes: Input, counts: Floats, prior: Floats, strength: float, shares: Floats) -> None:
+@kernel(microseconds=lambda shares: 2 * shares.size)
+def shrink_down_tree(
+    nodes: In2D[np.uint16],
+    counts: In2D[np.float64],
+    prior: In1D[np.float64],
+    strength: float,
+    shares: Out3D[np.float64],
+) -> None:
     """Each node's class shares, shrunk toward its parent's, in the layers of `families.lifts`."""
     n_layers, n_nodes, n_classes = shares.shape
     for layer in range(n_layers):
@@ -104,8 +119,10 @@ def shrink_down_tree(nodes: Input, counts: Floats, prior: Floats, strength: floa
                 put(shares, at + label, (count + strength * item(shares, above + label)) * scale)
 
 
-@kernel
-def weigh_tree(nodes: Input, logs: Floats, weights: Input, table: Floats) -> None:
+@kernel(microseconds=lambda table: table.size)
+def weigh_tree(
+    nodes: In2D[np.uint16], logs: In2D[np.float64], weights: In1D[np.float64], table: Out2D[np.float64]
+) -> None:
     """Sum the changes in `logs` down each path, each times the weight of its depth. The root stays 0."""
     for node in range(1, len(nodes)):
         above, weight = nodes[node, PARENT], weights[nodes[node, DEPTH] - 1]

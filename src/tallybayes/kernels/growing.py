@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Ints
+from tallybayes.kernels.contracts import In1D, In2D, Out1D, Out2D, Out3D
 from tallybayes.kernels.grid import (
     CHILD,
     COLUMN,
@@ -124,12 +125,12 @@ def _partition(bins: Array, low: Any, span: Any, draws: Array, mass: Array, firs
 
 @tuning_kernel
 def grow_tree(
-    bins: Array,
-    is_category: Array,
-    has_gaps: Array,
-    allowed: Ints,
-    draws: Array,
-    mass: Array,
+    bins: In2D[np.uint8],
+    is_category: In1D[np.bool_],
+    has_gaps: In1D[np.bool_],
+    allowed: In1D[np.int64],
+    draws: Out2D[np.uint32],
+    mass: Out1D[np.float32],
     n_classes: int,
     seed: int,
 ) -> Array:
@@ -199,7 +200,13 @@ def grow_tree(
 
 @tuning_kernel
 def add_held_out(
-    tree: Array, others: Array, own: Array, rows: Ints, leaves: Ints, labels: Ints, features: Array
+    tree: In2D[np.uint16],
+    others: In2D[np.float32],
+    own: In2D[np.float32],
+    rows: In1D[np.int64],
+    leaves: In1D[np.int32],
+    labels: In1D[np.int32],
+    features: Out3D[np.float32],
 ) -> None:
     """Add to `features[band, row]` what each band of depths on a row's path says, leaving the row out."""
     band_depth = DEEPEST // len(features)

@@ -3,8 +3,11 @@
 Keys are hashes with the low bit set, so that 0 marks an empty slot. `key >> shift` is a key's first choice.
 """
 
+import numpy as np
+
 from tallybayes.arrays import Ints
-from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.contracts import In1D, In2D, Out1D, Out2D
+from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import item, prefetch, put, shift_down
 
 # The tables outgrow the cache, so slots are fetched this many keys before they are needed.
@@ -44,7 +47,7 @@ def _past_first_choices(keys: Ints, index: int, slots: Ints, shift: int, numbers
 
 
 @kernel
-def index_keys(keys: Input, slots: Ints, shift: int) -> None:
+def index_keys(keys: In1D[np.int64], slots: Out2D[np.int64], shift: int) -> None:
     for number in range(len(keys)):
         slot = _slot_of(keys, number, slots, shift)
         put(slots, slot, item(keys, number))
@@ -53,7 +56,13 @@ def index_keys(keys: Input, slots: Ints, shift: int) -> None:
 
 @kernel
 def enter_keys(
-    keys: Input, first: int, slots: Ints, shift: int, size: int, numbers: Ints, fresh: Ints
+    keys: In1D[np.int64],
+    first: int,
+    slots: Out2D[np.int64],
+    shift: int,
+    size: int,
+    numbers: Out1D[np.int32],
+    fresh: Out1D[np.int64],
 ) -> tuple[int, int]:
     """Number the keys from `first` on, new ones from `size` on, until those fill `fresh` with their indices.
 
@@ -75,7 +84,7 @@ def enter_keys(
 
 
 @kernel
-def find_keys(keys: Input, slots: Input, shift: int, numbers: Ints) -> bool:
+def find_keys(keys: In1D[np.int64], slots: In2D[np.int64], shift: int, numbers: Out1D[np.int32]) -> bool:
     """Write each key's number, or 0 if it has none. Returns whether all have one."""
     all_known, index = 1, _past_first_choices(keys, 0, slots, shift, numbers)
     while index < len(keys):
@@ -87,7 +96,9 @@ def find_keys(keys: Input, slots: Input, shift: int, numbers: Ints) -> bool:
 
 
 @kernel
-def find_runs(keys: Input, bounds: Ints, slots: Input, shift: int, numbers: Ints) -> None:
+def find_runs(
+    keys: In1D[np.int64], bounds: Out1D[np.int64], slots: In2D[np.int64], shift: int, numbers: Out1D[np.int32]
+) -> None:
     """Write the numbers of the known keys alone, and move the `bounds` of each run of keys to match."""
     n_found, first = 0, bounds[0]
     for run in range(len(bounds) - 1):
@@ -99,7 +110,7 @@ def find_runs(keys: Input, bounds: Ints, slots: Input, shift: int, numbers: Ints
 
 
 @kernel
-def translate(numbers: Ints, codes: Ints) -> None:
+def translate(numbers: Out1D[np.int32], codes: In1D[np.int32]) -> None:
     """Replace each number by its code."""
     for index in range(len(numbers)):
         put(numbers, index, item(codes, item(numbers, index)))

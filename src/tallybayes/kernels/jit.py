@@ -1,101 +1,168 @@
-"""When kernels are compiled.
+"""The kernel decorator, and with it all the policy on when kernels are compiled.
 
-Loading Numba takes longer than a small job, so kernels run as plain Python until the process has
-asked for enough work. They use no fast-math, so both ways give the same bits.
+Loading Numba takes longer than a small job, so kernels are interpreted until that has cost as much as
+loading would, or on a new installation compiling. Both modes give the same bits.
 """
 
 import functools
+import inspect
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Annotated, Any, TypeVar, cast
+from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from tallybayes.arrays import Array
+from tallybayes.kernels.contracts import checked, contracts_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-Input = Annotated[Array, "may be read-only"]
+# Microseconds: to import Numba, to compile the kernels of a common job, and a delay that no caller minds.
+_LOADING, _COMPILING, _UNNOTICED = 250_000, 1_000_000, 20_000
 
-# Interpreting this many cells costs about as much as loading Numba.
-_INTERPRETED_CELLS = 40_000
-# A process that keeps asking for small jobs is serving, and wants compiled speed.
-_INTERPRETED_JOBS = 12
+KERNELS: dict[Callable[..., Any], "Kernel"] = {}
+# Called whenever a kernel is about to be compiled, and not merely loaded.
+on_compile: Callable[[], None] = lambda: None  # noqa: E731
 
-_allowance = _INTERPRETED_CELLS
-_in_job = ContextVar("in_job", default=False)
-_helpers: list[Callable[..., Any]] = []
+_interpreted_microseconds = 0.0
+_must_not_stall = ContextVar("must_not_stall", default=False)
+_new_helpers: list[Callable[..., Any]] = []
 
-# Held while compiling and while a model changes. A fork waits for it, so that a child inherits
-# neither Numba's own lock nor a half-changed model.
+_compiler_lock = threading.RLock()
+# Held while a model changes.
 state_lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=state_lock.acquire, after_in_parent=state_lock.release, after_in_child=state_lock.release
-    )
+    # A fork waits for both, the last first, so that a child inherits neither Numba's own lock nor a
+    # half-changed model.
+    for _lock in (_compiler_lock, state_lock):
+        os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
-def expect(cells: int, whole_job: bool = True) -> None:
-    """Announce work on this many cells."""
-    global _allowance
-    if _allowance > 0:
-        is_new_job = whole_job and not _in_job.get()
-        _allowance -= max(cells, is_new_job * _INTERPRETED_CELLS // _INTERPRETED_JOBS)
+class Kernel:
+    """`run` is the machine code once there is some, and until then the decision whether to get it."""
+
+    def __init__(
+        self,
+        source: Callable[..., Any],
+        microseconds: Callable[..., float] | None,
+        in_numpy: Callable[..., Any] | None,
+        is_relaxed: bool,
+    ) -> None:
+        self.source, self.is_relaxed = source, is_relaxed
+        self._microseconds, self._interpreted = microseconds, in_numpy or source
+        self.run: Callable[..., Any] = self._run_without_code
+        self._has_code, self._may_be_cached, self._was_interpreted = False, True, False
+
+    @functools.cached_property
+    def contracts(self) -> dict[str, Any]:
+        return contracts_of(self.source)
+
+    def interpret(self, *arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return self._interpreted(*checked(self.source.__name__, self.contracts, arguments))
+
+    def gets_code(self, microseconds: float) -> bool:
+        """Load or compile, if that is better than interpreting for so long. Returns whether there is code."""
+        if self._has_code:
+            return True
+        due = _interpreted_microseconds + microseconds
+        may_compile = due > _COMPILING and not (_must_not_stall.get() and microseconds < _UNNOTICED)
+        if may_compile:
+            # The job that uses up the budget leaves all of its kernels in the cache for the next process.
+            earlier = [other for other in KERNELS.values() if other._was_interpreted]
+            for wanted in [self, *earlier] if _interpreted_microseconds < math.inf else [self]:
+                wanted._get_code(may_compile=True)
+            always_compile()
+        elif due > _LOADING and self._may_be_cached:
+            self._get_code(may_compile=False)
+        return self._has_code
+
+    def _get_code(self, may_compile: bool) -> None:
+        with _compiler_lock:
+            from tallybayes.kernels import compiler
+
+            while _new_helpers:
+                compiler.register_helper(_new_helpers.pop())
+            if not self._has_code:
+                before_compiling = on_compile if may_compile else None
+                code = compiler.machine_code(self.source, self.contracts, self.is_relaxed, before_compiling)
+                self.run, self._has_code, self._may_be_cached = code or self.run, bool(code), False
+
+    def _run_without_code(self, *arguments: Any) -> Any:
+        global _interpreted_microseconds
+        microseconds = self._cost_of(arguments)
+        if self.gets_code(microseconds):
+            return self.run(*arguments)
+        _interpreted_microseconds += microseconds
+        self._was_interpreted = True
+        return self.interpret(*arguments)
+
+    def _cost_of(self, arguments: tuple[Any, ...]) -> float:
+        if self.is_relaxed:
+            return math.inf
+        if self._microseconds is None:
+            return 20 + 4 * next(int(value.size) for value in arguments if isinstance(value, np.ndarray))
+        named = dict(zip(self.contracts, arguments, strict=True))
+        wanted = inspect.getargs(self._microseconds.__code__).args
+        return 20 + self._microseconds(*(named[name] for name in wanted))
 
 
-@contextmanager
-def one_job() -> Iterator[None]:
-    """Count the small jobs inside, such as one per fold, by their cells alone."""
-    token = _in_job.set(True)
-    try:
-        yield
-    finally:
-        _in_job.reset(token)
+@overload
+def kernel(source: Function, *, is_relaxed: bool = False) -> Function: ...
+@overload
+def kernel(
+    *, microseconds: Callable[..., float], in_numpy: Callable[..., Any] | None = None
+) -> Callable[[Function], Function]: ...
+def kernel(
+    source: Any = None, *, microseconds: Any = None, in_numpy: Any = None, is_relaxed: bool = False
+) -> Any:
+    """Mark a serial loop that allocates nothing and releases the GIL. See `contracts` for its annotations.
+
+    `microseconds` estimates an interpreted call from the arguments that it names; by default, 4 for each
+    element of the first array. `in_numpy` is interpreted in place of a loop that every small job runs.
+    """
+    if source is None:
+        return functools.partial(kernel, microseconds=microseconds, in_numpy=in_numpy)
+    state = Kernel(source, microseconds, in_numpy, is_relaxed)
+
+    @functools.wraps(source)
+    def call(*arguments: Any) -> Any:
+        return state.run(*arguments)
+
+    KERNELS[call] = state
+    return call
 
 
-def is_interpreting() -> bool:
-    return _allowance > 0
-
-
-def always_compile() -> None:
-    """Run every kernel compiled from now on."""
-    expect(_INTERPRETED_CELLS)
+def tuning_kernel(source: Function) -> Function:
+    """Mark a loop that may also allocate and reorder sums. It is compiled at its first call."""
+    return kernel(source, is_relaxed=True)
 
 
 def helper(source: Function) -> Function:
     """Mark a function that kernels call."""
-    _helpers.append(source)
+    _new_helpers.append(source)
     return source
 
 
-def tuning_kernel(source: Function) -> Function:
-    """Mark a loop that may also allocate and reorder sums. It is only ever run compiled."""
-    return kernel(source, relaxed=True)
+def is_worth_compiling(marked: Callable[..., Any], elements: int) -> bool:
+    """For a caller that has a way of its own through a few elements: whether to call the kernel."""
+    return KERNELS[marked].gets_code(4 * elements)
 
 
-def kernel(source: Function, relaxed: bool = False) -> Function:
-    """Mark a serial loop that allocates nothing and releases the GIL.
+def always_compile() -> None:
+    """Compile each kernel at its first call from now on, as a process that serves predictions should."""
+    global _interpreted_microseconds
+    _interpreted_microseconds = math.inf
 
-    It is compiled once, for the types of its first call, so callers pass C-ordered arrays of fixed dtypes.
-    """
-    compiled: Callable[..., Any] | None = None
 
-    @functools.wraps(source)
-    def run(*arguments: Any) -> Any:
-        nonlocal compiled
-        if compiled is None:
-            if _allowance > 0 and not relaxed:
-                with np.errstate(all="ignore"):
-                    return source(*arguments)
-            with state_lock:
-                from tallybayes.kernels import compiler
-
-                while _helpers:
-                    compiler.register_helper(_helpers.pop())
-                compiled = compiled or compiler.compile_kernel(source, arguments, relaxed)
-        return compiled(*arguments)
-
-    return cast(Function, run)
+@contextmanager
+def without_stalls() -> Iterator[None]:
+    """Inside, a small call of a kernel that only unusual values need is interpreted rather than compiled."""
+    token = _must_not_stall.set(True)
+    try:
+        yield
+    finally:
+        _must_not_stall.reset(token)

@@ -17,7 +17,8 @@ from tallybayes.kernels.cells import (
     may_be_odd,
     no_extent,
 )
-from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.contracts import In1D, In2D, Out1D, Out2D
+from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
     Load,
@@ -85,15 +86,15 @@ def _add_dense(
     store_four(scores, rows, lane, a, b, c, d)
 
 
-@kernel
+@kernel(microseconds=lambda block, scores: block.size * (4 + scores.shape[1] / 4) + 4 * scores.size)
 def add_linear(
-    block: Input,
+    block: In2D[np.float64],
     rule: Rule,
-    slopes: Floats,
-    offsets: Floats,
-    counts: Floats,
-    used: Ints,
-    scores: Floats,
+    slopes: In2D[np.float64],
+    offsets: In2D[np.float64],
+    counts: Out1D[np.float64],
+    used: Out1D[np.int64],
+    scores: Out2D[np.float64],
 ) -> None:
     """`slopes` has rows of zeros up to whole lanes. `counts` and `used` are room for `_read_counts`."""
     (n_rows, width), stride = block.shape, scores.shape[1]
@@ -133,16 +134,16 @@ def _add_sparse(
     store(scores, row * stride + lane, total)
 
 
-@kernel
+@kernel(microseconds=lambda values, scores: len(values) * (4 + scores.shape[1]) + scores.size)
 def add_sparse_linear(
-    starts: Input,
-    columns: Input,
-    values: Input,
+    starts: In1D[np.int64],
+    columns: In1D[np.int32],
+    values: In1D[np.float64],
     rule: Rule,
-    slopes: Floats,
-    offsets: Floats,
-    counts: Floats,
-    scores: Floats,
+    slopes: In2D[np.float64],
+    offsets: In2D[np.float64],
+    counts: Out1D[np.float64],
+    scores: Out2D[np.float64],
 ) -> None:
     """`add_linear` for compressed rows. `counts` is room for the values, up to whole lanes."""
     n_rows, stride = scores.shape
@@ -168,16 +169,16 @@ def add_sparse_linear(
             _add_sparse(load, columns, counts, (begin, end), slopes, row, stride - LANES, scores)
 
 
-@kernel
+@kernel(microseconds=lambda values, scores: len(values) * (4 + scores.shape[1]))
 def add_column_linear(
-    column_starts: Input,
-    rows: Input,
-    values: Input,
+    column_starts: In1D[np.int64],
+    rows: In1D[np.int32],
+    values: In1D[np.float64],
     first: int,
     rule: Rule,
-    slopes: Floats,
-    offsets: Floats,
-    scores: Floats,
+    slopes: In2D[np.float64],
+    offsets: In2D[np.float64],
+    scores: Out2D[np.float64],
 ) -> None:
     """`add_linear` for the rows from `first` on of compressed columns."""
     n_rows, stride = scores.shape

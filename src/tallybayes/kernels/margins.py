@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.kernels.jit import Input, helper, kernel, tuning_kernel
+from tallybayes.kernels.contracts import In1D, In2D, Out1D, Out2D, Out4D
+from tallybayes.kernels.jit import helper, kernel, tuning_kernel
 from tallybayes.kernels.primitives import LANES, item, load, prefetch, put, store
 
 FOLDS = LANES - 1
@@ -22,7 +23,12 @@ _RIDGE, _INTERCEPT = 0.5, 0.1
 
 @kernel
 def add_at_pairs(
-    words: Input, labels: Input, amounts: Input, pair_starts: Input, classes: Input, totals: Floats
+    words: In1D[np.int32],
+    labels: In1D[np.int32],
+    amounts: In1D[np.float64],
+    pair_starts: In1D[np.int64],
+    classes: In1D[np.int32],
+    totals: Out1D[np.float64],
 ) -> None:
     """Add each amount to its (word, label) pair, if there is one."""
     for index in range(len(words)):
@@ -34,7 +40,11 @@ def add_at_pairs(
 
 @tuning_kernel
 def prior_variances(
-    pair_starts: Ints, classes: Ints, counts: Floats, base: Floats, documents: Floats
+    pair_starts: In1D[np.int64],
+    classes: In1D[np.int32],
+    counts: In2D[np.float64],
+    base: In2D[np.float64],
+    documents: In1D[np.float64],
 ) -> Floats:
     """Per pair, a lane of zero slopes and a lane of how far each may stray: its word's inverse document
     frequency times the size of its log count ratio. `counts` is lanes by pairs; `base`, lanes by classes."""
@@ -77,16 +87,16 @@ def _locate(
 
 @tuning_kernel
 def learn_slopes(
-    visits: Ints,
-    starts: Ints,
-    words: Ints,
-    labels: Ints,
-    weights: Floats,
-    pair_starts: Ints,
-    classes: Ints,
-    table: Floats,
-    spans: Ints,
-    intercepts: Floats,
+    visits: In1D[np.int64],
+    starts: In1D[np.int64],
+    words: In1D[np.int32],
+    labels: In1D[np.int32],
+    weights: In2D[np.float64],
+    pair_starts: In1D[np.int64],
+    classes: In1D[np.int32],
+    table: Out2D[np.float64],
+    spans: Out1D[np.int64],
+    intercepts: Out2D[np.float64],
 ) -> None:
     """Each class against the rest. `weights` is rows by lanes; `intercepts`, classes by lanes."""
     n_classes = len(intercepts)
@@ -123,17 +133,17 @@ def learn_slopes(
                 )
 
 
-@kernel
+@kernel(microseconds=lambda rows, starts, sums: 10 * sums.shape[2] * (starts[rows + 1] - starts[rows]).sum())
 def sum_parts(
-    rows: Ints,
-    starts: Ints,
-    words: Ints,
-    pair_starts: Ints,
-    classes: Ints,
-    parts: Floats,
-    is_phrase: Array,
-    spans: Ints,
-    sums: Floats,
+    rows: In1D[np.int64],
+    starts: In1D[np.int64],
+    words: In1D[np.int32],
+    pair_starts: In1D[np.int64],
+    classes: In1D[np.int32],
+    parts: In2D[np.float64],
+    is_phrase: In1D[np.bool_],
+    spans: Out1D[np.int64],
+    sums: Out4D[np.float64],
 ) -> None:
     """Add up each pair's lane of `parts` in `sums[position in rows, phrase or not, class]`."""
     for position, row in enumerate(rows):

@@ -2,8 +2,11 @@
 
 import math
 
-from tallybayes.arrays import Floats, Ints
-from tallybayes.kernels.jit import Input, helper, kernel
+import numpy as np
+
+from tallybayes.arrays import Floats
+from tallybayes.kernels.contracts import In2D, Out1D, Out2D
+from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
     Lanes,
@@ -80,7 +83,7 @@ def _total(numbers: Floats, first: int, count: int) -> float:
 
 
 @kernel
-def normalise(scores: Floats, as_logs: bool, out: Floats) -> bool:
+def normalise(scores: Out2D[np.float64], as_logs: bool, out: Out2D[np.float64]) -> bool:
     """Write the posterior, or its logarithm. `scores` is spoilt."""
     n_rows, n_classes = out.shape
     sound = True
@@ -108,7 +111,7 @@ def normalise(scores: Floats, as_logs: bool, out: Floats) -> bool:
 
 
 @kernel
-def choose_best(scores: Floats, n_classes: int, choices: Ints) -> bool:
+def choose_best(scores: In2D[np.float64], n_classes: int, choices: Out1D[np.int64]) -> bool:
     """Write the first class with the highest score."""
     sound = True
     for row in range(len(choices)):
@@ -126,7 +129,7 @@ def choose_best(scores: Floats, n_classes: int, choices: Ints) -> bool:
 
 
 @kernel
-def choose_least(risks: Input, most: float, choices: Ints) -> None:
+def choose_least(risks: In2D[np.float64], most: float, choices: Out1D[np.int64]) -> None:
     """Write the first class of least risk, or -1 if that risk exceeds `most`."""
     n_rows, n_classes = risks.shape
     for row in range(n_rows):
@@ -138,7 +141,7 @@ def choose_least(risks: Input, most: float, choices: Ints) -> None:
 
 
 @kernel
-def copy_scores(scores: Floats, out: Floats) -> bool:
+def copy_scores(scores: In2D[np.float64], out: Out2D[np.float64]) -> bool:
     n_rows, n_classes = out.shape
     sound = True
     for row in range(n_rows):

@@ -1,12 +1,16 @@
 """Picking the strongest few of each row's reasons."""
 
-from tallybayes.arrays import Ints
-from tallybayes.kernels.jit import Input, kernel
+import numpy as np
+
+from tallybayes.kernels.contracts import In1D, Out2D
+from tallybayes.kernels.jit import kernel
 from tallybayes.kernels.primitives import item, put
 
 
-@kernel
-def pick_strongest(starts: Input, strengths: Input, least: float, chosen: Ints) -> None:
+@kernel(microseconds=lambda strengths: len(strengths))
+def pick_strongest(
+    starts: In1D[np.int64], strengths: In1D[np.float64], least: float, chosen: Out2D[np.int64]
+) -> None:
     """Write each run's entries above `least`, strongest and then earliest first. `chosen` comes as -1."""
     n_rows, most = chosen.shape
     for row in range(n_rows):

@@ -7,7 +7,8 @@ a block the last row stands in for the rest. A bad cell makes its row's scores N
 import numpy as np
 
 from tallybayes.arrays import Floats
-from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.contracts import In1D, In2D, In4D, Out2D
+from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import (
     LANES,
     Lanes,
@@ -54,8 +55,8 @@ def store_four(scores: Floats, rows: Four, lane: int, a: Lanes, b: Lanes, c: Lan
     store(scores, rows[0] + lane, a)
 
 
-@kernel
-def fill_rows(row: Floats, scores: Floats) -> None:
+@kernel(microseconds=lambda scores: scores.size)
+def fill_rows(row: In2D[np.float64], scores: Out2D[np.float64]) -> None:
     for first in range(0, scores.size, scores.shape[1]):
         for lane in range(0, scores.shape[1], LANES):
             store(scores, first + lane, load(row, lane))
@@ -74,8 +75,8 @@ def _square_or_peak(value: float, mean: Lanes, scale: Lanes, peak: Lanes) -> Lan
     return choose(gap == gap, _square(value, mean, scale), peak)
 
 
-@kernel
-def add_quadratic(block: Input, curves: Floats, scores: Floats) -> None:
+@kernel(microseconds=lambda block, scores: 1.5 * block.size * scores.shape[1])
+def add_quadratic(block: In2D[np.float64], curves: In4D[np.float64], scores: Out2D[np.float64]) -> None:
     """`curves[lane group, column]` holds three lanes: mean, scale and peak. The scores already hold
     every peak, so a missing cell takes its own back."""
     n_rows, width = block.shape
@@ -113,8 +114,8 @@ def add_quadratic(block: Input, curves: Floats, scores: Floats) -> None:
             store_four(scores, rows, lane, a, b, c, d)
 
 
-@kernel
-def add_lookup(codes: Input, table: Floats, scores: Floats) -> None:
+@kernel(microseconds=lambda codes, scores: codes.size * scores.shape[1] / 2)
+def add_lookup(codes: In2D[np.int32], table: In2D[np.float64], scores: Out2D[np.float64]) -> None:
     n_rows, width = codes.shape
     stride = np.int64(scores.shape[1])
     for first in range(0, n_rows, 4):
@@ -129,17 +130,17 @@ def add_lookup(codes: Input, table: Floats, scores: Floats) -> None:
             store_four(scores, rows, lane, a, b, c, d)
 
 
-@kernel
+@kernel(microseconds=lambda items, scores: len(items) * (4 + scores.shape[1]) + 2 * scores.size)
 def add_sparse_bag(
-    starts: Input,
-    items: Input,
-    values: Input,
-    item_starts: Input,
-    classes: Input,
-    extra: Input,
-    by_class: Floats,
-    offset: Floats,
-    scores: Floats,
+    starts: In1D[np.int64],
+    items: In1D[np.int32],
+    values: In1D[np.float64],
+    item_starts: In1D[np.int64],
+    classes: In1D[np.int32],
+    extra: In1D[np.float64],
+    by_class: In1D[np.float64],
+    offset: In1D[np.float64],
+    scores: Out2D[np.float64],
 ) -> None:
     """See `shapes.SparseBag`."""
     n_rows, stride = scores.shape

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Array, Ints
-from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.contracts import In1D, In2D, Out1D, Out2D
+from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import fold_product, item, peek, put, shift_down
 
 SEPARATOR = 0xFF  # never part of UTF-8
@@ -41,14 +41,16 @@ def fingerprint(address: int, length: int) -> Any:
     return state
 
 
-@kernel
-def fingerprint_spans(spans: Input, keys: Ints) -> None:
+@kernel(microseconds=lambda spans: 8 * len(spans) + spans[:, 1].sum() / 2)
+def fingerprint_spans(spans: In2D[np.int64], keys: Out1D[np.int64]) -> None:
     for row in range(len(keys)):
         put(keys, row, fingerprint(item(spans, 2 * row), item(spans, 2 * row + 1)))
 
 
-@kernel
-def arrow_spans(chunks: Ints, buffers: Ints, width: int, rows: Input, spans: Ints) -> None:
+@kernel(microseconds=lambda rows: 8 * len(rows))
+def arrow_spans(
+    chunks: In2D[np.int64], buffers: In1D[np.int64], width: int, rows: In1D[np.int64], spans: Out2D[np.int64]
+) -> None:
     """Locate some rows of an Arrow string column. A null gets the length -1.
 
     Each row of `chunks` holds its first row, its Arrow offset, the addresses of its validity bits and of
@@ -82,8 +84,8 @@ def arrow_spans(chunks: Ints, buffers: Ints, width: int, rows: Input, spans: Int
         put(spans, 2 * position + 1, length)
 
 
-@kernel
-def join_spans(spans: Input, joined: Array) -> None:
+@kernel(microseconds=lambda joined: 2 * len(joined))
+def join_spans(spans: In2D[np.int64], joined: Out1D[np.uint8]) -> None:
     """Copy the strings end to end, each followed by SEPARATOR."""
     end = 0
     for row in range(len(spans)):
@@ -95,7 +97,7 @@ def join_spans(spans: Input, joined: Array) -> None:
 
 
 @kernel
-def hash_rows(keys: Input, seed: int, hashes: Ints) -> None:
+def hash_rows(keys: In2D[np.int64], seed: int, hashes: Out1D[np.int64]) -> None:
     for row in range(len(keys)):
         state = _SEED + seed
         for column in range(keys.shape[1]):

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Ints
+from tallybayes.kernels.contracts import In1D, In2D, Out1D, Out2D
 from tallybayes.kernels.hashing import holds_other
-from tallybayes.kernels.jit import Input, helper, kernel
+from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import fold_product, item, peek, put
 from tallybayes.kernels.strings import fingerprint
 
@@ -58,8 +59,10 @@ def _encode(point: int, text: Array, end: int) -> int:
     return end + following + 1
 
 
-@kernel
-def survey(spans: Input, letters: Ints, unknown: Ints, tangled: Array) -> int:
+@kernel(microseconds=lambda spans: spans[:, 1].sum())
+def survey(
+    spans: In2D[np.int64], letters: In1D[np.int32], unknown: Out1D[np.int32], tangled: Out1D[np.bool_]
+) -> int:
     """Flag the documents with a TANGLED character. Lists the code points that `letters` lacks, and
     returns how many, stopping when `unknown` is full."""
     n_unknown = 0
@@ -84,8 +87,15 @@ def survey(spans: Input, letters: Ints, unknown: Ints, tangled: Array) -> int:
     return n_unknown
 
 
-@kernel
-def cut_tokens(spans: Input, folded: Array, letters: Ints, text: Array, starts: Ints, firsts: Ints) -> None:
+@kernel(microseconds=lambda spans: 6 * spans[:, 1].sum())
+def cut_tokens(
+    spans: In2D[np.int64],
+    folded: In1D[np.bool_],
+    letters: In1D[np.int32],
+    text: Out1D[np.uint8],
+    starts: Out1D[np.int64],
+    firsts: Out1D[np.int64],
+) -> None:
     """Write the tokens to `text`, where each `starts`, and each document's first token to `firsts`;
     both get a closing entry. Documents that are `folded` already are only cut."""
     end = n_tokens = 0
@@ -130,16 +140,22 @@ def cut_tokens(spans: Input, folded: Array, letters: Ints, text: Array, starts: 
     starts[n_tokens] = end + 1
 
 
-@kernel
-def key_tokens(address: int, starts: Ints, keys: Ints) -> None:
+@kernel(microseconds=lambda keys: 10 * len(keys))
+def key_tokens(address: int, starts: In1D[np.int64], keys: Out1D[np.int64]) -> None:
     """Fingerprint the tokens of the text at `address`. Model files hold these keys, so they are fixed."""
     for token in range(len(keys)):
         start = item(starts, token)
         put(keys, token, fingerprint(address + start, item(starts, token + 1) - start - 1) | 1)
 
 
-@kernel
-def drop_tokens(text: Array, starts: Ints, firsts: Ints, keys: Ints, unwanted: Array) -> None:
+@kernel(microseconds=lambda keys: 8 * len(keys))
+def drop_tokens(
+    text: Out1D[np.uint8],
+    starts: Out1D[np.int64],
+    firsts: Out1D[np.int64],
+    keys: Out1D[np.int64],
+    unwanted: In1D[np.bool_],
+) -> None:
     """Close up the tokens that `unwanted` marks."""
     end, n_kept, first = 1, 0, firsts[0]
     for document in range(len(firsts) - 1):
@@ -156,16 +172,16 @@ def drop_tokens(text: Array, starts: Ints, firsts: Ints, keys: Ints, unwanted: A
     starts[n_kept] = end
 
 
-@kernel
+@kernel(microseconds=lambda keys: 6 * len(keys))
 def list_ngrams(
-    token_keys: Ints,
-    firsts: Ints,
+    token_keys: In1D[np.int64],
+    firsts: In1D[np.int64],
     shortest: int,
     longest: int,
-    seen: Ints,
-    keys: Ints,
-    places: Ints,
-    bounds: Ints,
+    seen: Out1D[np.int64],
+    keys: Out1D[np.int64],
+    places: Out1D[np.int64],
+    bounds: Out1D[np.int64],
 ) -> None:
     """Write each n-gram's key and place (first token times 16, plus size), and where each document's
     begin to `bounds`. Unless `seen` is empty, it is room for a hash set that leaves out repeats."""
@@ -208,8 +224,10 @@ def _without_repeats(seen: Ints, keys: Ints, places: Ints, first: int, stop: int
     return end
 
 
-@kernel
-def locate_ngrams(address: int, starts: Ints, places: Ints, spans: Ints) -> None:
+@kernel(microseconds=lambda places: 2 * len(places))
+def locate_ngrams(
+    address: int, starts: In1D[np.int64], places: In1D[np.int64], spans: Out2D[np.int64]
+) -> None:
     for gram in range(len(places)):
         token, size = item(places, gram) >> 4, item(places, gram) & 15
         put(spans, 2 * gram, address + item(starts, token))

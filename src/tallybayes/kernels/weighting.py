@@ -1,6 +1,8 @@
 """The sums behind the fit of term weights. `lifts` is layers (OTHER, OWN) by cells by classes by views."""
 
-from tallybayes.arrays import Array, Floats, Ints
+import numpy as np
+
+from tallybayes.kernels.contracts import In1D, In2D, In3D, In4D, Out1D, Out2D, Out3D
 from tallybayes.kernels.jit import tuning_kernel
 from tallybayes.kernels.primitives import item, put
 
@@ -8,13 +10,13 @@ from tallybayes.kernels.primitives import item, put
 @tuning_kernel
 def start_scores(
     first: int,
-    codes: Ints,
-    labels: Ints,
-    bias: Floats,
-    own_change: Floats,
-    features: Array,
-    weights: Floats,
-    scores: Floats,
+    codes: In2D[np.int32],
+    labels: In1D[np.uint32],
+    bias: In1D[np.float64],
+    own_change: In2D[np.float64],
+    features: In3D[np.float32],
+    weights: In1D[np.float64],
+    scores: Out2D[np.float64],
 ) -> None:
     """For the rows from `first` on: the bias, the weighted features, and what leaving the row out changes."""
     n_classes, stride, width = len(bias), scores.shape[1], codes.shape[1]
@@ -30,7 +32,14 @@ def start_scores(
 
 
 @tuning_kernel
-def add_residuals(codes: Ints, rows: Ints, labels: Ints, rivals: Ints, mass: Array, residuals: Array) -> None:
+def add_residuals(
+    codes: In2D[np.int32],
+    rows: In1D[np.uint32],
+    labels: In1D[np.uint32],
+    rivals: In1D[np.uint32],
+    mass: In1D[np.float32],
+    residuals: Out3D[np.float32],
+) -> None:
     n_classes, own_layer, width = residuals.shape[2], residuals[0].size, codes.shape[1]
     for draw in range(len(rows)):
         for entry in range(rows[draw] * width, (rows[draw] + 1) * width):
@@ -42,7 +51,14 @@ def add_residuals(codes: Ints, rows: Ints, labels: Ints, rivals: Ints, mass: Arr
 
 @tuning_kernel
 def term_differences(
-    codes: Ints, lifts: Array, terms: Ints, rows: Ints, labels: Ints, first: Ints, second: Ints, out: Array
+    codes: In2D[np.int32],
+    lifts: In4D[np.float32],
+    terms: In2D[np.int64],
+    rows: In1D[np.uint32],
+    labels: In1D[np.uint32],
+    first: In1D[np.uint32],
+    second: In1D[np.uint32],
+    out: Out2D[np.float32],
 ) -> None:
     """For each draw and (column, view) term, the lift of its `first` class less that of its `second`."""
     for draw in range(len(rows)):
@@ -54,7 +70,9 @@ def term_differences(
 
 
 @tuning_kernel
-def descend(hessian: Floats, gradient: Floats, weights: Floats, n_free: int) -> None:
+def descend(
+    hessian: In2D[np.float64], gradient: Out1D[np.float64], weights: Out1D[np.float64], n_free: int
+) -> None:
     """Solve a Newton step by coordinate descent, in place. All but the first weights stay at least 0."""
     for _ in range(100):
         progress = 0.0

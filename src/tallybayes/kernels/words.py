@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.kernels.jit import Input, kernel
+from tallybayes.kernels.contracts import In1D, In2D, Out1D
+from tallybayes.kernels.jit import kernel
 from tallybayes.kernels.primitives import item, peek, prefetch, put
 
 # Counts outgrow the cache, so they are fetched this many words before they are needed.
 _AHEAD = 24
 
 
-@kernel
-def append_spellings(spans: Input, ends: Ints, spellings: Array) -> None:
+@kernel(microseconds=lambda spans: 2 * spans[:, 1].sum())
+def append_spellings(spans: In2D[np.int64], ends: Out1D[np.int64], spellings: Out1D[np.uint8]) -> None:
     """Copy each span to `spellings`, from `ends[0]` on, and write where it ends."""
     for word in range(len(spans)):
         address, length, end = item(spans, 2 * word), item(spans, 2 * word + 1), item(ends, word)
@@ -22,15 +22,15 @@ def append_spellings(spans: Input, ends: Ints, spellings: Array) -> None:
 
 @kernel
 def count_words(
-    numbers: Input,
-    bounds: Ints,
-    labels: Ints,
-    weights: Input,
-    running: Floats,
-    progress: Ints,
-    words: Ints,
-    classes: Ints,
-    counts: Floats,
+    numbers: In1D[np.int32],
+    bounds: In1D[np.int64],
+    labels: In1D[np.int32],
+    weights: In1D[np.float64],
+    running: Out1D[np.float64],
+    progress: Out1D[np.int64],
+    words: Out1D[np.int32],
+    classes: Out1D[np.int32],
+    counts: Out1D[np.float64],
 ) -> None:
     """Count documents that come class by class into (word, class, count) pairs.
 
@@ -56,13 +56,13 @@ def count_words(
 
 @kernel
 def sort_pairs(
-    words: Input,
-    classes: Input,
-    counts: Input,
-    starts: Ints,
-    places: Ints,
-    out_classes: Ints,
-    out_counts: Floats,
+    words: In1D[np.int32],
+    classes: In1D[np.int32],
+    counts: In1D[np.float64],
+    starts: Out1D[np.int64],
+    places: Out1D[np.int64],
+    out_classes: Out1D[np.int32],
+    out_counts: Out1D[np.float64],
 ) -> None:
     """Group pairs by word and add up repeats. `starts` comes zeroed, with two entries more than there
     are words, and leaves with each word's first pair; `places` has one entry per class."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints, grown
 from tallybayes.errors import TallyBayesError
-from tallybayes.kernels import jit
 from tallybayes.kernels.counting import add_codes, add_rows
 from tallybayes.limits import MAX_CATEGORIES, MAX_MODEL_CELLS
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
@@ -61,7 +60,6 @@ class Levels(Stats):
         return type(self)(self.categories.where(slice(None)), take_classes(self.used(), sources, axis=1))
 
     def add(self, other: Self, classes: Ints) -> None:
-        jit.expect(other.used().size // 4, whole_job=False)
         codes = self.categories.enter_all(other.categories)
         self.counts = grown(self.counts, len(self.categories))
         add_rows(self.counts, codes, classes, other.counts)

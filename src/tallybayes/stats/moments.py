@@ -12,7 +12,6 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints, aligned_zeros
 from tallybayes.errors import TallyBayesError
-from tallybayes.kernels import jit
 from tallybayes.kernels.counting import MARK_MULTIPLIER, add_moments, centre_moments, merge_moments
 from tallybayes.kernels.primitives import LANES
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
@@ -62,7 +61,6 @@ class Moments(Stats):
 
     def pooled(self) -> Floats:
         """The planes of all classes together, each one row."""
-        jit.expect(self.planes[COUNT].size, whole_job=False)
         pooled = np.zeros((6, 1, self.planes.shape[2]))
         merge_moments(pooled, np.zeros(self.planes.shape[1], np.int64), self.planes)
         return pooled

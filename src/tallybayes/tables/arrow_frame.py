@@ -1,14 +1,13 @@
 """Wide Arrow and Polars tables, whose number columns are all found in one call."""
 
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.arrow import locate_numbers
-from tallybayes.kernels.gather import NUMBER_DTYPES
+from tallybayes.kernels.gather import NUMBER_DTYPES, column_at
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column, NumberColumn
 from tallybayes.tables.frame import Frame
@@ -26,6 +25,7 @@ def arrow_frame(table: Any, names: Sequence[Name], convert: Callable[[int], Colu
 
     (chunk,) = nanoarrow.c_array_stream(table)
     layout = np.full((len(names), 4), _ELSEWHERE)
+    # `_addr` is private, which is why pyproject.toml caps nanoarrow.
     locate_numbers(chunk.schema._addr(), chunk._addr(), _FORMATS, layout)
     numbers = _NumberFrame(names, len(table), layout, chunk)
     return numbers if (layout[:, 2] != _ELSEWHERE).all() else _MixedFrame(numbers, convert)
@@ -34,9 +34,7 @@ def arrow_frame(table: Any, names: Sequence[Name], convert: Callable[[int], Colu
 class _NumberFrame(Frame):
     def __init__(self, names: Sequence[Name], n_rows: int, layout: Ints, owner: object) -> None:
         def view(position: int) -> Column:
-            address, _, dtype, _ = layout[position].tolist()
-            memory = {"shape": (n_rows,), "typestr": NUMBER_DTYPES[dtype].str, "data": (address, True)}
-            return NumberColumn(np.asarray(SimpleNamespace(__array_interface__=memory, owner=owner)))
+            return NumberColumn(column_at(layout[position].tolist(), n_rows, owner))
 
         super().__init__(names, n_rows, view)
         self.layout, self._owner = layout, owner

@@ -8,12 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from tallybayes.arrays import Array, Flags, Ints, grown
-from tallybayes.kernels import jit
 from tallybayes.kernels.cells import LARGEST
 from tallybayes.kernels.gather import cell_hash, float_key
 from tallybayes.kernels.strings import BLANK_KEY, MISSING_KEY
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.encoder import Encoder
+from tallybayes.tables.encoder import Encoder, is_worth_hashing
 from tallybayes.tables.key_table import KeyTable
 from tallybayes.tables.spans import fingerprints
 from tallybayes.tables.values import category, category_key, kind_of, plain
@@ -96,7 +95,7 @@ class Categories:
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         """A function from a range of rows to their codes, which enters any new categories."""
         encoder = Encoder(batch, self.enter)
-        if not batch.has_value_keys:
+        if not (batch.has_value_keys and is_worth_hashing(batch.cells)):
             return encoder.read
 
         def read(start: int, stop: int) -> Ints:
@@ -143,7 +142,6 @@ class Categories:
         keys, objects = np.empty(len(values), np.int64), np.fromiter(values, object, len(values))
         is_text = _are_text(objects)
         if is_text.any():
-            jit.expect(len(values), whole_job=False)
             keys[is_text] = fingerprints(objects[is_text].tolist())
             keys[keys == BLANK_KEY] = MISSING_KEY
         keys[~is_text] = list(map(self._key_of, objects[~is_text].tolist()))

@@ -1,12 +1,15 @@
 """Turning cells into integer codes, asking Python about each distinct value only once."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Ints, grown
 from tallybayes.errors import CellError, CellTypeError, TallyBayesError
+from tallybayes.kernels import jit
+from tallybayes.kernels.gather import gather_hashes
 from tallybayes.kernels.hashing import translate
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.key_table import KeyTable
@@ -23,6 +26,11 @@ def each(code_of: Callable[[int, Any], int]) -> CodesOf:
     return lambda columns, values: list(map(code_of, columns.tolist(), values))
 
 
+def is_worth_hashing(n_cells: int) -> bool:
+    """Whether to find cells by their hashes. Interpreted, that is much slower than a dict."""
+    return n_cells > _FEW_CELLS and jit.is_worth_compiling(gather_hashes, n_cells // 2)
+
+
 class Encoder:
     """Reads blocks of codes from a batch."""
 
@@ -32,21 +40,31 @@ class Encoder:
 
     def read(self, start: int, stop: int) -> Ints:
         width = len(self._batch.names)
-        if (stop - start) * width <= _FEW_CELLS:
+        if not is_worth_hashing((stop - start) * width):
             rows, columns = np.divmod(np.arange((stop - start) * width), width)
-            return np.array(self._codes_at(rows + start, columns), np.int32).reshape(-1, width)
+            return self._codes_without_hashes(rows + start, columns).reshape(-1, width)
         hashes, _ = self._batch.hashes(start, stop)
         numbers, fresh = self._seen.enter(hashes.reshape(-1))
         if len(fresh):
             rows, columns = np.divmod(fresh, width)
             size = len(self._seen)
             self._codes = grown(self._codes, size)
-            self._codes[size - len(fresh) : size] = self._codes_at(rows + start, columns)
+            values = self._batch.values(rows + start, columns)
+            self._codes[size - len(fresh) : size] = self._codes_at(rows + start, columns, values)
         translate(numbers, self._codes)
         return numbers.reshape(hashes.shape)
 
-    def _codes_at(self, rows: Ints, columns: Ints) -> Sequence[int] | Ints:
+    def _codes_without_hashes(self, rows: Ints, columns: Ints) -> Ints:
         values = self._batch.values(rows, columns)
+        if len(values) <= _FEW_CELLS or not set(map(type, values)) <= {str, int, float, type(None)}:
+            return np.array(self._codes_at(rows, columns, values), np.int32)
+        firsts: dict[tuple[int, Any], int] = {}
+        first_of = list(map(firsts.setdefault, zip(columns.tolist(), values, strict=True), count()))
+        codes, fresh = np.empty(len(values), np.int32), list(firsts.values())
+        codes[fresh] = self._codes_at(rows[fresh], columns[fresh], [values[at] for at in fresh])
+        return codes[first_of]
+
+    def _codes_at(self, rows: Ints, columns: Ints, values: list[Any]) -> Sequence[int] | Ints:
         try:
             return self._codes_of(columns, values)
         except (TallyBayesError, TypeError):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.kernels import jit
+from tallybayes.kernels.arrow import locate_numbers
 from tallybayes.tables.arrow_frame import arrow_frame
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column
@@ -23,8 +24,6 @@ def from_library(table: Any, library: str) -> Batch:
         table = table.collect()
     if len(getattr(table, "shape", ())) != 2:
         return from_documents(table)
-    # Said this early, so that interpreted kernels do not examine a large table first.
-    jit.expect(len(table) * table.shape[1] // 2, whole_job=False)
     return {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}[library](table)
 
 
@@ -59,7 +58,8 @@ def _suits_arrow(names: list[str], polars_types: set[Any]) -> bool:
 
 
 def _is_short_and_wide(table: Any) -> bool:
-    return 0 < len(table) < _SHORT_TABLE and table.shape[1] > _WIDE_TABLE and not jit.is_interpreting()
+    is_wide = 0 < len(table) < _SHORT_TABLE and table.shape[1] > _WIDE_TABLE
+    return is_wide and jit.is_worth_compiling(locate_numbers, 20 * table.shape[1])
 
 
 def _from_pandas(table: Any) -> Batch:

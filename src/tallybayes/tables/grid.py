@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.kernels import jit
 from tallybayes.kernels.grid import (
     CHILD,
     COLUMN,
@@ -105,7 +104,6 @@ class Grid:
 
         def read(start: int, stop: int) -> Ints:
             codes = np.empty((stop - start, len(self._offsets)), np.int32)
-            jit.expect(len(codes) * len(self.trees) * 4, whole_job=False)
             if len(self._cuts):
                 block = numbers.numbers(start, stop)
                 if not bin_numbers(block, self._cuts, self.number_columns, codes):

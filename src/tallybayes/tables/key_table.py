@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Ints, grown
-from tallybayes.kernels import jit
 from tallybayes.kernels.hashing import SPARSE_SLOTS, enter_keys, find_keys, find_runs, index_keys
 
 _SLOTS_PER_KEY_WHEN_SPARSE = 16
@@ -37,7 +36,6 @@ class KeyTable:
         """The slots, with `room` for more keys, and the shift that leads a key to its own."""
         slots, needed = self._slots, self._size + room
         if slots is None or _capacity(slots) < needed:
-            jit.expect(needed, whole_job=False)
             slots = self._slots = None  # the old table's memory goes first
             wanted = max(2, min(_SLOTS_PER_KEY_WHEN_SPARSE * needed, SPARSE_SLOTS), 3 * needed // 2 + 2)
             slots = np.zeros((1 << (wanted - 1).bit_length(), 2), np.int64)

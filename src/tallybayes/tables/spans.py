@@ -10,6 +10,9 @@ from tallybayes.arrays import Ints, address_of
 from tallybayes.kernels import jit
 from tallybayes.kernels.strings import SEPARATOR, fingerprint_spans, join_spans
 
+# They take less time to decode one by one than to join.
+_FEW_STRINGS = 8
+
 
 def fingerprints(strings: list[str]) -> Ints:
     """The keys that an Arrow column gives these strings. Raises TypeError unless all are strings."""
@@ -27,8 +30,7 @@ def fingerprints(strings: list[str]) -> Ints:
 
 def decode_spans(spans: Ints) -> list[Any]:
     """UTF-8 spans as Python strings; None for a negative length."""
-    jit.expect(len(spans) // 8, whole_job=False)
-    if jit.is_interpreting():  # the kernel would go byte by byte
+    if len(spans) <= _FEW_STRINGS or not jit.is_worth_compiling(join_spans, len(spans)):
         return [
             None if size < 0 else ctypes.string_at(at, size).decode("utf-8", "surrogateescape")
             for at, size in spans.tolist()

@@ -1,11 +1,13 @@
 """Columns of strings that lie in buffers, with no Python object each."""
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Array, Ints, address_of
+from tallybayes.kernels import jit
 from tallybayes.kernels.strings import arrow_spans, fingerprint_spans
 from tallybayes.tables.columns import ArrayColumn, Column
 from tallybayes.tables.spans import decode_spans
@@ -42,7 +44,7 @@ class FixedWidthColumn(ArrayColumn, SpanColumn):
 
 
 class ArrowStringColumn(SpanColumn):
-    """UTF-8 strings, read in place from any object with the Arrow stream interface."""
+    """UTF-8 strings, read in place from a series of Polars or Arrow."""
 
     has_value_keys = True
 
@@ -51,6 +53,7 @@ class ArrowStringColumn(SpanColumn):
 
         stream = nanoarrow.c_array_stream(source)
         self._entry_bytes = {"u": 4, "U": 8, "vu": 16}[stream.get_schema().format]
+        self._source = source
         self._rows: Ints | None = None
         self._owners = list(stream)
         self._length, chunks, buffers = 0, [], list[int]()
@@ -77,4 +80,12 @@ class ArrowStringColumn(SpanColumn):
         return spans
 
     def values(self, rows: Ints) -> list[Any]:
-        return decode_spans(self.spans(rows))
+        if jit.is_worth_compiling(arrow_spans, len(rows)) or 50 * len(rows) < self._length:
+            return decode_spans(self.spans(rows))
+        return list(self._strings[rows if self._rows is None else self._rows[rows]].tolist())
+
+    @cached_property
+    def _strings(self) -> Array:
+        """Every row, as its own library lists them, which is fifty times as fast as interpreting."""
+        strings = getattr(self._source, "to_pylist", None) or self._source.to_list
+        return np.array(strings(), object)

@@ -16,7 +16,6 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.families import Binned, Categorical, Complement, Multinomial, Text
 from tallybayes.families.presence import Presence
 from tallybayes.families.tuned import Tuned
-from tallybayes.kernels import jit
 from tallybayes.kernels.grid import COLUMN, DEEPEST, LAST_TREE_BIN, LEAF, LOW
 from tallybayes.kernels.strings import hash_rows
 from tallybayes.kernels.threads import for_each
@@ -69,7 +68,6 @@ class Tuner:
             raise TallyBayesError(
                 f"Tuning takes at most {_MOST_CLASSES:,} classes. Plain naive Bayes takes more."
             )
-        jit.always_compile()
         # The matrices are small, and BLAS's own threads would spin on the cores that ours need.
         with _blas().limit(limits=1, user_api="blas"):
             return self._learned(draft, sample, n_jobs)
