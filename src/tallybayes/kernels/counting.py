@@ -29,6 +29,7 @@ from tallybayes.kernels.primitives import (
     load,
     load_some,
     load_two,
+    padded,
     prefetch,
     put,
     splat,
@@ -65,9 +66,9 @@ def _add_values(read: Load, values: Lanes, weight: float, at: int, sums: Floats)
 
 
 def _add_moments_in_numpy(block: Floats, labels: Ints, weights: Floats, sums: Floats) -> None:
-    counted = labels >= 0
-    values, labels, weights = block[counted], labels[counted], weights[counted]
-    present, width = values == values, block.shape[1]
+    counted, width = labels >= 0, padded(block.shape[1])
+    values = np.pad(block[counted], ((0, 0), (0, width - block.shape[1])))
+    present, labels, weights = values == values, labels[counted], weights[counted]
     share, deviation = keep(present, weights[:, None]), keep(present, values - sums[labels, 0, :width])
     terms = share, share * deviation, share * deviation * deviation, share * mark(values)
     np.add.at(sums[:, 1:, :width], labels, np.stack(terms, axis=1))
