@@ -1,7 +1,7 @@
 """The three shapes of term that every family lowers to. Parameters are laid out with classes last."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from tallybayes.kernels.primitives import LANES, padded
 from tallybayes.kernels.scoring import add_lookup, add_quadratic, add_sparse_bag
 from tallybayes.stats.sums import CountRule
 from tallybayes.tables.domain import FINITE, Domain
+from tallybayes.tables.grid import Grid
+from tallybayes.tables.known_categories import KnownCategories
 from tallybayes.tables.sparse import ColumnBlock
 from tallybayes.tables.sparse_block import SparseBlock
 
@@ -91,11 +93,18 @@ class Quadratic(Shape):
 
 
 class Lookup(Shape):
-    """`table[code]` for each cell. Code 0 has a row of zeros."""
+    """`table[code]` for each cell, whose code the `binning` finds."""
 
-    def __init__(self, table: Floats) -> None:
-        self._table = in_lanes(table)
+    def __init__(self, binning: Grid | KnownCategories, table: Floats) -> None:
+        self.binning, self._table = binning, in_lanes(table)
         self.table = self._table[:, : table.shape[1]]
+
+    def on_grid(self) -> tuple[Grid, Floats]:
+        """The same lookup, with the cells of each column side by side."""
+        if isinstance(self.binning, Grid):
+            return self.binning, self.table
+        grid, codes = Grid.of_categories(self.binning)
+        return grid, self.table[codes]
 
     def add(self, block: Ints, scores: Floats) -> None:
         add_lookup(block, self._table, scores)
@@ -229,6 +238,15 @@ class SparseBag(BagShape):
 
     def terms(self, block: SparseBlock) -> Floats:
         return self._sum(block, self._n_classes)[:, None]
+
+
+class RootBag(NamedTuple):
+    """A `SparseBag` of words that stand for `columns` above 0, spelled out: the sum of their `slope`s over
+    the root of their number."""
+
+    columns: Ints
+    domain: Domain
+    slope: Floats
 
 
 def _add_sparse(block: SparseBlock, rule: Rule, slopes: Floats, offsets: Floats, scores: Floats) -> None:

@@ -9,19 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tallybayes.arrays import Array, Floats
-from tallybayes.core.plan import Group, Plan
+from tallybayes.core.plan import Plan
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
-from tallybayes.families.base import Estimate
-from tallybayes.families.binned import GridEstimate
-from tallybayes.families.categorical import CategoricalEstimate
-from tallybayes.families.counts import COUNTS
-from tallybayes.families.tuned_text import TunedTextEstimate
-from tallybayes.shapes import Linear, Quadratic
-from tallybayes.tables.categories import NO_LEVEL
+from tallybayes.shapes import Linear, Lookup, Quadratic, RootBag, Shape
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.grid import Binning
-from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.values import listed, quoted
 
 # Counts are capped here, where their sums still fit a float.
@@ -93,9 +86,13 @@ def parts_of(scorer: Scorer, form: str) -> list[Part]:
     if texts := [name for group in plan.groups if group.family.reads_documents for name in plan.names(group)]:
         raise TallyBayesError(
             f"There is text in {listed(texts)}, which {form} cannot cut into words as tallybayes does. "
-            "Fit again with the family 'ignore' for it, or score with tallybayes or tallybayes.spark.predict."
+            f"Fit again with --family COLUMN=ignore (in Python, families={{{quoted(texts[0])}: 'ignore'}}), "
+            "or score with tallybayes or tallybayes.spark.predict."
         )
-    parts = [_part(plan, *pair) for pair in zip(plan.groups, scorer.estimates, strict=True)]
+    parts = [
+        _part(plan, list(positions), estimate.over_columns(len(positions)))
+        for (_, positions), estimate in zip(plan.groups, scorer.estimates, strict=True)
+    ]
     return [part for part in parts if positions_of(part)]
 
 
@@ -103,8 +100,7 @@ def positions_of(part: Part) -> list[int]:
     return [column.position for column in part.columns] if isinstance(part, Tables) else part.positions
 
 
-def _part(plan: Plan, group: Group, estimate: Estimate) -> Part:
-    shape, positions = estimate.shape, list(group.positions)
+def _part(plan: Plan, positions: list[int], shape: Shape | RootBag) -> Part:
     if isinstance(shape, Quadratic):
         used = np.flatnonzero(~shape.alike)
         lowest, highest = shape.tamed(np.array([[-np.inf], [np.inf]]))
@@ -114,37 +110,17 @@ def _part(plan: Plan, group: Group, estimate: Estimate) -> Part:
         offset = np.zeros_like(shape.slope) if shape.offset is None else shape.offset
         threshold = None if np.isnan(shape.rule.threshold) else shape.rule.threshold
         return Lines(positions, shape.domain, shape.slope, offset, threshold)
-    if isinstance(estimate, GridEstimate):
-        grid = estimate.grid
-        tables = np.split(estimate.shape.table, grid.starts[1:-1])
-        columns = zip(positions, grid.binnings, tables[: len(positions)], strict=True)
-        trees = zip(grid.trees, tables[len(positions) :], strict=True)
-        return Tables([_column(plan, *column) for column in columns], [TreeTable(*tree) for tree in trees])
-    if isinstance(estimate, CategoricalEstimate):
-        return Tables([_levels(plan, at, estimate, column) for column, at in enumerate(positions)], [])
-    assert isinstance(estimate, TunedTextEstimate)
-    return _tuned_bag(group, estimate)
-
-
-def _tuned_bag(group: Group, estimate: TunedTextEstimate) -> Lines:
-    """Its words are its columns. A row for each, with that one alone, shows which the model knows."""
-    from scipy import sparse
-
-    width = len(group.positions)
-    singles = estimate.reader(group.family.prepare(Sparse(sparse.eye_array(width, format="csr"))))(0, width)
-    slope = estimate.shape.slopes(singles.columns)
-    known = [group.positions[at] for at in singles.rows()]
-    return Lines(known, COUNTS.domain, slope, np.zeros_like(slope), threshold=0.0, by_root=True)
-
-
-def _levels(plan: Plan, position: int, estimate: CategoricalEstimate, column: int) -> ColumnTable:
-    values, codes = estimate.levels(column)
-    missing = NO_LEVEL
-    if None in values:
-        at = values.index(None)
-        values, missing, codes = values[:at] + values[at + 1 :], codes[at], np.delete(codes, at)
-    table = estimate.shape.table.take(np.concatenate([[missing, NO_LEVEL], codes]), axis=0)
-    return _column(plan, position, tuple(values), table)
+    if isinstance(shape, RootBag):
+        known = np.take(positions, shape.columns).tolist()
+        return Lines(
+            known, shape.domain, shape.slope, np.zeros_like(shape.slope), threshold=0.0, by_root=True
+        )
+    assert isinstance(shape, Lookup)
+    grid, table = shape.on_grid()
+    tables = np.split(table, grid.starts[1:-1])
+    columns = zip(positions, grid.binnings, tables[: len(positions)], strict=True)
+    trees = zip(grid.trees, tables[len(positions) :], strict=True)
+    return Tables([_column(plan, *column) for column in columns], [TreeTable(*tree) for tree in trees])
 
 
 def _column(plan: Plan, position: int, binning: Binning, table: Floats) -> ColumnTable:

@@ -10,7 +10,7 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.families.information import telling_items
 from tallybayes.families.working import Working
-from tallybayes.shapes import BagShape, Shape
+from tallybayes.shapes import BagShape, RootBag, Shape
 from tallybayes.stats.base import Stats
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
@@ -56,6 +56,10 @@ class Estimate(ABC):
     def read_row(self, values: Sequence[Any]) -> Any:
         """One row's block, in a hurry. On any error the caller turns to `reader`, which names the fault."""
         return np.array([values], np.float64)
+
+    def over_columns(self, width: int) -> Shape | RootBag:
+        """The shape as exports write it, with nothing left to `reader`. Documents have none."""
+        return self.shape
 
     @abstractmethod
     def working(self, column: int, value: Any, cell: Any) -> Working:

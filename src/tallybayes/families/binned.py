@@ -1,6 +1,6 @@
 """Numbers cut into ranges, which suits any shape of distribution."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -10,8 +10,9 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
-from tallybayes.families.base import ColumnEstimate, Family, Profile, Smoothing
+from tallybayes.families.base import Family, Profile, Smoothing
 from tallybayes.families.information import information_at
+from tallybayes.families.lookup import LookupEstimate
 from tallybayes.families.working import MISSING, Working, fractions
 from tallybayes.shapes import Lookup
 from tallybayes.stats.cells import Cells
@@ -73,27 +74,15 @@ def range_text(cuts: Any, first: Any, last: Any) -> str:
     return f"in ({low}, {high}]" if low and high else f"> {low}" if low else f"≤ {high}" if high else "any"
 
 
-class GridEstimate(ColumnEstimate):
-    """An estimate that looks up one cell in each table of a grid."""
-
-    shape: Lookup
-    grid: Grid
-
-    def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
-        return self.grid.reader(batch)
-
-    def read_row(self, values: Sequence[Any]) -> Ints:
-        return self.grid.read_row(values)
-
-
-class BinnedEstimate(GridEstimate):
+class BinnedEstimate(LookupEstimate):
     def __init__(self, grid: Grid, stats: Cells, smoothing: Smoothing) -> None:
         self.grid, self._missing = grid, grid.starts[:-1]
         self._numerators = stats.counts + smoothing.positive_alpha
         self._numerators[self._missing] = 0
         self._denominators = np.add.reduceat(self._numerators, self._missing)
         totals = np.repeat(self._denominators, np.diff(grid.starts), axis=0)
-        self.shape = Lookup(np.log(np.where(self._numerators > 0, self._numerators, totals)) - np.log(totals))
+        logs = np.log(np.where(self._numerators > 0, self._numerators, totals)) - np.log(totals)
+        self.shape = Lookup(grid, logs)
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         if not (number := cell - self._missing[column]):

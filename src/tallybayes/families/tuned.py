@@ -9,9 +9,10 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.base import JointEstimate, Profile, Smoothing
-from tallybayes.families.binned import GridEstimate, range_text
+from tallybayes.families.binned import range_text
 from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.lifts import FULL, Scale, column_lifts, smoothed_prior, tree_lifts
+from tallybayes.families.lookup import LookupEstimate
 from tallybayes.families.working import MISSING, Working, never_seen, shares_of
 from tallybayes.kernels.grid import (
     CHILD,
@@ -85,7 +86,7 @@ def _columns_in(tree: Array) -> Ints:
     return np.array(list(dict.fromkeys(tree[tree[:, LOW] != LEAF, COLUMN].tolist())), int)
 
 
-class TunedEstimate(GridEstimate, JointEstimate):
+class TunedEstimate(LookupEstimate, JointEstimate):
     def __init__(self, family: Tuned, stats: Cells, unit: float) -> None:
         self.family, self.grid, self._width = family, family.grid, len(family.binnings)
         self._counts = stats.counts.copy()
@@ -103,7 +104,7 @@ class TunedEstimate(GridEstimate, JointEstimate):
             add_up_tree(tree, self._counts[cells])
             lifts = tree_lifts(tree, self._counts[cells] / unit, prior, n_layers=1)[FULL]
             weigh_tree(tree, lifts, family.depth_weights, table[cells])
-        self.shape = Lookup(table)
+        self.shape = Lookup(self.grid, table)
 
     def _tree(self, term: int) -> Array:
         return self.family.trees[term - self._width]

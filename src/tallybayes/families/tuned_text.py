@@ -8,14 +8,16 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.base import Smoothing
+from tallybayes.families.counts import COUNTS
 from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.text import Text, WordEstimate
 from tallybayes.families.working import Working, shares_of
 from tallybayes.kernels.margins import DUST, add_at_pairs
-from tallybayes.shapes import SparseBag
+from tallybayes.shapes import RootBag, SparseBag
 from tallybayes.stats.words import Pairs, Words
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.sparse_block import SparseBlock
 from tallybayes.text.ngrams import Ngrams
 
@@ -97,6 +99,13 @@ class TunedTextEstimate(WordEstimate):
         block = super()._block(ngrams)
         sizes = np.diff(block.starts)
         return block.with_values(np.repeat(1 / np.sqrt(np.maximum(sizes, 1)), sizes))
+
+    def over_columns(self, width: int) -> RootBag:
+        """A row for each column, with that one alone, shows which the model knows."""
+        from scipy import sparse
+
+        singles = self.reader(self.family.prepare(Sparse(sparse.eye_array(width, format="csr"))))(0, width)
+        return RootBag(singles.rows(), COUNTS.domain, self.shape.slopes(singles.columns))
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         return Working(shares_of(self._counts_of(column)))

@@ -1,4 +1,4 @@
-"""Finding each row's cell in tables over bins, and over small trees of bins.
+"""Finding each row's leaf in small trees of bins.
 
 A tree node sends a row to CHILD + 1 if its bin in COLUMN lies from LOW to LOW + SPAN, and otherwise to
 CHILD. A leaf is its own CHILD, and no bin passes its test. Nodes are numbered within their tree,
@@ -20,28 +20,6 @@ LAST_TREE_BIN = 255
 LEAF = LAST_TREE_BIN + 1
 
 _ROWS_AT_ONCE = 512
-
-
-@kernel
-def bin_numbers(
-    block: In2D[np.float64], cuts: In2D[np.float64], columns: In1D[np.int64], bins: Out2D[np.int32]
-) -> bool:
-    """Write bin 0 for a missing value, else 1 plus the cuts below it. False if a value is infinite.
-
-    Each row of `cuts` is padded with infinities to a power of two.
-    """
-    n_rows, width = block.shape
-    room, finite = cuts.shape[1], True
-    for row in range(n_rows):
-        for column in range(width):
-            value, first = item(block, row * width + column), column * room
-            at, step = first, room >> 1
-            while step:
-                at += step * (item(cuts, at + step - 1) < value)
-                step >>= 1
-            put(bins, row * bins.shape[1] + item(columns, column), (at - first + 1) * (value == value))
-            finite &= abs(value) != np.inf
-    return finite
 
 
 def packed_tests(nodes: Array) -> Ints:

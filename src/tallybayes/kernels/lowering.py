@@ -215,6 +215,12 @@ def _any_lane(call: _Call) -> Any:
     return call.builder.icmp_unsigned("!=", call.builder.bitcast(call.values[0], packed), packed(0))
 
 
+@_lowers(primitives.count_lanes, types.int64)
+def _count_lanes(call: _Call) -> Any:
+    packed = call.builder.bitcast(call.values[0], ir.IntType(call.values[0].type.count))
+    return call.builder.ctpop(call.builder.zext(packed, _I64))
+
+
 @_lowers(primitives.bits_of, _as_many(types.uint64))
 def _bits_of(call: _Call) -> Any:
     return call.builder.bitcast(call.values[0], call.types[0].of(types.uint64).machine_type)

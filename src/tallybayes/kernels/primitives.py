@@ -29,7 +29,7 @@ def load(array: Array, position: int) -> Lanes:
 
 
 def load_two(array: Array, position: int) -> Lanes:
-    """Twice as many numbers as `load`, for arithmetic, `keep` and `store`: one AVX-512 register."""
+    """Twice as many as `load`, for operators, `keep`, `count_lanes` and `store`: one AVX-512 register."""
     return array.flat[position : position + 2 * LANES]
 
 
@@ -81,6 +81,10 @@ def lane_of(lanes: Lanes, position: int) -> float:
 
 def any_lane(mask: Lanes) -> bool:
     return bool(mask.any())
+
+
+def count_lanes(mask: Lanes) -> int:
+    return int(np.count_nonzero(mask))
 
 
 def bits_of(lanes: Lanes) -> Lanes:

@@ -6,7 +6,7 @@ a block the last row stands in for the rest. A bad cell makes its row's scores N
 
 import numpy as np
 
-from tallybayes.arrays import Floats
+from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.contracts import In1D, In2D, In4D, Out2D
 from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import (
@@ -17,6 +17,7 @@ from tallybayes.kernels.primitives import (
     choose,
     item,
     load,
+    load_two,
     prefetch,
     put,
     store,
@@ -114,20 +115,27 @@ def add_quadratic(block: In2D[np.float64], curves: In4D[np.float64], scores: Out
             store_four(scores, rows, lane, a, b, c, d)
 
 
+@helper
+def _look_up_four(read: Load, codes: Ints, table: Floats, first: int, lane: int, scores: Floats) -> None:
+    (n_rows, width), stride = codes.shape, np.int64(scores.shape[1])
+    cells, rows = four_rows(first, n_rows, width), four_rows(first, n_rows, scores.shape[1])
+    a, b, c, d = load_four(read, scores, rows, lane)
+    for column in range(width):
+        a = a + read(table, item(codes, cells[0] + column) * stride + lane)
+        b = b + read(table, item(codes, cells[1] + column) * stride + lane)
+        c = c + read(table, item(codes, cells[2] + column) * stride + lane)
+        d = d + read(table, item(codes, cells[3] + column) * stride + lane)
+    store_four(scores, rows, lane, a, b, c, d)
+
+
 @kernel(microseconds=lambda codes, scores: codes.size * scores.shape[1] / 2)
 def add_lookup(codes: In2D[np.int32], table: In2D[np.float64], scores: Out2D[np.float64]) -> None:
-    n_rows, width = codes.shape
-    stride = np.int64(scores.shape[1])
-    for first in range(0, n_rows, 4):
-        cells, rows = four_rows(first, n_rows, width), four_rows(first, n_rows, scores.shape[1])
-        for lane in range(0, stride, LANES):
-            a, b, c, d = load_four(load, scores, rows, lane)
-            for column in range(width):
-                a = a + load(table, item(codes, cells[0] + column) * stride + lane)
-                b = b + load(table, item(codes, cells[1] + column) * stride + lane)
-                c = c + load(table, item(codes, cells[2] + column) * stride + lane)
-                d = d + load(table, item(codes, cells[3] + column) * stride + lane)
-            store_four(scores, rows, lane, a, b, c, d)
+    stride = scores.shape[1]
+    for first in range(0, len(codes), 4):
+        for lane in range(0, stride - LANES, 2 * LANES):
+            _look_up_four(load_two, codes, table, first, lane, scores)
+        if stride % (2 * LANES):
+            _look_up_four(load, codes, table, first, stride - LANES, scores)
 
 
 @kernel(microseconds=lambda items, scores: len(items) * (4 + scores.shape[1]) + 2 * scores.size)

@@ -66,9 +66,10 @@ class Categories:
         ranks = values if is_uniform else list(map(_rank, values))
         return codes[sorted(range(len(values)), key=ranks.__getitem__)]
 
-    def texts(self) -> Flags:
-        """Which of them are text."""
-        return _are_text(self._values[: self._size])
+    @property
+    def are_integers(self) -> bool:
+        """Whether they came from an array of integers, so that no other number can stand for one."""
+        return self._values.dtype.kind in "biu"
 
     @property
     def table(self) -> KeyTable:

@@ -44,15 +44,19 @@ class Encoder:
             rows, columns = np.divmod(np.arange((stop - start) * width), width)
             return self._codes_without_hashes(rows + start, columns).reshape(-1, width)
         hashes, _ = self._batch.hashes(start, stop)
-        numbers, fresh = self._seen.enter(hashes.reshape(-1))
+        return self.read_hashed(start, hashes.reshape(-1)).reshape(hashes.shape)
+
+    def read_hashed(self, start: int, hashes: Ints, cells: Ints | None = None) -> Ints:
+        """The codes of the cells from row `start` on, or of some of those, given their hashes."""
+        numbers, fresh = self._seen.enter(hashes)
         if len(fresh):
-            rows, columns = np.divmod(fresh, width)
+            rows, columns = np.divmod(fresh if cells is None else cells[fresh], len(self._batch.names))
             size = len(self._seen)
             self._codes = grown(self._codes, size)
             values = self._batch.values(rows + start, columns)
             self._codes[size - len(fresh) : size] = self._codes_at(rows + start, columns, values)
         translate(numbers, self._codes)
-        return numbers.reshape(hashes.shape)
+        return numbers
 
     def _codes_without_hashes(self, rows: Ints, columns: Ints) -> Ints:
         values = self._batch.values(rows, columns)

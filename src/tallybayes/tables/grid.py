@@ -1,11 +1,14 @@
 """Fixed tables of cells, and the cell that each row falls in."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.kernels.bins import bin_numbers, place_categories, search_trees
 from tallybayes.kernels.grid import (
     CHILD,
     COLUMN,
@@ -17,14 +20,13 @@ from tallybayes.kernels.grid import (
     NODE_FIELDS,
     PARENT,
     SPAN,
-    bin_numbers,
     find_leaves,
     packed_tests,
 )
 from tallybayes.tables.batch import Batch
+from tallybayes.tables.categories import NO_LEVEL, Categories
 from tallybayes.tables.domain import FINITE
-from tallybayes.tables.encoder import Encoder, each
-from tallybayes.tables.values import category, category_key, other_spelling, plain
+from tallybayes.tables.known_categories import KnownCategories
 
 MISSING_BIN, RARE_BIN = 0, 1
 
@@ -59,20 +61,29 @@ class Grid:
     def __init__(self, binnings: Sequence[Binning], trees: Sequence[Array] = ()) -> None:
         self.binnings, self.trees = binnings, trees
         self.starts = np.cumsum([0, *map(bin_count, binnings), *map(len, trees)])
-        self._offsets = self.starts[:-1].astype(np.int32)
-        is_category = np.array([isinstance(binning, tuple) for binning in binnings])
+        is_category = np.array([isinstance(binning, tuple) for binning in binnings], bool)
         self.number_columns, self.category_columns = np.flatnonzero(~is_category), np.flatnonzero(is_category)
-        cuts = [binnings[column] for column in self.number_columns.tolist()]
-        self._cuts = np.full((len(cuts), 1 << max(map(len, cuts), default=0).bit_length()), np.inf)
-        for row, column_cuts in zip(self._cuts, cuts, strict=True):
-            row[: len(column_cuts)] = column_cuts
-        self._bins = [
-            {category_key(category(value)): at for at, value in enumerate(binnings[column], 2)}
-            for column in self.category_columns.tolist()
+        self._binners = [
+            binner([binnings[at] for at in columns.tolist()], columns, self.starts[columns])
+            for binner, columns in (
+                (_NumberBinner, self.number_columns),
+                (_CategoryBinner, self.category_columns),
+            )
+            if len(columns)
         ]
         self._nodes = np.concatenate([np.zeros((0, NODE_FIELDS), np.uint16), *trees])
         self._tests = packed_tests(self._nodes)
         self._roots = np.cumsum([0, *map(len, trees)])
+
+    @classmethod
+    def of_categories(cls, known: KnownCategories) -> tuple[Self, Ints]:
+        """A grid with a bin for each category, and the code that each of its cells has in `known`."""
+        binnings, codes = [], []
+        for values, own_codes in map(known.levels, range(known.width)):
+            is_present = np.array([value is not None for value in values], bool)
+            binnings.append(tuple(compress(values, is_present)))
+            codes += [[own_codes[~is_present].max(initial=NO_LEVEL), NO_LEVEL], own_codes[is_present]]
+        return cls(binnings), np.concatenate(codes)
 
     def cells(self, table: int) -> slice:
         return slice(int(self.starts[table]), int(self.starts[table + 1]))
@@ -88,47 +99,95 @@ class Grid:
             for tree in self.trees
         )
 
-    def _bin_of(self, index: int, value: Any) -> int:
-        """The bin of a plain value in the `index`th categorical column."""
-        bins, value = self._bins[index], category(value)
-        if value is None:
-            return MISSING_BIN
-        return bins.get(category_key(value)) or bins.get(other_spelling(value), RARE_BIN)
-
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         """A function, for one thread, from a range of rows to their codes: rows by tables."""
-        numbers = batch.select(self.number_columns.tolist()) if len(self.category_columns) else batch
-        encoder = (
-            Encoder(batch.select(self.category_columns.tolist()), each(self._bin_of)) if self._bins else None
-        )
+        writers = [binner.writer(batch) for binner in self._binners]
 
         def read(start: int, stop: int) -> Ints:
-            codes = np.empty((stop - start, len(self._offsets)), np.int32)
-            if len(self._cuts):
-                block = numbers.numbers(start, stop)
-                if not bin_numbers(block, self._cuts, self.number_columns, codes):
-                    FINITE.check(numbers, start, block)
-            if encoder:
-                codes[:, self.category_columns] = encoder.read(start, stop)
-            return self._finished(codes)
+            codes = np.empty((stop - start, len(self.starts) - 1), np.int32)
+            for write in writers:
+                write(start, stop, codes)
+            return self._with_joint_cells(codes)
 
         return read
 
     def read_row(self, values: Sequence[Any]) -> Ints:
-        codes = np.empty((1, len(self._offsets)), np.int32)
-        numbers = np.array([[values[column] for column in self.number_columns.tolist()]], np.float64)
-        if not bin_numbers(numbers, self._cuts, self.number_columns, codes):
-            raise ValueError("an infinite value")
-        for index, column in enumerate(self.category_columns.tolist()):
-            codes[0, column] = self._bin_of(index, plain(values[column]))
-        return self._finished(codes)
+        codes = np.empty((1, len(self.starts) - 1), np.int32)
+        for binner in self._binners:
+            binner.write_row(values, codes)
+        return self._with_joint_cells(codes)
 
-    def _finished(self, codes: Ints) -> Ints:
+    def _with_joint_cells(self, codes: Ints) -> Ints:
+        """Fill in the cells of the tables over several columns, which follow from the columns' own."""
         if self.trees:
             width = len(self.binnings)
-            find_leaves(tree_bins(codes[:, :width]), self._nodes, self._tests, self._roots, width, codes)
-        codes += self._offsets
+            bins = tree_bins(codes[:, :width] - self.starts[:width])
+            find_leaves(bins, self._nodes, self._tests, self._roots, width, codes)
+            codes[:, width:] += self.starts[width:-1]
         return codes
+
+
+# Writes the codes of a range of rows into its tables' columns of a block.
+_Writer = Callable[[int, int, Ints], None]
+
+
+class _Binner(ABC):
+    """Finds the cells of those of a grid's `tables` that read one kind of value."""
+
+    def __init__(self, tables: Ints, columns: Ints) -> None:
+        self._tables, self._columns = tables, columns.tolist()
+
+    def _part_of(self, batch: Batch) -> Batch:
+        return batch if self._columns == list(range(len(batch.names))) else batch.select(self._columns)
+
+    @abstractmethod
+    def writer(self, batch: Batch) -> _Writer: ...
+
+    @abstractmethod
+    def write_row(self, values: Sequence[Any], codes: Ints) -> None: ...
+
+
+class _NumberBinner(_Binner):
+    def __init__(self, cuts: Sequence[Any], tables: Ints, starts: Ints) -> None:
+        super().__init__(tables, tables)
+        self._trees, self._starts = search_trees(cuts), starts
+
+    def _write(self, block: Floats, codes: Ints) -> bool:
+        return bin_numbers(block, self._trees, self._tables, self._starts, codes)
+
+    def writer(self, batch: Batch) -> _Writer:
+        part = self._part_of(batch)
+
+        def write(start: int, stop: int, codes: Ints) -> None:
+            if not self._write(block := part.numbers(start, stop), codes):
+                FINITE.check(part, start, block)
+
+        return write
+
+    def write_row(self, values: Sequence[Any], codes: Ints) -> None:
+        if not self._write(np.array([[values[column] for column in self._columns]], np.float64), codes):
+            raise ValueError("an infinite value")
+
+
+class _CategoryBinner(_Binner):
+    def __init__(self, binnings: Sequence[Any], tables: Ints, starts: Ints) -> None:
+        super().__init__(tables, tables)
+        sizes = [1 + len(values) for values in binnings]
+        columns = np.repeat(np.arange(len(binnings)), sizes)
+        categories = Categories.of(columns, [value for values in binnings for value in (None, *values)])
+        self._known, self._unseen = KnownCategories(categories, len(binnings)), starts + RARE_BIN
+        bins = np.concatenate([np.delete(np.arange(size + 1), RARE_BIN) for size in sizes])
+        self._codes = np.append(0, starts[columns] + bins)
+
+    def _write(self, numbers: Ints, codes: Ints) -> None:
+        place_categories(numbers, self._codes, self._tables, self._unseen, codes)
+
+    def writer(self, batch: Batch) -> _Writer:
+        read = self._known.reader(self._part_of(batch))
+        return lambda start, stop, codes: self._write(read(start, stop), codes)
+
+    def write_row(self, values: Sequence[Any], codes: Ints) -> None:
+        self._write(self._known.read_row([values[column] for column in self._columns]), codes)
 
 
 def tree_bins(bins: Ints) -> Array:
