@@ -167,7 +167,7 @@ def test_notes_tell_what_was_skipped(save):
     with open_table(save("Melons\n" + CLEAN.replace("\n", ",\n") + ",,,,\n")) as table:
         list(table.batches())
         assert table.notes == [
-            "CSV, ASCII, commas",
+            "CSV, UTF-8, commas",
             "lines above the table skipped: 1",
             "empty columns dropped: 1",
             "blank rows skipped: 1",
@@ -187,7 +187,6 @@ def test_late_cells_in_a_dropped_column_are_reported(save, small_blocks):
         (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not text"),
         (b"<!DOCTYPE html><html></html>", "web page"),
-        (b'[{"a": 1}]', "JSON array"),
         (b"PAR1\0\0\0\0", "damaged Parquet"),
         (b"PK\x03\x04 cut short", "cannot be read as a workbook"),
     ],

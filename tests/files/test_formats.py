@@ -14,7 +14,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import kept_name, open_table, read_lines, read_table
+from tallybayes.files import kept_name, open_table, read_table
 from tallybayes.files.formats import parquet
 
 TABLE = pl.DataFrame({"code": ["007", "12"], "size": [1, None], "weight": [0.5, 2.0], "ripe": [True, False]})
@@ -94,7 +94,7 @@ def test_files_with_other_columns_are_refused(save):
 def test_paths_that_hold_nothing(tmp_path):
     with pytest.raises(TallyBayesError, match="no such file"):
         read_table(tmp_path / "absent.csv")
-    with pytest.raises(TallyBayesError, match="no Parquet files"):
+    with pytest.raises(TallyBayesError, match="a folder with no files"):
         read_table(tmp_path)
 
 
@@ -225,7 +225,7 @@ def test_late_text_in_a_workbook_is_not_lost(save_workbook):
 
 def test_lines_are_not_parsed(save, small_blocks):
     lines = ['a,"b', "", " 好吃，再来 ", "?", "x\u2028y"] * 50
-    assert pl.concat(read_lines(save("\r\n".join(lines))))["text"].to_list() == lines
+    assert read_table(save("\r\n".join(lines)), lines=True)["text"].to_list() == lines
 
 
 def test_reading_a_csv_file_imports_nothing_heavy(save):

@@ -20,9 +20,9 @@ def add_data(parser: argparse.ArgumentParser, required: bool) -> None:
         "data",
         nargs="+" if required else "*",
         metavar="DATA",
-        help="files read as one table; - is standard input",
+        help="files read as one table, or folders of documents; - is standard input",
     )
-    parser.set_defaults(value=[])
+    parser.set_defaults(value=[], label=None)
     group = parser.add_argument_group("reading files (each is worked out from the file unless given)")
     group.add_argument("--encoding", help="such as utf-8, gb18030, big5 or cp1252")
     group.add_argument("--separator", help="one character, or comma, semicolon, tab, bar or space")
@@ -35,11 +35,14 @@ def add_data(parser: argparse.ArgumentParser, required: bool) -> None:
     )
     group.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     group.add_argument("--quotes", action=argparse.BooleanOptionalAction, help='whether " encloses cells')
+    group.add_argument("--lines", action="store_true", help="each line is a document, and each file a class")
+    group.add_argument("--documents", action="store_true", help="each file is a document, even a table")
 
 
 def add_labels(parser: argparse.ArgumentParser, default_target: str) -> None:
     parser.add_argument("--target", metavar="COLUMN", help=f"the labels (default: {default_target})")
     parser.add_argument("--weight", metavar="COLUMN", help="a column of how many times each row counts")
+    parser.add_argument("--label", metavar="CLASS", help="the class of all the documents or messages")
 
 
 def add_cases(parser: argparse.ArgumentParser) -> None:

@@ -21,30 +21,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_loss(parser)
     add_reject_cost(parser)
-    parser.add_argument(
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument(
         "--labels-only", action="store_true", help="only identifiers, and the class as the target"
     )
+    form.add_argument("--classes", type=count, metavar="N", help="only each row's N likeliest classes")
     parser.add_argument("--reasons", type=count, metavar="N", help="add each row's N strongest reasons")
     parser.add_argument("--rank", metavar="CLASS", help="sort by this class's probability, highest first")
     parser.add_argument("--top", type=count, metavar="N", help="with --rank, keep the first N rows")
-    parser.add_argument("--lines", action="store_true", help="read one unparsed document per line")
+    parser.add_argument("--json", action="store_true", help="print JSON Lines in place of CSV")
     add_cases(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     if options.top and options.rank is None:
         raise TallyBayesError("--top needs --rank CLASS, to say which rows come first.")
+    is_printed = options.output in (None, "-")
+    if options.json and not is_printed:
+        raise TallyBayesError("--json is for standard output. For a file, end its name in .jsonl.")
     model = modelfile.load(options.model).model
     keep = list(dict.fromkeys([*identifiers(model.plan), *options.keep]))
-    is_typed = is_typed_output(options.output)
-    with rows_for(model.plan, options, lines=options.lines, keep=keep, typed_keep=is_typed) as rows:
+    is_typed, is_live = options.json or is_typed_output(options.output), is_printed and options.rank is None
+    with rows_for(model.plan, options, live=is_live, keep=keep, typed_keep=is_typed) as rows:
         if absent := [name for name in options.keep if name not in rows.columns]:
             columns = listed(rows.columns, 30)
             raise TallyBayesError(f"--keep names {listed(absent)}, but the columns are {columns}.")
-        keep = [name for name in keep if name in rows.columns]
-        predictions = until_typed(lambda: _write(Predictions(model, options, keep), rows, options))
+        keep = [name for name in dict.fromkeys([*rows.identifiers, *keep]) if name in rows.columns]
+        predictions = until_typed(lambda: _write(Predictions(model, options, keep, is_typed), rows, options))
         notice(*(note for note in rows.notes if options.output or WARNING in note))
-    notice(*predictions.unseen.notes())
+    notice(*predictions.notes())
     total = counted(predictions.n_rows, "row")
     if options.reject_cost is not None:
         notice(f"Rejected {predictions.n_rejected:,} of {total}; their prediction is blank.")
@@ -56,7 +61,7 @@ def _write(predictions: Predictions, rows: Rows, options: argparse.Namespace) ->
     is_printed = options.output in (None, "-")
     action = "" if is_printed and sys.stdout.isatty() else "Predicting"
     parts = rows.each(predictions.of, action, predictions.most_rows)
-    with open_output(options.output, [options.model, *options.data]) as writer:
+    with open_output(options.output, [options.model, *options.data], options.json) as writer:
         try:
             for part in parts if options.rank is None else ranked(parts, options.top):
                 writer.write(part.frame)

@@ -1,4 +1,4 @@
-"""Rows from files, --value or --lines, in the types that a model expects."""
+"""Rows from files or --value, in the types that a model expects."""
 
 import argparse
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from tallybayes.cli.console import notice, with_progress
 from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.export.names import refuse_collisions
-from tallybayes.files import ReadAs, ReadOptions, Table, frame_from_values, kept_name, open_table, read_lines
+from tallybayes.files import ReadAs, ReadOptions, Table, frame_from_values, kept_name, open_table
 from tallybayes.naming import POSITIONAL_NAME, positional_name
 from tallybayes.tables.values import listed
 
@@ -32,6 +32,10 @@ class Rows:
     @classmethod
     def of(cls, table: Table) -> "Rows":
         return cls(table.columns, lambda: table.batches(widen_integers=True), table.locate, table)
+
+    @property
+    def identifiers(self) -> list[str]:
+        return [self.table.identifier] if self.table and self.table.identifier else []
 
     @property
     def notes(self) -> list[str]:
@@ -65,12 +69,15 @@ def rows_for(
     options: argparse.Namespace,
     *,
     learning: bool = False,
-    lines: bool = False,
+    live: bool = False,
     extra_kinds: dict[str, ReadAs] | None = None,
     keep: Sequence[str] = (),
     typed_keep: bool = False,
 ) -> Iterator[Rows]:
-    """The rows that the options point to. Each `keep` column that they have also comes as `kept_name`."""
+    """The rows that the options point to. Each `keep` column that they have also comes as `kept_name`.
+
+    `extra_kinds` are the target and then the weight, if the rows are labelled.
+    """
     if bool(options.value) == bool(options.data):
         raise TallyBayesError("Give either data files (- for standard input) or --value COLUMN=VALUE.")
     refuse_collisions(plan.flat_names, str, "A file", "Rename one, and fit again.")
@@ -79,17 +86,32 @@ def rows_for(
     if options.value:
         frame = _with_copies(frame_from_values(options.value, kinds, reading, others=plan.flat_names), keep)
         yield Rows(frame.columns, lambda: [frame], lambda _: "--value")
-    elif lines:
-        yield _documents(plan, options.data, reading.encoding, keep)
-    else:
-        columns = [*kinds, *(plan.flat_names[position] for position in plan.undecided if learning)]
-        with open_table(
-            options.data, reading, kinds=kinds, columns=columns, keep=keep, typed_keep=typed_keep
-        ) as table:
+        return
+    with open_table(
+        options.data,
+        reading,
+        kinds=kinds,
+        target=next(iter(extra_kinds or ()), None),
+        columns=[*kinds, *(plan.flat_names[position] for position in plan.undecided if learning)],
+        keep=keep,
+        typed_keep=typed_keep,
+        text_column=_text_column(plan, len(needed), reading),
+        live=live,
+    ) as table:
+        if not reading.is_corpus:
             _require(needed, table.columns, options.data[0])
-            if not plan.named:
-                _check_width(plan, set(table.columns) - {*kinds, *keep}, options.data[0])
-            yield Rows.of(table)
+        if not plan.named:
+            _check_width(plan, set(table.columns) - {*kinds, *keep}, options.data[0])
+        yield Rows.of(table)
+
+
+def _text_column(plan: Plan, n_needed: int, reading: ReadOptions) -> str | None:
+    """The column that documents fill. Only if they are asked for may a model's other columns be missing."""
+    names = [plan.flat_names[positions[0]] for family, positions in plan.groups if family.reads_documents]
+    if reading.is_corpus and len(names) != 1:
+        option = "--lines" if reading.lines else "--documents"
+        raise TallyBayesError(f"{option} needs a model with one text column, and this one has {len(names)}.")
+    return names[0] if len(names) == 1 and (reading.is_corpus or n_needed == 1) else None
 
 
 def _require(needed: Iterable[str], columns: Sequence[str], file_name: str) -> None:
@@ -117,15 +139,3 @@ def _check_width(plan: Plan, unused: set[str], file_name: str) -> None:
 
 def _with_copies(frame: pl.DataFrame, keep: Sequence[str]) -> pl.DataFrame:
     return frame.hstack([frame[name].alias(kept_name(name)) for name in keep if name in frame])
-
-
-def _documents(plan: Plan, paths: Sequence[str], encoding: str | None, keep: Sequence[str]) -> Rows:
-    """Lines fill the model's one text column; its other columns are missing."""
-    names = [plan.flat_names[positions[0]] for family, positions in plan.groups if family.reads_documents]
-    if len(names) != 1:
-        raise TallyBayesError(f"--lines needs a model with one text column, and this one has {len(names)}.")
-
-    def batches() -> Iterator[pl.DataFrame]:
-        return (_with_copies(frame, keep) for frame in read_lines(paths, encoding, column=names[0]))
-
-    return Rows(names, batches, lambda row: f"line {row + 1}")

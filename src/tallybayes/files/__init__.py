@@ -1,9 +1,7 @@
 """Reading the files that people have, and writing the ones that they asked for."""
 
 from tallybayes.files.bulk import spread_rows
-from tallybayes.files.lines import read_lines
 from tallybayes.files.options import ReadAs, ReadOptions
-from tallybayes.files.options import ReadAs as Kind
 from tallybayes.files.output.destination import check_not_input, is_typed_output, open_output
 from tallybayes.files.output.writer import Writer
 from tallybayes.files.single_case import frame_from_values
@@ -13,7 +11,6 @@ from tallybayes.files.verbatim import kept_name
 
 __all__ = [
     "WARNING",
-    "Kind",
     "ReadAs",
     "ReadOptions",
     "Retyped",
@@ -25,7 +22,6 @@ __all__ = [
     "kept_name",
     "open_output",
     "open_table",
-    "read_lines",
     "read_table",
     "spread_rows",
     "until_typed",

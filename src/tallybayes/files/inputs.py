@@ -1,8 +1,10 @@
 """From the paths that a user gives to bytes that can be read more than once."""
 
 import gzip
+import io
 import os
 import shutil
+import stat
 import sys
 import tempfile
 import zlib
@@ -17,21 +19,32 @@ from tallybayes.errors import TallyBayesError
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 
+STANDARD_INPUT = "standard input"
+GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+MODEL_SIGNATURE = b"\x89TALLY"
+_TABLE_ENDINGS = (
+    *(".csv", ".tsv", ".tab", ".arff", ".json", ".jsonl", ".ndjson", ".parquet"),
+    *(".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"),
+)
+_PIPE_BYTES = 2**20
 
-@dataclass
+
+@dataclass(slots=True)
 class Input:
-    """One file. `name` is what messages call it."""
+    """One file or folder. `name` is what messages call it."""
 
     name: str
-    path: Path
+    path: str  # making a Path takes as long as reading a small document
     subfolders: tuple[str, ...] = ()  # between it and the folder that was given
+    label: str | None = None  # of the documents in it
     compressed: bool = False
+    is_live: bool = False
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes, decompressed."""
-        with self.path.open("rb") as stream:
-            self.compressed = stream.peek(2)[:2] == b"\x1f\x8b"
+        with open(self.path, "rb") as stream:  # noqa: PTH123
+            self.compressed = stream.peek(2)[:2] == GZIP
             try:
                 yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if self.compressed else stream
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -41,32 +54,70 @@ class Input:
         with self.open() as stream:
             return stream.read(size)
 
-    def fraction_read(self, stream: IO[bytes]) -> float:
-        """How much of the file on disk `stream` has passed."""
-        return min(1.0, os.lseek(stream.fileno(), 0, os.SEEK_CUR) / max(1, self.size))
+    def is_parquet(self) -> bool:
+        head = self.head(200)
+        return head.startswith(b"PAR1") and (b"\0" in head or self.name.lower().endswith(".parquet"))
+
+    def pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
+        """The bytes, about `size` at a time, and the fraction of the file on disk read with each."""
+        with self.open() as stream:
+            # Ending on a line end saves two copies of the piece.
+            while piece := stream.read(size) + stream.readline(2**20):
+                yield piece, min(1.0, os.lseek(stream.fileno(), 0, os.SEEK_CUR) / self.size)
+
+    def opening(self, size: int) -> Iterator[bytes]:
+        """The pieces that can be looked at before the file is read."""
+        return (piece for piece, _ in self.pieces(size))
 
     @property
     def size(self) -> int:
-        return self.path.stat().st_size
+        return max(1, Path(self.path).stat().st_size)
+
+
+class Pipe(Input):
+    """Standard input, read once and as it arrives."""
+
+    def __init__(self, stream: io.BufferedIOBase, first: bytes) -> None:
+        super().__init__(STANDARD_INPUT, os.devnull, is_live=True)
+        self._stream = stream
+        self._first = first
+
+    def head(self, size: int) -> bytes:
+        return self._first[:size]
+
+    def pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
+        piece = self._first
+        while piece:
+            yield piece, 1.0
+            piece = self._stream.read1(_PIPE_BYTES)
+
+    def opening(self, size: int) -> Iterator[bytes]:
+        return iter([self._first])
 
 
 def as_list(paths: Paths) -> list[str]:
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
+def is_named_as_table(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith(_TABLE_ENDINGS)
+
+
 def find_inputs(paths: Paths, cleanup: ExitStack) -> list[Input]:
-    """The files behind `paths`. Standard input and pipes are copied to disk until `cleanup` closes."""
+    """The files and folders behind `paths`. Standard input and pipes stay on disk until `cleanup` closes."""
     inputs = []
     for given in as_list(paths):
         path = Path(given).expanduser() if given.startswith("~/") else Path(given)
         try:
             if given == "-":
-                inputs.append(_spooled("standard input", sys.stdin.buffer, cleanup))
+                inputs.append(spooled(STANDARD_INPUT, sys.stdin.buffer, cleanup))
             elif path.is_dir():
-                inputs += _parquet_parts(path)
+                inputs.append(Input(given, str(path)))
             else:
                 with path.open("rb") as stream:
-                    inputs.append(Input(given, path) if path.is_file() else _spooled(given, stream, cleanup))
+                    inputs.append(
+                        Input(given, str(path)) if path.is_file() else spooled(given, stream, cleanup)
+                    )
         except (FileNotFoundError, NotADirectoryError):
             raise TallyBayesError(f"{given}: there is no such file.") from None
         except PermissionError:
@@ -76,22 +127,24 @@ def find_inputs(paths: Paths, cleanup: ExitStack) -> list[Input]:
     return inputs
 
 
-def _parquet_parts(folder: Path) -> list[Input]:
-    """A folder's Parquet files, less the markers and checksums that Spark and Hive leave."""
-    parts = []
-    for path in sorted(folder.rglob("*")):
-        steps = path.relative_to(folder).parts
-        if path.is_file() and not any(step.startswith((".", "_")) for step in steps):
-            part = Input(str(path), path, steps[:-1])
-            if path.suffix.lower() == ".parquet" or part.head(4) == b"PAR1":
-                parts.append(part)
-    if not parts:
-        raise TallyBayesError(f"{folder} is a folder with no Parquet files. Name the files to read.")
-    return parts
+def live_input(is_lines: bool, cleanup: ExitStack) -> Input:
+    """Standard input: a Pipe, if it is one and each of its lines is a whole row."""
+    stream = cast(io.BufferedIOBase, sys.stdin.buffer)
+    try:
+        is_file = stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    except (OSError, ValueError):
+        is_file = True
+    first = b"" if is_file else stream.read1(_PIPE_BYTES)
+    is_json = first.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+    if is_json or (is_lines and first and not first.startswith((GZIP, ZIP))):
+        return Pipe(stream, first + (b"" if b"\n" in first.lstrip() else stream.readline(_PIPE_BYTES)))
+    return spooled(STANDARD_INPUT, cast(IO[bytes], stream), cleanup, first)
 
 
-def _spooled(name: str, stream: IO[bytes], cleanup: ExitStack) -> Input:
+def spooled(name: str, stream: IO[bytes], cleanup: ExitStack, first: bytes = b"") -> Input:
+    """A copy on disk of the rest of `stream`, after the `first` bytes that were read from it."""
     path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="tallybayes-"))) / "input"
     with path.open("wb") as copy:
+        copy.write(first)
         shutil.copyfileobj(stream, copy, 2**20)
-    return Input(name, path)
+    return Input(name, str(path))

@@ -29,12 +29,21 @@ class ReadOptions:
     missing: Sequence[str] = ()  # more spellings of a missing value
     decimal: str | None = None  # the decimal mark, "." or ","
     quotes: bool | None = None  # whether quotation marks enclose cells
+    lines: bool = False  # whether each line is a document
+    documents: bool = False  # whether each file is a document, whatever it looks like
+    label: str | None = None  # the class of every document
+
+    @property
+    def is_corpus(self) -> bool:
+        return self.lines or self.documents
 
     def __post_init__(self) -> None:
         markers = [self.missing] if isinstance(self.missing, str) else self.missing or ()
         object.__setattr__(self, "missing", tuple(str(marker).strip() for marker in markers))
         if self.separator is not None:
             object.__setattr__(self, "separator", _one_character(self.separator))
+        if self.lines and self.documents:
+            raise TallyBayesError("A document is a line (--lines) or a file (--documents). Leave one out.")
         if self.decimal not in (None, ".", ","):
             raise TallyBayesError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
         if self.encoding is not None:

@@ -3,18 +3,20 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.inputs import Input
-from tallybayes.files.options import ReadOptions
+from tallybayes.files.options import ReadAs, ReadOptions
+from tallybayes.language import tr
 from tallybayes.limits import MAX_CELL_BYTES, MAX_COLUMNS
 
 NumberTypes = Mapping[str, pl.DataType]
 
 WARNING = "warning: "  # starts the notes that a user should check
+FILE, TEXT, LABEL = "file", "text", "label"  # the columns of a corpus
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,16 @@ class Request:
 
     options: ReadOptions
     names: Collection[str] = ()  # of columns that it should hold
+    kinds: Mapping[str, ReadAs | None] = field(default_factory=dict)  # of those that the caller needs
+    text_column: str | None = None  # for documents, where the caller wants nothing else
+    target: str | None = None
+
+    @property
+    def corpus_columns(self) -> tuple[str, str]:
+        """What the caller calls documents and their classes."""
+        text = self.text_column or TEXT
+        label = next(name for name in (self.target, LABEL, "class") if name and name not in (FILE, text))
+        return text, label
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,7 @@ class Chunk:
     has_odd_characters: bool = True
     has_padded_number: bool = True
     has_question_mark: bool = True
+    is_final: bool = False  # whether the cells are already the values that were asked for
 
 
 class Source(ABC):
@@ -42,6 +55,7 @@ class Source(ABC):
 
     decimal_hint: str | None = None  # the decimal mark that the format makes likely
     is_typed = False  # whether strings are exact values, rather than cells to interpret
+    identifier: str | None = None  # a column that names the rows, and is no evidence
 
     def __init__(self, file: Input) -> None:
         self.file = file
@@ -66,7 +80,7 @@ class Source(ABC):
         return [*self.remarks, *(f"{what}: {count:,}" for what, count in self.counts.copy().items() if count)]
 
     def place(self, row: int) -> str:
-        return f"{self.file.name}, row {row + 1}"
+        return tr("{file}, row {row}", file=self.file.name, row=row + 1)
 
     def check_cell_sizes(self, frame: pl.DataFrame, first_row: int) -> None:
         for column in frame:

@@ -2,7 +2,7 @@
 
 import warnings
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -12,13 +12,13 @@ import polars as pl
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.column_types.column_type import ColumnType
 from tallybayes.files.column_types.converter import Converter
-from tallybayes.files.formats.detect import open_source
-from tallybayes.files.inputs import Input, Paths, find_inputs
+from tallybayes.files.formats.sources import open_sources
+from tallybayes.files.inputs import Paths, as_list, find_inputs, live_input
 from tallybayes.files.names import match_names
 from tallybayes.files.options import ReadAs, ReadOptions
 from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import WARNING, Chunk, Request, Source
-from tallybayes.files.verbatim import VerbatimCopier
+from tallybayes.files.verbatim import VerbatimCopier, kept_name
 
 Result = TypeVar("Result")
 
@@ -40,19 +40,21 @@ def until_typed(whole_pass: Callable[[], Result]) -> Result:
 @dataclass(frozen=True)
 class _Batch:
     frame: pl.DataFrame
-    types: list[ColumnType]  # as they stood when the frame was made; the converter has since moved on
+    types: list[ColumnType]  # as they stood when the frame was made, if the converter made it
     done: float
 
 
 class Table:
     """An open table. `open_table` makes one, and describes the arguments."""
 
-    def __init__(self, inputs: Sequence[Input], options: ReadOptions, known: Collection[str]) -> None:
-        self._options = options
-        first = open_source(inputs[0], Request(options, known))
-        self.columns = match_names(first.columns, known)
+    def __init__(self, sources: Sequence[Source], request: Request) -> None:
+        self._options, self._sources = request.options, sources
+        self.columns = match_names(sources[0].columns, request.names)
         """Every column of the files, spelled as the caller spells those that it named."""
-        self._sources = [first, *(open_source(file, Request(options, self.columns)) for file in inputs[1:])]
+        self.identifier = sources[0].identifier
+        """The column that names a corpus's files. Batches hold it only if it is asked for by name."""
+        self.is_live = sources[0].file.is_live
+        """Whether the rows come from a pipe as they arrive, and can be read only once."""
         self._own_names = [self._names_in(source) for source in self._sources]
         self._running: Generator[_Batch, None, None] | None = None
         self._starts: list[int] = []
@@ -70,8 +72,9 @@ class Table:
     ) -> None:
         """Choose what the batches hold. A caller that had to see `columns` first may choose again."""
         self.close()
-        wanted, present = None if columns is None else set(columns), set(self.columns)
-        self._wanted = [name for name in self.columns if wanted is None or name in wanted]
+        present = set(self.columns)
+        wanted = present - {self.identifier} if columns is None else set(columns)
+        self._wanted = [name for name in self.columns if name in wanted]
         self._kept = [name for name in dict.fromkeys(keep) if name in present]
         self._converter = Converter(self._wanted, kinds or {}, target, self._options)
         self._copier = VerbatimCopier(typed_keep)
@@ -115,6 +118,10 @@ class Table:
         """
         self.close()
         self.progress = 0.0
+        if self.is_live:
+            # A thread that waited on the pipe could not be stopped, and rows once answered stand.
+            yield from (batch.frame for batch in self._frames())
+            return
         self._running = running = prefetch(self._frames(), _BATCHES_AHEAD)
         earlier, is_retyped = None, False
         with closing(running):
@@ -142,7 +149,7 @@ class Table:
     def _follows(self, batch: _Batch, earlier: _Batch, widen_integers: bool) -> bool:
         """Whether the rows given out so far still stand."""
         widening = (pl.Int64(), pl.Float64())
-        for name, before, now in zip(self._wanted, earlier.types, batch.types, strict=True):
+        for name, before, now in zip(self._wanted, earlier.types, batch.types, strict=False):
             widens = widen_integers and name != self._target and (before.dtype, now.dtype) == widening
             if now is not before and not (now.agrees_with(before) and (now.dtype == before.dtype or widens)):
                 return False
@@ -174,6 +181,8 @@ class Table:
                 yield _Batch(frame, list(self._converter.types.values()), done)
 
     def _typed(self, chunk: Chunk, source: Source, first_row: int) -> pl.DataFrame:
+        if chunk.is_final:
+            return chunk.frame.hstack([chunk.frame[name].alias(kept_name(name)) for name in self._kept])
         copies = [self._copier.copy(chunk.frame[name], source.is_typed) for name in self._kept]
         if not self._wanted:
             return pl.DataFrame(copies) if copies else pl.DataFrame(height=chunk.frame.height)
@@ -192,6 +201,8 @@ def open_table(
     columns: Iterable[str] | None = None,
     keep: Iterable[str] = (),
     typed_keep: bool = False,
+    text_column: str | None = None,
+    live: bool = False,
 ) -> Iterator[Table]:
     """Open files as one table. "-" is standard input.
 
@@ -199,12 +210,20 @@ def open_table(
     Each column in `keep` is also given as it was written, under `kept_name(column)`: as text, or with
     `typed_keep` as numbers where that loses nothing. Headers are matched to all these names whatever their
     case and spaces. A name that the files lack is passed over: check `Table.columns`.
+
+    `text_column` tells that documents are all that is wanted, and under what name. With `live`, lines of
+    text or JSON on standard input are read as they arrive.
     """
     columns, keep = None if columns is None else list(columns), list(keep)
     known = {*(kinds or ()), *(columns or ()), *keep, *([] if target is None else [target])}
+    request = Request(options or ReadOptions(), known, kinds or {}, text_column, target)
     with ExitStack() as cleanup:
-        table = Table(find_inputs(paths, cleanup), options or ReadOptions(), known)
+        is_live = live and as_list(paths) == ["-"] and not request.options.documents
+        inputs = [live_input(request.options.lines, cleanup)] if is_live else find_inputs(paths, cleanup)
+        table = Table(open_sources(inputs, request, cleanup), request)
         cleanup.callback(table.close)
+        if columns is not None and table.identifier:
+            keep.append(table.identifier)
         table.select(columns, kinds=kinds, target=target, keep=keep, typed_keep=typed_keep)
         yield table
 
@@ -219,19 +238,25 @@ def read_table(
     missing: Sequence[str] = (),
     decimal: str | None = None,
     quotes: bool | None = None,
+    lines: bool = False,
+    documents: bool = False,
+    label: str | None = None,
     kinds: Mapping[str, ReadAs] | None = None,
     target: str | None = None,
 ) -> pl.DataFrame:
-    """Read a file, or several as one table, the way the command line does.
+    """Read a file, a folder of documents, or several as one table, the way the command line does.
 
     The keywords are the command line's options. `kinds` forces the type of a column, as in
     `{"zip": "text"}`, and `target` names a column of labels, in which NA is a value even among numbers.
     """
-    options = ReadOptions(encoding, separator, header, sheet, missing, decimal, quotes)
+    options = ReadOptions(
+        encoding, separator, header, sheet, missing, decimal, quotes, lines, documents, label
+    )
     with open_table(paths, options, kinds=kinds, target=target) as table:
         present = {*table.columns, None}
         if absent := [name for name in (*(kinds or ()), target) if name not in present]:
             raise TallyBayesError(f"There is no column {absent[0]!r}. The columns are {table.columns[:20]}.")
+        table.select(table.columns, kinds=kinds, target=target)
         frame = table.whole()
         for note in table.notes:
             if WARNING in note:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
@@ -21,7 +22,7 @@ class ParquetSource(Source):
     def __init__(self, file: Input) -> None:
         super().__init__(file)
         with self._explained():
-            self._scan = pl.scan_parquet(file.path.absolute(), glob=False, hive_partitioning=False)
+            self._scan = pl.scan_parquet(Path(file.path).absolute(), glob=False, hive_partitioning=False)
             schema = self._scan.collect_schema()
             index = _pandas_index(file)
             self._rows: int = self._scan.select(pl.len()).collect().item()
@@ -54,7 +55,7 @@ class ParquetSource(Source):
 
 
 def _pandas_index(file: Input) -> list[object]:
-    described = pl.read_parquet_metadata(file.path.absolute()).get("pandas", "{}")
+    described = pl.read_parquet_metadata(Path(file.path).absolute()).get("pandas", "{}")
     return list(json.loads(described).get("index_columns", ()))
 
 

@@ -42,7 +42,7 @@ class WorkbookSource(Source):
         except CalamineError as error:
             raise TallyBayesError(
                 f"{file.name} cannot be read as a workbook ({first_line(error)}). "
-                "If it is an archive, unpack it; if it has a password, save it without one."
+                "If it has a password, save it without one."
             ) from None
         sample = [[_cell(value, self._mark) for value in row] for row in islice(self._rows(), _SAMPLE_ROWS)]
         self._layout = layout = find_layout(sample, file.name, request)

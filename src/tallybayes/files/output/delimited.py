@@ -1,6 +1,7 @@
 """CSV and TSV in which no text is a formula or an escape code."""
 
 import io
+import re
 from typing import BinaryIO
 
 import polars as pl
@@ -13,6 +14,7 @@ from tallybayes.files.output.writer import Writer
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _HARMLESS = r"^(?:[=+\-@＝＋－＠]|[+-]+|[+-](?:[0-9]+(?:[.,][0-9]+)*\.?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+_NEEDS_CARE = re.compile(rf'^$|[",\t\n]|{_CONTROL}|(?!{_HARMLESS}){_FORMULA}')
 
 
 class CsvWriter(Writer):
@@ -31,12 +33,24 @@ class CsvWriter(Writer):
         self._put(frame, marked=False)
 
     def _put(self, frame: pl.DataFrame, marked: bool) -> None:
-        # Through a buffer, as Polars would turn a closed pipe or a full disk into an error without a number.
-        buffer = io.BytesIO()
-        safe = self._safe(frame)
-        safe.write_csv(buffer, include_header=False, include_bom=marked, separator=self._separator)
-        self._stream.write(buffer.getbuffer())
+        if marked or (content := self._lone_row(frame)) is None:
+            # Through a buffer, as Polars would report a closed pipe or a full disk without its number.
+            buffer = io.BytesIO()
+            self._safe(frame).write_csv(
+                buffer, include_header=False, include_bom=marked, separator=self._separator
+            )
+            content = buffer.getvalue()
+        self._stream.write(content)
         self._stream.flush()
+
+    def _lone_row(self, frame: pl.DataFrame) -> bytes | None:
+        """A pipe's answer, if no cell needs care: Polars takes longer to start than all the rest does."""
+        if frame.height != 1 or not all(map(_is_plain, frame.dtypes)):
+            return None
+        cells = [column.cast(pl.String).item() for column in frame]
+        if any(cell is not None and _NEEDS_CARE.search(cell) for cell in cells):
+            return None
+        return (self._separator.join(cell or "" for cell in cells) + "\n").encode()
 
     def _safe(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with no text that a spreadsheet or a terminal would obey."""
@@ -48,7 +62,7 @@ class CsvWriter(Writer):
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
-    return dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Null)
+    return dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Date, pl.Null)
 
 
 def _defused(text: pl.Expr) -> pl.Expr:

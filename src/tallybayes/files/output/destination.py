@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tallybayes.atomic import atomic_write
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.inputs import PathLike, Paths, as_list
+from tallybayes.files.inputs import MODEL_SIGNATURE, Input, PathLike, Paths, as_list, is_named_as_table
 from tallybayes.files.output.delimited import CsvWriter
 from tallybayes.files.output.exact import JsonLinesWriter, ParquetWriter
 from tallybayes.files.output.writer import Writer
@@ -40,19 +40,26 @@ def _would_change(output: Path, given: str) -> bool:
     try:
         if Path(given).is_dir():
             is_inside = output.resolve().is_relative_to(Path(given).resolve())
-            return is_inside and output.suffix.lower() == ".parquet"
+            return is_inside and (output.suffix.lower() == ".parquet" or _is_document(output))
         found = os.fstat(sys.stdin.fileno()) if given == "-" else Path(given).stat()
         return output.is_file() and os.path.samestat(output.stat(), found)
     except (OSError, ValueError):  # the reader says what is wrong with an input
         return False
 
 
+def _is_document(path: Path) -> bool:
+    """Whether a file in a folder would be read, as an earlier output or model would not."""
+    return not is_named_as_table(path.name) and not Input(path.name, str(path)).head(8).startswith(
+        MODEL_SIGNATURE
+    )
+
+
 @contextmanager
-def open_output(path: PathLike | None, inputs: Paths = ()) -> Iterator[Writer]:
+def open_output(path: PathLike | None, inputs: Paths = (), as_json: bool = False) -> Iterator[Writer]:
     """A writer for the format that `path` ends in: CSV by default, and on standard output for None or "-"."""
     if path is None or os.fspath(path) == "-":
         sys.stdout.flush()
-        yield CsvWriter(sys.stdout.buffer)
+        yield JsonLinesWriter(sys.stdout.buffer) if as_json else CsvWriter(sys.stdout.buffer)
         return
     check_not_input(path, inputs)
     ending = Path(path).suffix.lower()

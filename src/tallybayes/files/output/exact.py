@@ -1,10 +1,11 @@
 """JSON Lines and Parquet, which hold values exactly."""
 
 import io
+import json
 import os
 import re
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,9 +19,22 @@ class JsonLinesWriter(Writer):
         self._stream = stream
 
     def write(self, frame: pl.DataFrame) -> None:
-        buffer = io.BytesIO()
-        frame.write_ndjson(buffer)
+        buffer = io.BytesIO(_lone_row(frame))
+        if not buffer.getvalue():
+            frame.write_ndjson(buffer)
         self._stream.write(buffer.getbuffer())
+        self._stream.flush()
+
+
+def _lone_row(frame: pl.DataFrame) -> bytes:
+    """A pipe's answer: Polars takes longer to start than all the rest does."""
+    if frame.height == 1:
+        with suppress(TypeError, ValueError):  # a date, or NaN
+            row = frame.row(0, named=True)
+            return (
+                json.dumps(row, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode() + b"\n"
+            )
+    return b""
 
 
 class ParquetWriter(Writer):

@@ -27,10 +27,12 @@ _SPACES = re.compile(rb'("[^"\n]*")|[ \t]+')
 
 
 class DelimitedSource(Source):
-    def __init__(self, text: TextFile, sample: str, request: Request) -> None:
+    def __init__(self, text: TextFile, request: Request) -> None:
         super().__init__(text.file)
         self._text = text
         self._options = options = request.options
+        if not (sample := text.sample()).strip(" \n\t,;|"):
+            raise TallyBayesError(f"{self.file.name} is empty.")
         if hint := _SEPARATOR_LINE.match(sample):
             sample = sample[hint.end() :]
             request = replace(request, options=replace(options, separator=options.separator or hint[1]))
