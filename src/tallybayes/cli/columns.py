@@ -11,7 +11,7 @@ from tallybayes.tables.values import kind_of
 if TYPE_CHECKING:
     import polars as pl
 
-    from tallybayes.files import Kind
+    from tallybayes.files import ReadAs
 
 
 def as_model_batch(frame: "pl.DataFrame", plan: Plan) -> Batch:
@@ -27,10 +27,10 @@ def as_model_batch(frame: "pl.DataFrame", plan: Plan) -> Batch:
     return batch
 
 
-def column_kinds(plan: Plan, learning: bool) -> "dict[str, Kind | None]":
+def column_kinds(plan: Plan, learning: bool) -> "dict[str, ReadAs | None]":
     """The type to read each of the model's columns in; None leaves it to the reader."""
     names = plan.flat_names
-    kinds: dict[str, Kind | None] = {}
+    kinds: dict[str, ReadAs | None] = {}
     for family, positions in plan.groups:
         for position in positions:
             held = plan.kind(position)
@@ -51,7 +51,7 @@ def target_name(model: Model) -> str:
     return "" if model.target is None else str(model.target)
 
 
-def label_kind(model: Model) -> "Kind":
+def label_kind(model: Model) -> "ReadAs":
     kind = kind_of(next(iter([*model.tally.classes, *model.absent_classes]), None))
     return kind if kind in ("boolean", "number") else "text"
 

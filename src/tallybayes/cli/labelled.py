@@ -15,7 +15,7 @@ from tallybayes.cli.console import counted, notice
 from tallybayes.cli.rows import Result, Rows, rows_for
 from tallybayes.core.model import Model
 from tallybayes.errors import CellError, TallyBayesError
-from tallybayes.files import Kind
+from tallybayes.files import ReadAs
 from tallybayes.naming import positional_name
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.convert import as_batch
@@ -125,7 +125,7 @@ def labelled_rows_for(
     if target in model.plan.flat_names:
         raise TallyBayesError(f"The column {target!r} is an input of the model, so it cannot be the target.")
     weight = options.weight or (None if options.value else model.weight_column)
-    kinds: dict[str, Kind] = {target: label_kind(model)} | ({weight: "number"} if weight else {})
+    kinds: dict[str, ReadAs] = {target: label_kind(model)} | ({weight: "number"} if weight else {})
     with rows_for(model.plan, options, learning=learning, extra_kinds=kinds) as rows:
         if weight and weight not in rows.columns and not options.weight:
             notice(f"warning: the data lacks the model's weight column {weight!r}, so each row counts once.")

@@ -18,7 +18,7 @@ from tallybayes.core.sample import Sample
 from tallybayes.core.settings import Settings
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import FAMILIES
-from tallybayes.files import Kind, open_table, until_typed
+from tallybayes.files import ReadAs, open_table, until_typed
 from tallybayes.tables.values import listed
 
 
@@ -137,7 +137,7 @@ def _column_and_family(text: str) -> tuple[str, str]:
     return column, family.lower()
 
 
-def _kind_for(family: str) -> Kind:
+def _kind_for(family: str) -> ReadAs:
     if family in ("categorical", "bernoulli"):
         return "category"
     return "number" if family != IGNORE and FAMILIES[family].reads_numbers else "text"
