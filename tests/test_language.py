@@ -2,12 +2,15 @@ import ast
 import locale
 import string
 from pathlib import Path
+from typing import get_args
 
 import jinja2
 import polib
 import pytest
 
 import tallybayes as tb
+from tallybayes.core.plan import IGNORE, Reason
+from tallybayes.families import FAMILIES
 from tallybayes.language import locale_language
 
 SOURCE = Path(tb.__file__).parent
@@ -35,6 +38,7 @@ def fields(message):
 def test_the_catalogue_has_every_message_and_no_other():
     literals = ast.Constant, jinja2.nodes.Const
     messages = {found[0].value for found in marked_arguments() if isinstance(found[0], literals)}
+    messages |= {*FAMILIES, IGNORE, *get_args(Reason)}
     translated = {entry.msgid for entry in CATALOGUE.translated_entries()}
     assert sorted(messages - translated) == []
     assert sorted(translated - messages) == []

@@ -198,7 +198,6 @@ def test_an_evaluation_survives_pickling_without_its_table():
     [
         ({"folds": 1}, "at least 2 folds"),
         ({"folds": 2.5}, "must be a count"),
-        ({"folds": PredefinedSplit(FOLDS)}, "must be a count"),
         ({"folds": dict(enumerate(FOLDS))}, "must be a count"),
         ({"folds": FOLDS[:9]}, "150 rows, not 9 values"),
         ({"folds": np.zeros(N)}, "at least two folds"),

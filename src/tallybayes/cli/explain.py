@@ -4,27 +4,38 @@ import argparse
 
 import polars as pl
 
+from tallybayes.atomic import atomic_write
 from tallybayes.cli.classes import loss_for
 from tallybayes.cli.columns import as_model_batch
 from tallybayes.cli.console import counted, show, show_json
+from tallybayes.cli.documents import announce, check_document_path
+from tallybayes.cli.language import add_language, in_language
 from tallybayes.cli.options import add_cases, add_json, add_loss, add_reject_cost, count
 from tallybayes.cli.rows import rows_for
 from tallybayes.core import modelfile
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.explain.explanation import Explanation
-from tallybayes.explain.render import worked_sheets
 from tallybayes.explain.worked import WorkedExample
+from tallybayes.explain.worked_sheets import worked_sheets
+from tallybayes.explain.write_up import write_up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--row", type=count, default=1, metavar="N", help="the data row, from 1 (default: 1)")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT.md", help="write it up, in Markdown with LaTeX formulas"
+    )
     add_json(parser)
+    add_language(parser)
     add_loss(parser)
     add_reject_cost(parser)
     add_cases(parser)
 
 
+@in_language
 def run(options: argparse.Namespace) -> None:
+    if options.output is not None:
+        check_document_path(options.output, [options.model, *options.data], "-o")
     model = modelfile.load(options.model).model
     decision = model.scorer.decision(loss_for(model, options.loss), options.reject_cost)
     n_rows = 0
@@ -46,5 +57,9 @@ def run(options: argparse.Namespace) -> None:
         raise TallyBayesError(f"--row {options.row} is past the end: the data has {counted(n_rows, 'row')}.")
     if options.json:
         show_json({"row": options.row, **example.to_dict()})
-    else:
-        show(worked_sheets(example, f"Row {options.row}"))
+    elif options.output is None:
+        show(worked_sheets(example, options.row))
+    if options.output is not None:
+        with atomic_write(options.output) as stream:
+            stream.write(write_up(example, options.row).encode())
+        announce(options.output)

@@ -7,15 +7,20 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.cli.columns import target_name
-from tallybayes.cli.console import notice, show, show_json
+from tallybayes.cli.console import show, show_json
+from tallybayes.cli.documents import announce, check_document_path
+from tallybayes.cli.language import add_language, in_language
 from tallybayes.cli.options import add_json, add_report
 from tallybayes.cli.summary import column_sheet, headline, loss_sheets
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
+from tallybayes.explain.explanation import prior_fractions
 from tallybayes.explain.overview import TermView, overview
 from tallybayes.explain.render import Sheet
 from tallybayes.explain.wording import printable, value_text
-from tallybayes.report import check_report_path, report_of
+from tallybayes.families.working import Ratio
+from tallybayes.language import speaking, tr
+from tallybayes.report import report_of
 
 _MOST_CLASSES, _MOST_TERMS, _MOST_LINES, _MOST_LINES_IN_JSON = 8, 40, 12, 1000
 
@@ -24,20 +29,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     add_json(parser)
     add_report(parser)
+    add_language(parser)
 
 
+@in_language
 def run(options: argparse.Namespace) -> None:
     saved = modelfile.load(options.model)
     model = saved.model
     loss = model.scorer.decision(model.settings.loss).loss
     if options.report is not None:
-        check_report_path(options.report, [options.model])
-        report_of(model, loss, path=options.report)
-        notice(f"Wrote {options.report}")
+        check_document_path(options.report, [options.model])
+        report_of(model, loss, options.report, options.lang)
+        announce(options.report)
     if options.json:
-        show_json({"estimator": saved.estimator, **_model_json(model, loss)})
+        with speaking("en"):
+            show_json({"estimator": saved.estimator, **_model_json(model, loss)})
     else:
-        title = f"{saved.estimator} for {target_name(model) or 'unnamed labels'}: {headline(model)}"
+        title = tr(
+            "{estimator} for {target}: {headline}",
+            estimator=saved.estimator,
+            target=target_name(model) or tr("unnamed labels"),
+            headline=headline(model),
+        )
         show([column_sheet(model)._replace(title=title), _term_sheet(model), *loss_sheets(model)])
 
 
@@ -45,26 +58,42 @@ def _term_sheet(model: Model) -> Sheet:
     scorer = model.scorer
     shown = np.sort(np.argsort(-scorer.prior, kind="stable")[:_MOST_CLASSES])
     terms = overview(scorer, _MOST_TERMS, _MOST_LINES)
-    sections = [[["prior", "", "", *(f"{prior:.4g}" for prior in scorer.prior[shown])]]]
+    counted = prior_fractions(scorer)
+    priors = [_number_text(scorer.prior[at], counted[at] if counted else None) for at in shown]
+    sections = [[[tr("prior"), "", "", *priors]]]
     sections += [_term_rows(term, shown) for term in terms]
-    header = ["term", "importance", "", *(printable(value_text(model.tally.classes[at]), 20) for at in shown)]
+    header = [
+        tr("term"),
+        tr("importance"),
+        "",
+        *(printable(value_text(model.tally.classes[at]), 20) for at in shown),
+    ]
     if model.plan.bias is None:
-        notes = ["Importance is the information, in bits, that a term alone carries about the class."]
+        notes = [tr("Importance is the information, in bits, that a term alone carries about the class.")]
     else:
-        notes = ["Importance is the mean evidence, in bits, that a term gives the true class."]
+        notes = [tr("Importance is the mean evidence, in bits, that a term gives the true class.")]
     if len(shown) < len(scorer.prior) or len(terms) == _MOST_TERMS:
-        notes.append("The commonest classes and most important terms are shown; --json has them all.")
+        notes.append(tr("The commonest classes and most important terms are shown; --json has them all."))
     return Sheet("", header, sections, notes)
 
 
+def _number_text(number: float, fraction: Ratio | None) -> str:
+    is_exact = fraction and fraction.denominator and fraction.numerator % 1 == 0 == fraction.denominator % 1
+    return f"{fraction} = {number:.4g}" if is_exact else f"{number:.4g}"
+
+
 def _term_rows(term: TermView, shown: Ints) -> list[list[str]]:
-    rows = [
-        ["", "", printable(value_text(label), 60), *(f"{number:.4g}" for number in numbers[shown])]
-        for label, numbers in zip(term.profile.labels, term.profile.numbers, strict=True)
-    ] or [["", "", "no values", *[""] * len(shown)]]
+    labels, numbers, kind, counts = term.profile
+
+    def row(line: int) -> list[str]:
+        label = printable(value_text(labels[line]), 60) if kind == "chances" else tr(labels[line])
+        fractions = [counts and Ratio(counts[0][line, at], counts[1][at]) for at in shown]
+        return ["", "", label, *map(_number_text, numbers[line, shown], fractions)]
+
+    rows = list(map(row, range(len(labels)))) or [["", "", tr("no values"), *[""] * len(shown)]]
     rows[0][:2] = printable(term.name, 40), f"{term.importance:.3g}"
     if term.omitted:
-        rows.append(["", "", f"and {term.omitted:,} more", *[""] * len(shown)])
+        rows.append(["", "", tr("and {n:,} more", n=term.omitted), *[""] * len(shown)])
     return rows
 
 

@@ -1,15 +1,16 @@
 """Labelled rows as batches for learning, and the count of those that had no label."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from tallybayes.arrays import Ints
 from tallybayes.cli.columns import as_model_batch, label_kind, target_name
 from tallybayes.cli.console import counted, notice
 from tallybayes.cli.rows import Result, Rows, rows_for
@@ -43,6 +44,8 @@ class LabelledRows:
     times: int = 1
     n_labelled: int = 0
     n_unlabelled: int = 0
+    # For each row with no label, how many labelled ones come before it.
+    _gaps: list[Ints] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         for option, name in (("--target", self.target), ("--weight", self.weight)):
@@ -61,11 +64,14 @@ class LabelledRows:
 
     def each(self, work: Callable[[Part], Result], action: str = "") -> list[Result]:
         """`work` on the labelled rows of every batch."""
-        self.n_labelled = self.n_unlabelled = 0
+        self.n_labelled, self.n_unlabelled, self._gaps = 0, 0, [np.zeros(0, int)]
 
         def on_labelled(frame: pl.DataFrame, first_row: int) -> list[Result]:
             has_label = frame[self.target].is_not_null()
             labelled = frame if has_label.all() else frame.filter(has_label)
+            if labelled is not frame:
+                gaps = np.flatnonzero(~has_label.to_numpy())
+                self._gaps.append(self.n_labelled + gaps - np.arange(len(gaps)))
             self.n_labelled += labelled.height
             self.n_unlabelled += frame.height - labelled.height
             if labelled.is_empty():
@@ -85,6 +91,10 @@ class LabelledRows:
             problem = no_label if self.n_unlabelled else "it has no rows"
             raise TallyBayesError(f"The data has no labelled rows: {problem}.")
         return results
+
+    def row_numbers(self, labelled: Ints) -> Ints:
+        """Where some labelled rows are among all the rows."""
+        return labelled + np.concatenate(self._gaps).searchsorted(labelled, "right")
 
     def counted_like(self, like: Model) -> Model:
         """A model of all the rows, under the plan of `like`."""
@@ -115,7 +125,7 @@ class LabelledRows:
 
 @contextmanager
 def labelled_rows_for(
-    model: Model, options: argparse.Namespace, learning: bool = True
+    model: Model, options: argparse.Namespace, learning: bool = True, keep: Sequence[str] = ()
 ) -> Iterator[LabelledRows]:
     """Labelled rows for an existing model, whose target and weight columns are the defaults."""
     target = options.target or target_name(model)
@@ -126,7 +136,9 @@ def labelled_rows_for(
         raise TallyBayesError(f"The column {target!r} is an input of the model, so it cannot be the target.")
     weight = options.weight or (None if options.value else model.weight_column)
     kinds: dict[str, ReadAs] = {target: label_kind(model)} | ({weight: "number"} if weight else {})
-    with rows_for(model.plan, options, learning=learning, extra_kinds=kinds) as rows:
+    with rows_for(
+        model.plan, options, learning=learning, extra_kinds=kinds, keep=keep, typed_keep=True
+    ) as rows:
         if weight and weight not in rows.columns and not options.weight:
             notice(f"warning: the data lacks the model's weight column {weight!r}, so each row counts once.")
             weight = None

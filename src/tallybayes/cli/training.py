@@ -1,7 +1,7 @@
 """The options that say what to learn, and learning from files by them."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -74,10 +74,11 @@ class Training:
         return f"Target: {labelled.target}" + " (the last column; choose another with --target)" * is_default
 
     @contextmanager
-    def rows(self) -> Iterator[LabelledRows]:
+    def rows(self, keep: Sequence[str] = ()) -> Iterator[LabelledRows]:
+        """A model to be `like` reads only its own columns, and those to `keep` under their `kept_name`."""
         options = self.options
         if self.like:
-            with labelled_rows_for(self.like.model, options) as labelled:
+            with labelled_rows_for(self.like.model, options, keep=keep) as labelled:
                 yield labelled
             return
         kinds = {column: _kind_for(family) for column, family in self.families.items()}

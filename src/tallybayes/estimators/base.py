@@ -146,18 +146,20 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         scorer = self._scorer()
         return scorer.decide(X, self._decision(scorer, loss, reject_cost), self.n_jobs)
 
-    def explain(self, X: Any, loss: Any = None, reject_cost: float | None = None) -> "Explanation":
+    def explain(
+        self, X: Any, loss: Any = None, reject_cost: float | None = None, lang: str = "en"
+    ) -> "Explanation":
         """Every term's part in the decision. Print the result for the worked example."""
         from tallybayes.explain.explanation import Explanation
 
         scorer = self._scorer()
-        return Explanation(scorer, X, self._decision(scorer, loss, reject_cost), self.n_jobs)
+        return Explanation(scorer, X, self._decision(scorer, loss, reject_cost), self.n_jobs, lang)
 
-    def report(self, path: str | os.PathLike[str] | None = None) -> "Report":
+    def report(self, path: str | os.PathLike[str] | None = None, lang: str = "en") -> "Report":
         """What the model has learned, as one HTML page, which a notebook shows. It is saved to `path`."""
         from tallybayes.report import report_of
 
-        return report_of(self._fitted(), self._decision(self._scorer()).loss, path=path)
+        return report_of(self._fitted(), self._decision(self._scorer()).loss, path, lang)
 
     def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
         """One SELECT that gives the columns in `keep`, `prediction` and `p_<class>` for each row of a table.

@@ -2,11 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.cross_validation import CrossValidation
+from tallybayes.evaluation.folds import Scheme
 from tallybayes.evaluation.holdout import Holdout
 from tallybayes.evaluation.refits import Study
 from tallybayes.evaluation.result import Evaluation
+from tallybayes.language import checked_language, speaking
 
 if TYPE_CHECKING:
     from tallybayes.estimators.base import BayesClassifier
@@ -21,20 +25,32 @@ def cross_validate(
     folds: Any = 10,
     seed: int = 0,
     *,
+    groups: Any = None,
+    times: Any = None,
     sample_weight: Any = None,
     loss: Any = None,
     reject_cost: float | None = None,
+    positive: Any = None,
+    lang: str = "en",
 ) -> CrossValidation:
     """Predict each row with a model of the other folds. `model` gives the settings, and is left as it is.
 
-    `folds` is a count (stratified, and shuffled by `seed`) or one fold number per row. `loss` replaces the
-    model's own.
+    `folds` is a count (stratified, and shuffled by `seed`), one fold number per row or a scikit-learn
+    splitter. Folds keep each of the `groups` together, or are later in `times` than the rows that they
+    learn from. `loss` replaces the model's own.
     """
     _require_ours(model)
+    checked_language(lang)
     recipe = model._recipe()
     batch, labels = model._read(X, y, sample_weight, recipe.template)
-    study = Study(recipe, batch, labels, folds, seed, model.n_jobs)
-    return CrossValidation(study, model.loss if loss is None else loss, reject_cost)
+    if hasattr(folds, "split") and not isinstance(folds, str):
+        # A splitter may look at the table, but cannot count the rows of a dict of columns.
+        table = X if hasattr(X, "shape") else np.empty((batch.n_rows, 1))
+        folds, groups = iter(folds.split(table, y, groups)), None
+    study = Study(recipe, batch, labels, Scheme(folds, groups, times), seed, model.n_jobs)
+    result = CrossValidation(study, model.loss if loss is None else loss, reject_cost, positive)
+    result.lang = lang
+    return result
 
 
 def evaluate(
@@ -45,12 +61,16 @@ def evaluate(
     sample_weight: Any = None,
     loss: Any = None,
     reject_cost: float | None = None,
+    positive: Any = None,
+    lang: str = "en",
 ) -> Holdout:
     """Score a fitted model on labelled rows."""
     _require_ours(model)
     fitted = model._fitted()
-    holdout = Holdout(fitted, model.loss if loss is None else loss, reject_cost, model.n_jobs)
-    holdout.add(*model._read(X, y, sample_weight, fitted))
+    holdout = Holdout(fitted, model.loss if loss is None else loss, reject_cost, positive, model.n_jobs)
+    holdout.lang = lang
+    with speaking(lang):
+        holdout.add(*model._read(X, y, sample_weight, fitted))
     holdout.check()
     return holdout
 

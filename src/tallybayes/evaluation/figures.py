@@ -2,27 +2,35 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.decision import Decision
+from tallybayes.errors import TallyBayesError
+from tallybayes.evaluation.leaks import SUSPICIOUS_ACCURACY, Leak
 from tallybayes.evaluation.mistakes import Mistake
-from tallybayes.evaluation.ranking import Curves, RiskCoverage, Roc
+from tallybayes.evaluation.one_class import (
+    ClassCalibration,
+    Detection,
+    Reliability,
+    class_calibration,
+    detection,
+)
+from tallybayes.evaluation.ranking import Curves, Ranking, RiskCoverage, Roc
+from tallybayes.evaluation.suspects import Suspects
 from tallybayes.evaluation.totals import Totals
-from tallybayes.tables.values import Name
+from tallybayes.tables.values import Name, listed, quoted
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # A calibration error past this, and past twice what chance would give, is worth a warning.
 _TOLERATED_CALIBRATION_ERROR = 0.05
-
-
-class Reliability(NamedTuple):
-    """Rows grouped by the probability of their likeliest class, and how often that class was the true one."""
-
-    confidence: Floats
-    accuracy: Floats
-    rows: Floats
+# A class is rare below this part of an equal share: of two classes, below a fifth of the rows.
+_RARE = 0.4
 
 
 class Figures(ABC):
@@ -30,10 +38,15 @@ class Figures(ABC):
     target: Name | None
     decision: Decision
     is_tuned: bool
-    # How the rows were kept from the model, in a few words.
-    method: str
     # The rows of each label that the model has never seen. They all count as wrong.
     unseen_labels: dict[Any, float]
+    # The class that the user has asked to detect, by its number.
+    _asked_positive: int | None = None
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """How the rows were kept from the model, in a few words."""
 
     @property
     @abstractmethod
@@ -46,7 +59,18 @@ class Figures(ABC):
 
     @property
     @abstractmethod
-    def _curves(self) -> Curves: ...
+    def _ranking(self) -> Ranking: ...
+
+    @property
+    @abstractmethod
+    def _suspects(self) -> Suspects: ...
+
+    @abstractmethod
+    def _find_leak(self) -> Leak | None: ...
+
+    @cached_property
+    def _curves(self) -> Curves:
+        return self._ranking.curves()
 
     @property
     def fold_accuracies(self) -> Floats:
@@ -54,7 +78,7 @@ class Figures(ABC):
 
     @property
     def auc_is_exact(self) -> bool:
-        return True
+        return self._ranking.is_exact
 
     @property
     def rows(self) -> float:
@@ -97,6 +121,37 @@ class Figures(ABC):
         return self._commonest()[1] / self.rows
 
     @property
+    def cheapest_guess(self) -> tuple[Any, float]:
+        """The class that would cost least if it were always named, and its mean loss."""
+        loss = self.decision.loss
+        if loss is None:
+            return self.baseline_class, 1 - self.baseline_accuracy
+        means = self._totals.by_truth @ np.vstack([loss, loss.max(axis=0)]) / self.rows
+        return self.classes.tolist()[means.argmin()], float(means.min())
+
+    @property
+    def beats_guessing(self) -> bool:
+        """Whether `mean_loss` is below that of the `cheapest_guess` by more than two standard errors."""
+        variance = max(self._totals.squared_loss / self.rows - self.mean_loss * self.mean_loss, 0)
+        # Weights that are shares make no fewer rows.
+        error = math.sqrt(variance / max(self.rows, self._totals.n_rows))
+        return self.mean_loss + 2 * error < self.cheapest_guess[1] - 1e-12 * abs(self.mean_loss)
+
+    @property
+    def never_predicted(self) -> list[Any]:
+        """The classes that occur, yet are never chosen."""
+        return list(self.classes[(self.support > 0) & (self._totals.by_choice == 0)].tolist())
+
+    @cached_property
+    def leak(self) -> Leak | None:
+        """The column that the model rests on, if it looks like a copy of the label."""
+        return self._find_leak() if self.balanced_accuracy >= SUSPICIOUS_ACCURACY else None
+
+    def suspects(self, n: int = 100) -> "pl.DataFrame":
+        """The rows likeliest to be mislabelled, each with the likeliest class and its probability."""
+        return self._suspects.table(n, self.classes)
+
+    @property
     def precision(self) -> Floats:
         return _shares(self._totals.confusion.diagonal(), self._totals.by_choice)
 
@@ -135,7 +190,46 @@ class Figures(ABC):
         return sum(areas) / len(areas) if areas else None
 
     @property
+    def positive(self) -> Any:
+        """The class to detect: the one asked for, or else the rarer of two. Otherwise None."""
+        return None if self._positive is None else self.classes.tolist()[self._positive]
+
+    @cached_property
+    def detection(self) -> Detection | None:
+        """Of the `positive` class; None unless it has some of the rows, and not all."""
+        if self._positive is None:
+            return None
+        own, rest = self._ranking.against_the_rest(self._positive)
+        return detection(own, rest) if own.total and rest.total else None
+
+    @property
+    def average_precision(self) -> float | None:
+        return self.detection.average_precision if self.detection else None
+
+    @property
+    def ks(self) -> float | None:
+        """The Kolmogorov-Smirnov statistic between the scores of the `positive` rows and of the others."""
+        return self.detection.ks if self.detection else None
+
+    @property
+    def thresholds(self) -> "pl.DataFrame | None":
+        """What flagging the rows whose probability of `positive` is at least each `threshold` would bring."""
+        import polars as pl
+
+        return pl.DataFrame(self.detection.thresholds._asdict()) if self.detection else None
+
+    @property
+    def rare_class(self) -> Any:
+        """The `positive` class if it is rare, or else the rarest if that is. Otherwise None."""
+        return None if self._rare is None else self.classes.tolist()[self._rare]
+
+    @cached_property
+    def rare_calibration(self) -> ClassCalibration | None:
+        return None if self._rare is None else class_calibration(*self._ranking.against_the_rest(self._rare))
+
+    @property
     def reliability(self) -> Reliability:
+        """Of each row's likeliest class."""
         rows, confidence, hits, _ = self._totals.bins[:, self._totals.bins[0] > 0]
         return Reliability(confidence / rows, hits / rows, rows)
 
@@ -149,7 +243,8 @@ class Figures(ABC):
     def is_badly_calibrated(self) -> bool:
         # Even true probabilities miss each bin's share of hits, by about this much.
         by_chance = np.sqrt(2 / math.pi * np.maximum(self._totals.bins[3], 0)).sum() / self.rows
-        return bool(self.calibration_error > max(_TOLERATED_CALIBRATION_ERROR, 2 * by_chance))
+        is_bad = self.calibration_error > max(_TOLERATED_CALIBRATION_ERROR, 2 * by_chance)
+        return bool(is_bad or (self.rare_calibration and self.rare_calibration.is_bad))
 
     @property
     def mean_loss(self) -> float:
@@ -183,6 +278,29 @@ class Figures(ABC):
         if self.decision.reject_cost is None or math.isinf(self.decision.reject_cost):
             return self.mean_loss
         return self._totals.accepted_loss / self.rows + self.decision.reject_cost * (1 - self.coverage)
+
+    def _ask_for(self, positive: Any) -> None:
+        if positive is not None:
+            classes = self.classes.tolist()
+            if positive not in classes:
+                raise TallyBayesError(
+                    f"The positive class {quoted(positive)} is not among the classes: {listed(classes, 30)}."
+                )
+            self._asked_positive = classes.index(positive)
+
+    @property
+    def _positive(self) -> int | None:
+        if self._asked_positive is None and len(self.classes) == 2:
+            return int(self.support[1] <= self.support[0])
+        return self._asked_positive
+
+    @property
+    def _rare(self) -> int | None:
+        support = self.support
+        is_rare = (support > 0) & (support * np.count_nonzero(support) < _RARE * support.sum())
+        if self._positive is not None and is_rare[self._positive]:
+            return self._positive
+        return int(np.where(is_rare, support, np.inf).argmin()) if is_rare.any() else None
 
     def _commonest(self) -> tuple[Any, float]:
         sizes = [*zip(self.classes.tolist(), self.support.tolist(), strict=True), *self.unseen_labels.items()]

@@ -1,42 +1,79 @@
-"""Which fold each row is in."""
+"""Which rows each fold tests, and which it learns from."""
 
-from collections.abc import Iterator, Mapping, Set, Sized
+import datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from tallybayes.arrays import Ints
+from tallybayes.arrays import Flags, Ints
 from tallybayes.errors import CellError, TallyBayesError
+from tallybayes.tables.columns import NullableColumn, NumberColumn
 from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.frame import Frame
 from tallybayes.tables.series import as_column
-from tallybayes.tables.values import quoted
+from tallybayes.tables.values import category, quoted
+
+UNTESTED = -1
 
 
+class Scheme(NamedTuple):
+    """Folds as users ask for them: a count, a fold for each row, or pairs of training and test rows."""
+
+    folds: Any = 10
+    groups: Any = None
+    times: Any = None
+
+
+@dataclass
 class Folds:
-    """`numbers` has each row's fold, counted from 0, and `rows` each fold's rows, in order."""
+    """`numbers` has the fold that tests each row, or UNTESTED.
 
-    def __init__(self, given: Any, classes: Ints, seed: int) -> None:
+    The rows also fall into *blocks*, of which a fold learns all or nothing: `learns[fold, block]`.
+    Without `learns`, the blocks are the folds, and each learns all the others.
+    """
+
+    numbers: Ints
+    block_numbers: Ints
+    learns: Flags | None = None
+
+    @classmethod
+    def of(cls, scheme: Scheme, classes: Ints, seed: int) -> "Folds":
         """`classes` has each row's class number, or -1 for a row of no weight."""
-        is_count = isinstance(given, Integral)
-        numbers = _stratified(int(given), classes, seed) if is_count else _numbered(given, len(classes))
-        # NumPy sorts the narrowest integers by radix, in linear time.
-        self.numbers: Ints = numbers.astype(np.min_scalar_type(numbers.max()), copy=False)
-        self.rows = np.split(np.argsort(self.numbers, kind="stable"), np.bincount(self.numbers).cumsum()[:-1])
-        weighted = self.numbers[classes >= 0]
-        if (weighted == weighted[:1]).all():
+        folds = _dealt(scheme, classes, seed)
+        has_weight = np.bincount(folds.block_numbers, classes >= 0) > 0
+        learn = has_weight.sum() > 1 if folds.learns is None else (folds.learns @ has_weight).all()
+        if not (learn and ((classes >= 0) & (folds.numbers != UNTESTED)).any()):
             raise TallyBayesError(
                 "Cross-validation needs rows that have weight in at least two folds. "
-                "Give more rows, other weights or other fold numbers."
+                "Give more rows, groups or times, other weights or other fold numbers."
             )
+        return folds
+
+    @cached_property
+    def rows(self) -> list[Ints]:
+        """Each fold's test rows, in order."""
+        return _rows_by(self.numbers.astype(np.intp) + 1)[1:]
+
+    @cached_property
+    def blocks(self) -> list[Ints]:
+        return self.rows if self.learns is None else _rows_by(self.block_numbers)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def others(self, fold: int) -> Ints:
-        return np.flatnonzero(self.numbers != fold)
+    def learned_by_all(self, folds: Sequence[int]) -> Flags:
+        """The blocks that each of these folds learns."""
+        if self.learns is not None:
+            return np.asarray(self.learns[list(folds)].all(axis=0))
+        return np.asarray(np.bincount(folds, minlength=len(self)) == 0)
+
+    def training_rows(self, fold: int) -> Ints:
+        return np.flatnonzero(self.learned_by_all([fold])[self.block_numbers])
 
 
 @contextmanager
@@ -48,10 +85,33 @@ def restating(rows: Ints) -> Iterator[None]:
         raise type(error)(error.place, int(rows[error.row]), error.problem) from None
 
 
+def _rows_by(numbers: Ints) -> list[Ints]:
+    # NumPy sorts the narrowest integers by radix, in linear time.
+    order = np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")
+    return np.split(order, np.bincount(numbers).cumsum()[:-1])
+
+
+def _dealt(scheme: Scheme, classes: Ints, seed: int) -> Folds:
+    (given, groups, times), n_rows = scheme, len(classes)
+    if (groups is not None) + (times is not None) + (not isinstance(given, Integral)) > 1:
+        raise TallyBayesError("Folds go by groups or by times, not both, and either needs a count of folds.")
+    if isinstance(given, Iterator) or (isinstance(given, list) and given and isinstance(given[0], tuple)):
+        return _split(given, n_rows)
+    if not isinstance(given, Integral):
+        numbers = _ranks(given, n_rows, "folds", "a count, a splitter, or one fold number")
+    elif (count := int(given)) < 2:
+        raise TallyBayesError(f"Cross-validation needs at least 2 folds, not {count}.")
+    elif times is not None:
+        return _by_time(count, _ranks(times, n_rows, "times", "one time", _moment))
+    elif groups is not None:
+        numbers = _by_group(count, _ranks(groups, n_rows, "groups", "one group"), classes, seed)
+    else:
+        numbers = _stratified(count, classes, seed)
+    return Folds(numbers, numbers)
+
+
 def _stratified(count: int, classes: Ints, seed: int) -> Ints:
     """Folds are dealt like cards, on from one class to the next, so their sizes differ by one at most."""
-    if count < 2:
-        raise TallyBayesError(f"Cross-validation needs at least 2 folds, not {count}.")
     if not (isinstance(seed, Integral) and seed >= 0):
         raise TallyBayesError(f"The seed must be a whole number of at least 0, not {quoted(seed)}.")
     sizes = np.bincount(classes + 1)
@@ -64,23 +124,100 @@ def _stratified(count: int, classes: Ints, seed: int) -> Ints:
     return numbers
 
 
-def _numbered(given: Any, n_rows: int) -> Ints:
-    """Any values as fold numbers, in the order of the values."""
+def _by_group(count: int, groups: Ints, classes: Ints, seed: int) -> Ints:
+    """Groups are dealt as rows are, each under the rarest class that it holds."""
+    commonest_first = np.argsort(-np.bincount(classes + 1)[1:], kind="stable")
+    rarity = np.append(commonest_first.argsort(), -1)
+    rarest = np.full(groups.max() + 1, -1)
+    np.maximum.at(rarest, groups, rarity[classes])
+    return _stratified(count, rarest, seed)[groups]
+
+
+def _by_time(count: int, times: Ints) -> Folds:
+    """Periods of about equal size, which never divide a time. Each is tested on those before it."""
+    sizes = np.bincount(times)
+    middles = (sizes.cumsum() - sizes / 2) / len(times)
+    periods = np.unique((middles * (count + 1)).astype(int), return_inverse=True)[1]
+    return Folds(periods[times] - 1, periods[times], np.tri(periods[-1], periods[-1] + 1, dtype=bool))
+
+
+def _split(splits: Iterable[tuple[Any, Any]], n_rows: int) -> Folds:
+    numbers = np.full(n_rows, UNTESTED)
+    blocks: Ints = np.zeros(n_rows, np.intp)
+    # By fold, packed, unless it learns all the rows that it does not test.
+    masks: dict[int, Any] = {}
+    for fold, (training, test) in enumerate(split for split in splits if len(split[1])):
+        is_learned, is_tested = _mask(training, n_rows), _mask(test, n_rows)
+        if (numbers[is_tested] != UNTESTED).any():
+            raise TallyBayesError(
+                "The splitter's test sets overlap, and each row can have only one prediction. "
+                "Use one such as KFold, GroupKFold or TimeSeriesSplit, which tests a row once at most."
+            )
+        if is_learned[is_tested].any():
+            raise TallyBayesError("The splitter tests a fold on rows that it is trained on.")
+        numbers[is_tested] = fold
+        if not (is_learned | is_tested).all():
+            masks[fold], blocks = np.packbits(is_learned), _renumbered(2 * blocks + is_learned)
+    if not masks and UNTESTED not in numbers:
+        return Folds(numbers, numbers)
+    _, firsts, blocks = np.unique(numbers * n_rows + blocks, return_index=True, return_inverse=True)
+    learns = numbers[firsts] != np.arange(numbers.max() + 1)[:, None]
+    for fold, mask in masks.items():
+        learns[fold] = np.unpackbits(mask)[firsts]
+    return Folds(numbers, blocks, learns)
+
+
+def _mask(rows: Any, n_rows: int) -> Flags:
+    rows = np.asarray(rows)
+    if rows.ndim == 1 and (
+        not len(rows) or (rows.dtype.kind in "iu" and 0 <= rows.min() <= rows.max() < n_rows)
+    ):
+        mask = np.zeros(n_rows, bool)
+        mask[rows.astype(np.intp, copy=False)] = True
+        if np.count_nonzero(mask) == len(rows):
+            return mask
+    raise TallyBayesError(f"A split must list row numbers from 0 to {n_rows - 1:,}, each once at most.")
+
+
+def _renumbered(numbers: Ints) -> Ints:
+    """Without gaps."""
+    return np.asarray(((np.bincount(numbers) > 0).cumsum() - 1)[numbers])
+
+
+def _sortable(value: Any) -> Any:
+    return isinstance(value, str), value
+
+
+def _moment(value: Any) -> Any:
+    """Text sorts in the order of time only by luck."""
+    try:
+        moment = datetime.datetime.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        raise TallyBayesError(f"{quoted(value)} is neither a number nor a date such as 2025-12-31.") from None
+    return category(moment)
+
+
+def _ranks(given: Any, n_rows: int, name: str, wanted: str, key: Callable[[Any], Any] = _sortable) -> Ints:
+    """Any values as numbers from 0, in the order of their keys."""
     is_listed = isinstance(given, Sized) and not isinstance(given, str | Set | Mapping)
     is_flat = is_listed and getattr(given, "ndim", 1) == 1
     if not is_flat or len(given) != n_rows:
         found = f"{len(given):,} values" if is_flat else quoted(given)
-        raise TallyBayesError(
-            f"folds must be a count, or one fold number for each of the {n_rows:,} rows, not {found}."
-        )
+        raise TallyBayesError(f"{name} must be {wanted} for each of the {n_rows:,} rows, not {found}.")
+    column = as_column(list(given) if isinstance(given, range) else given)
+    has_array = isinstance(column, NumberColumn) and not isinstance(column, NullableColumn)
+    if has_array and not np.isnan(array := cast(NumberColumn, column).array).any():
+        return np.unique(array, return_inverse=True)[1]
     seen: dict[Any, int] = {}
 
     def number_of(_column: int, value: Any) -> int:
         if value is None:
-            raise TallyBayesError("the fold is missing. Give every row one.")
-        return seen.setdefault(value, len(seen))
+            raise TallyBayesError(f"the {name[:-1]} is missing. Give every row one.")
+        return seen.setdefault(key(value), len(seen))
 
-    column = as_column(list(given) if isinstance(given, range) else given)
-    arrivals = Encoder(Frame(["folds"], n_rows, lambda _: column), each(number_of)).read(0, n_rows).ravel()
-    in_order = sorted(seen, key=lambda value: (isinstance(value, str), value))
-    return np.argsort([seen[value] for value in in_order])[arrivals]
+    frame = Frame([getattr(given, "name", None) or name], n_rows, lambda _: column)
+    arrivals = Encoder(frame, each(number_of)).read(0, n_rows).ravel()
+    try:
+        return np.argsort([seen[value] for value in sorted(seen)])[arrivals]
+    except TypeError:
+        raise TallyBayesError(f"The {name} are of several types, and cannot be put in order.") from None

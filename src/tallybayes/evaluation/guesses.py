@@ -26,7 +26,7 @@ def suits_every_fold(plan: Plan, recipe: Recipe, batch: Batch, folds: Folds) -> 
         training = Frame(batch.names, len(rows), lambda position: _View(batch.column(position), rows))
         return [guess_family(training, position) for position in positions] == guesses
 
-    return not positions or all(is_agreed(folds.others(fold)) for fold in range(len(folds)))
+    return not positions or all(is_agreed(folds.training_rows(fold)) for fold in range(len(folds)))
 
 
 class _View(CodedColumn):

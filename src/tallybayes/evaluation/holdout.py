@@ -10,26 +10,28 @@ from tallybayes.arrays import Ints
 from tallybayes.core.model import Model
 from tallybayes.errors import NoWeightError, TallyBayesError
 from tallybayes.evaluation.folds import restating
+from tallybayes.evaluation.leaks import ClassSample, Leak, find_leak
 from tallybayes.evaluation.mistakes import MOST_MISTAKES, Mistake, by_index, explained, worst_mistakes
-from tallybayes.evaluation.ranking import EXACT_NUMBERS, Curves, Ranking
+from tallybayes.evaluation.ranking import EXACT_NUMBERS, Ranking
 from tallybayes.evaluation.result import Evaluation
+from tallybayes.evaluation.suspects import MOST_SUSPECTS, Suspects
 from tallybayes.evaluation.totals import Scored, Totals
 from tallybayes.kernels.threads import blocks
+from tallybayes.language import speaking, tr
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, SpanLabels, sorted_classes
 from tallybayes.tables.values import listed
 
 
 class Holdout(Evaluation):
-    """Its memory does not grow with the rows."""
-
-    method = "a fitted model on test data"
+    """Its memory does not grow with the rows. Add them all before asking for a figure."""
 
     def __init__(
         self,
         model: Model,
         loss: Any,
         reject_cost: float | None,
+        positive: Any = None,
         n_jobs: int | None = None,
         finds_mistakes: bool = True,
     ) -> None:
@@ -39,21 +41,28 @@ class Holdout(Evaluation):
         self.classes, self.target, self.is_tuned = model.labels(), model.target, model.plan.bias is not None
         self.decision = self._scorer.decision(loss, reject_cost)
         self.unseen_labels = {}
+        self._ask_for(positive)
         self._sums = Totals(len(self.classes), reject_cost)
-        self._ranking = Ranking(len(self.classes), EXACT_NUMBERS, n_jobs)
-        self._finished_curves: Curves | None = None
+        self._scores = Ranking(len(self.classes), EXACT_NUMBERS, n_jobs)
+        self._denied, self._sample = Suspects(MOST_SUSPECTS), ClassSample(self._scorer)
         # Each with its row, until it has been explained.
         self._worst: list[tuple[Mistake, Batch | None]] = []
         self._n_added = 0
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds neither rows nor a scorer."""
-        return {**vars(self), "_scorer": None, "_worst": [(mistake, None) for mistake in self.mistakes]}
+        worst = [(mistake, None) for mistake in self.mistakes]
+        return {**vars(self), "leak": self.leak, "_scorer": None, "_sample": None, "_worst": worst}
+
+    @property
+    def method(self) -> str:
+        return tr("a fitted model on test data")
 
     def add(self, batch: Batch, labels: Labels, locate: Callable[[int], str] = by_index) -> None:
         """Score more rows. `locate` names one of this batch."""
         span = labels.span(0, batch.n_rows)
         truth = self._numbered(span)
+        self._sample.add(batch, truth)
         for start, stop in blocks(0, batch.n_rows, max(1, EXACT_NUMBERS // len(self.classes))):
             rows = np.arange(start, stop)
             part = batch if len(rows) == batch.n_rows else batch.take(rows)
@@ -61,10 +70,11 @@ class Holdout(Evaluation):
                 posterior = self._scorer.posterior(part, self._n_jobs)
             scored = Scored.of(posterior, truth[start:stop], span.weights[start:stop], self.decision.loss)
             self._sums.add(scored)
-            self._ranking.add(scored)
+            self._scores.add(scored)
+            self._denied.add(scored, self._n_added + rows, scored.truth >= 0)
             if self._finds_mistakes:
-                self._note_mistakes(scored, batch, start, locate)
-        self._n_added, self._finished_curves = self._n_added + batch.n_rows, None
+                self._note_mistakes(scored, batch, rows, locate)
+        self._n_added += batch.n_rows
 
     def _numbered(self, span: SpanLabels) -> Ints:
         """Each row's class, or -1 for a label that the model has never seen, which is noted."""
@@ -75,12 +85,12 @@ class Holdout(Evaluation):
         sorted_classes(self.unseen_labels)  # refuses an endless variety
         return np.array([*(numbers.get(label, -1) for label in span.classes), -1])[span.codes]
 
-    def _note_mistakes(self, scored: Scored, batch: Batch, start: int, locate: Callable[[int], str]) -> None:
+    def _note_mistakes(self, scored: Scored, batch: Batch, rows: Ints, locate: Callable[[int], str]) -> None:
         classes = self._scorer.classes.present
-        for mistake in worst_mistakes(scored, scored.truth >= 0, classes, lambda row: locate(start + row)):
-            case = batch.take(np.array([start + mistake.row]))
+        for mistake in worst_mistakes(scored, rows, scored.truth >= 0, classes, locate):
+            case = batch.take(np.array([mistake.row]))
             self._scorer.plan.bind(case)  # copies its cells, as the caller may go on to change them
-            self._worst.append((mistake._replace(row=self._n_added + start + mistake.row), case))
+            self._worst.append((mistake._replace(row=self._n_added + mistake.row), case))
         self._worst = sorted(self._worst, key=lambda entry: entry[0].rank)[:MOST_MISTAKES]
 
     def check(self) -> None:
@@ -96,15 +106,19 @@ class Holdout(Evaluation):
 
     @property
     def mistakes(self) -> list[Mistake]:
-        self._worst = [
-            (mistake if case is None else explained(mistake, self._scorer, case), None)
-            for mistake, case in self._worst
-        ]
+        with speaking(self.lang):
+            self._worst = [
+                (mistake if case is None else explained(mistake, self._scorer, case), None)
+                for mistake, case in self._worst
+            ]
         return [mistake for mistake, _ in self._worst]
 
+    def _find_leak(self) -> Leak | None:
+        return find_leak(self._scorer, self._sample.parts)
+
     @property
-    def auc_is_exact(self) -> bool:
-        return self._ranking.is_exact
+    def _suspects(self) -> Suspects:
+        return self._denied
 
     @property
     def _model(self) -> Model:
@@ -115,6 +129,5 @@ class Holdout(Evaluation):
         return self._sums
 
     @property
-    def _curves(self) -> Curves:
-        self._finished_curves = self._finished_curves or self._ranking.curves()
-        return self._finished_curves
+    def _ranking(self) -> Ranking:
+        return self._scores

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Flags
+from tallybayes.arrays import Flags, Ints
 from tallybayes.core.scorer import Scorer
 from tallybayes.evaluation.totals import Scored
 from tallybayes.explain.evidence import Evidence
 from tallybayes.explain.reasons import Worded, extreme_margins
+from tallybayes.language import tr
 from tallybayes.tables.batch import Batch
 
 MOST_MISTAKES = 6
@@ -19,7 +20,7 @@ _MOST_STEPS = 9
 _STRONGEST = 1e300
 
 
-class Step(NamedTuple):
+class Margin(NamedTuple):
     """`evidence` is the log of how much likelier a term makes the predicted class than the true one."""
 
     name: str
@@ -37,9 +38,11 @@ class Mistake(NamedTuple):
     true_probability: float
     predicted_probability: float
     loss: float
-    steps: list[Step]
+    steps: list[Margin]
     # What the row's text columns hold.
     texts: list[str]
+    # How many columns or words the last step stands for, if it is no single one.
+    n_more: int | None = None
 
     @property
     def rank(self) -> tuple[float, float, int]:
@@ -47,9 +50,12 @@ class Mistake(NamedTuple):
 
 
 def worst_mistakes(
-    scored: Scored, explainable: Flags, classes: list[Any], locate: Callable[[int], str]
+    scored: Scored, numbers: Ints, explainable: Flags, classes: list[Any], locate: Callable[[int], str]
 ) -> list[Mistake]:
-    """The wrong rows that cost most, and of those the most confident, not yet `explained`."""
+    """The wrong rows that cost most, and of those the most confident, not yet `explained`.
+
+    `numbers` are those of the scored rows.
+    """
     rows = np.flatnonzero(explainable & (scored.choices != scored.truth) & (scored.weights > 0))
     # NumPy orders complex numbers by both parts, and partitions them without a full sort.
     ranks = -scored.losses[rows] + 1j * scored.probabilities[rows, scored.truth[rows]]
@@ -60,7 +66,10 @@ def worst_mistakes(
     def mistake(row: int) -> Mistake:
         true, predicted, loss = scored.truth[row], scored.choices[row], float(scored.losses[row])
         chance, claimed = scored.probabilities[row, [true, predicted]].tolist()
-        return Mistake(row, locate(row), classes[true], classes[predicted], chance, claimed, loss, [], [])
+        number = int(numbers[row])
+        return Mistake(
+            number, locate(number), classes[true], classes[predicted], chance, claimed, loss, [], []
+        )
 
     return list(map(mistake, rows[ranks.argsort(kind="stable")[:MOST_MISTAKES]].tolist()))
 
@@ -75,17 +84,18 @@ def explained(mistake: Mistake, scorer: Scorer, case: Batch) -> Mistake:
     prefix, total = f"{evidence.terms[-1].name}=" if scorer.plan.text_column is not None else "", sum(terms)
     misleading, sound, n_margins = extreme_margins(evidence, predicted, true, _MOST_STEPS)
     shown = [
-        Step(name.removeprefix(prefix), min(max(margin, -_STRONGEST), _STRONGEST))
+        Margin(name.removeprefix(prefix), min(max(margin, -_STRONGEST), _STRONGEST))
         for name, margin in _strongest(misleading, sound)
     ]
     rest, n_more = total - sum(step.evidence for step in shown), n_margins - len(shown)
-    if n_more or abs(rest) > 1e-9 * (1 + abs(total)):
-        shown.append(Step(f"{n_more:,} more" if n_more else "the rest", rest))
+    if has_rest := n_more or abs(rest) > 1e-9 * (1 + abs(total)):
+        shown.append(Margin("the rest", rest))
     parts = zip(scorer.plan.groups, evidence.parts, strict=True)
     texts = [part.column(0).sample(1) for group, part in parts if group.family.reads_documents]
     return mistake._replace(
-        steps=[Step("prior", prior), *shown],
+        steps=[Margin("prior", prior), *shown],
         texts=list(dict.fromkeys(_as_written(text) for found in texts for text in found)),
+        n_more=n_more if has_rest else None,
     )
 
 
@@ -97,7 +107,7 @@ def _strongest(misleading: Worded, sound: Worded) -> Worded:
 
 
 def by_index(row: int) -> str:
-    return f"row index {row}"
+    return tr("row index {row}", row=row)
 
 
 def _as_written(document: Any) -> str:

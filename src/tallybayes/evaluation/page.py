@@ -6,15 +6,23 @@ import numpy as np
 from markupsafe import Markup
 
 from tallybayes.core.model import Model
-from tallybayes.evaluation.charts import reliability_chart, risk_coverage_chart, roc_chart
+from tallybayes.evaluation.charts import (
+    gains_chart,
+    precision_recall_chart,
+    reliability_chart,
+    risk_coverage_chart,
+    roc_chart,
+)
 from tallybayes.evaluation.figures import Figures
 from tallybayes.evaluation.mistakes import Mistake
-from tallybayes.evaluation.summary import UNSEEN, Figure, cautions, class_sheet, headline, main_figures
+from tallybayes.evaluation.summary import Figure, class_sheet, headline, main_figures, threshold_sheet
+from tallybayes.evaluation.verdicts import bad_news, cautions
 from tallybayes.explain.render import Sheet
 from tallybayes.explain.wording import printable
-from tallybayes.report.charts import Line
+from tallybayes.language import tr
+from tallybayes.report.charts import Curve
 from tallybayes.report.page import page_values, template
-from tallybayes.report.parts import BLUE, COLOURS, GREY, INK, VERMILION, Bars, Cell, Grid, Key, Palette
+from tallybayes.report.parts import BLUE, COLOURS, GREY, INK, VERMILION, Bars, Cell, Heatmap, Key, Palette
 from tallybayes.report.wording import amount, percent, short
 
 _MOST_ROCS, _WEAKEST_NAMED, _LONGEST_TEXT = 30, 3, 240
@@ -29,15 +37,25 @@ class Waterfall(NamedTuple):
     steps: Bars
 
 
+class Flagging(NamedTuple):
+    precision_recall: Markup
+    gains: Markup
+    thresholds: Sheet | None
+
+
 class EvaluationViews(NamedTuple):
     headline: str
+    bad_news: list[str]
+    has_rare_class: bool
+    flagging: Flagging | None
     figures: list[Figure]
     cautions: list[str]
     classes: Sheet
-    confusion: Grid
+    confusion: Heatmap
     roc: Markup | None
     roc_keys: list[Key]
     reliability: Markup
+    reliability_keys: list[Key]
     risk_coverage: Markup
     abstaining: str
     waterfalls: list[Waterfall]
@@ -55,27 +73,39 @@ def _views(evaluation: Figures, palette: Palette) -> EvaluationViews:
     chosen, abstaining = None, _advice(evaluation)
     if decision.reject_cost is not None and evaluation.coverage:
         chosen = evaluation.coverage, float(np.interp(evaluation.coverage, curve.coverage, curve.mean_loss))
-        abstaining = f"The diamond is the reject cost of {decision.reject_cost:g}."
+        abstaining = tr("The diamond is the reject cost of {cost:g}.", cost=decision.reject_cost)
+    rare = evaluation.rare_calibration
     return EvaluationViews(
         headline=headline(evaluation),
+        bad_news=[printable(news) for news in bad_news(evaluation)],
+        has_rare_class=rare is not None,
+        flagging=_flagging(evaluation),
         figures=main_figures(evaluation),
         cautions=[printable(caution) for caution in cautions(evaluation)],
         classes=class_sheet(evaluation),
         confusion=_confusion(evaluation, palette),
         roc=roc_chart(lines) if lines else None,
         roc_keys=roc_keys,
-        reliability=reliability_chart(evaluation.reliability),
+        reliability=reliability_chart((rare or evaluation).reliability, is_of_rare_class=rare is not None),
+        reliability_keys=[Key(short(evaluation.rare_class), BLUE)] if rare else [],
         risk_coverage=risk_coverage_chart(curve, decision.loss is not None, chosen),
         abstaining=abstaining,
         waterfalls=[_waterfall(mistake, palette) for mistake in evaluation.mistakes],
     )
 
 
-def _confusion(evaluation: Figures, palette: Palette) -> Grid:
+def _flagging(evaluation: Figures) -> Flagging | None:
+    if not evaluation.detection:
+        return None
+    thresholds = evaluation.detection.thresholds
+    return Flagging(precision_recall_chart(thresholds), gains_chart(thresholds), threshold_sheet(evaluation))
+
+
+def _confusion(evaluation: Figures, palette: Palette) -> Heatmap:
     names, numbers = list(palette.names), palette.shown.tolist()
     counts = evaluation.confusion[numbers]
     if evaluation.unseen_labels:
-        names, numbers = [*names, UNSEEN], [*numbers, -1]
+        names, numbers = [*names, tr("(never seen)")], [*numbers, -1]
         counts = np.vstack([counts, evaluation.unseen_confusion])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
 
@@ -86,10 +116,10 @@ def _confusion(evaluation: Figures, palette: Palette) -> Grid:
         return Cell(text, share**0.5, BLUE if predicted == numbers[row] else VERMILION)
 
     rows = [(name, [cell(row, predicted) for predicted in palette.shown]) for row, name in enumerate(names)]
-    return Grid(palette.names, rows)
+    return Heatmap(palette.names, rows)
 
 
-def _rocs(evaluation: Figures, palette: Palette) -> tuple[list[Line], list[Key]]:
+def _rocs(evaluation: Figures, palette: Palette) -> tuple[list[Curve], list[Key]]:
     """Among many classes, the weakest few are named and the rest are grey."""
     rocs = evaluation.roc
     if palette.is_distinct:
@@ -98,9 +128,9 @@ def _rocs(evaluation: Figures, palette: Palette) -> tuple[list[Line], list[Key]]
         weakest = sorted(rocs, key=lambda label: rocs[label].area)
         colours, rest = dict(zip(weakest[:_WEAKEST_NAMED], COLOURS, strict=False)), weakest[_WEAKEST_NAMED:]
         rest = rest[:: 1 + len(rest) // _MOST_ROCS]
-    lines = [Line(*rocs[label][:2], colours.get(label, GREY)) for label in [*rest, *colours]]
+    lines = [Curve(*rocs[label][:2], colours.get(label, GREY)) for label in [*rest, *colours]]
     keys = [Key(f"{short(label)}: AUC {rocs[label].area:.3f}", colour) for label, colour in colours.items()]
-    return lines, keys + [Key("classes of higher AUC", GREY)] * bool(rest)
+    return lines, keys + [Key(tr("classes of higher AUC"), GREY)] * bool(rest)
 
 
 def _advice(evaluation: Figures) -> str:
@@ -110,8 +140,9 @@ def _advice(evaluation: Figures) -> str:
     if losses[-1] <= 0 or not len(halving):
         return ""
     cost, share = costs[halving[-1]], percent(coverage[halving[-1]])
-    outcome = "mean loss" if evaluation.decision.loss is not None else "error rate"
-    return f"A reject cost of {cost:.3g} decides {share} of the rows and halves the {outcome}."
+    outcome = tr("mean loss") if evaluation.decision.loss is not None else tr("error rate")
+    advice = tr("A reject cost of {cost:.3g} decides {share} of the rows and halves the {outcome}.")
+    return advice.format(cost=cost, share=share, outcome=outcome)
 
 
 def _waterfall(mistake: Mistake, palette: Palette) -> Waterfall:
@@ -120,8 +151,13 @@ def _waterfall(mistake: Mistake, palette: Palette) -> Waterfall:
         wrong, right = palette.colour(mistake.predicted), palette.colour(mistake.true)
     evidence = np.array([step.evidence for step in mistake.steps])
     reached = np.concatenate([[0], evidence.cumsum()])
+    names = [tr("prior"), *(short(step.name, 100) for step in mistake.steps[1:])]
+    if mistake.n_more is not None:
+        names[-1] = tr("{n:,} more", n=mistake.n_more) if mistake.n_more else tr("the rest")
+    predicted = f"{short(mistake.predicted)} ({percent(mistake.predicted_probability)})"
+    true = f"{short(mistake.true)} ({percent(mistake.true_probability)})"
     steps = Bars.between(
-        [*(short(step.name, 100) for step in mistake.steps), "log odds"],
+        [*names, tr("log odds")],
         [f"{number:+,.2f}" if abs(number) < 1e5 else f"{number:+.2e}" for number in (*evidence, reached[-1])],
         [*(wrong if number > 0 else right for number in evidence), INK],
         np.append(reached[:-1], 0),
@@ -129,8 +165,8 @@ def _waterfall(mistake: Mistake, palette: Palette) -> Waterfall:
     )
     return Waterfall(
         printable(mistake.place),
-        Key(f"predicted {short(mistake.predicted)} ({percent(mistake.predicted_probability)})", wrong),
-        Key(f"true {short(mistake.true)} ({percent(mistake.true_probability)})", right),
+        Key(tr("predicted {label}", label=predicted), wrong),
+        Key(tr("true {label}", label=true), right),
         [printable(" ".join(text[: 2 * _LONGEST_TEXT].split()), _LONGEST_TEXT) for text in mistake.texts[:3]],
         steps,
     )

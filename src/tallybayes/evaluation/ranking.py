@@ -1,6 +1,5 @@
 """The figures that need the rows in order: AUC, and the ROC and risk-coverage curves."""
 
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -50,7 +49,7 @@ class _Scores(NamedTuple):
         return cls(values[rows], weights[rows])
 
 
-class _Ranked:
+class Ranked:
     """Scores in rising order. `sums[i]` is the weight of the first `i`."""
 
     def __init__(self, scores: _Scores) -> None:
@@ -67,6 +66,16 @@ class _Ranked:
         """The weight under each threshold; from the right, with the scores that equal it."""
         return self.sums[self.values.searchsorted(thresholds, side)]
 
+    def at_least(self, thresholds: Floats) -> Floats:
+        return self.total - self.below(thresholds, "left")
+
+    def reaching(self, shares: Floats) -> Floats:
+        """The highest threshold that flags each share of the weight."""
+        return self.values[self.sums[1:-1].searchsorted((1 - shares + 1e-12) * self.total, "right")]
+
+    def merged(self, other: "Ranked") -> "Ranked":
+        return Ranked(_joined(_Scores(self.values, self.weights), _Scores(other.values, other.weights)))
+
     def quantiles(self, shares: Floats) -> Floats:
         """The lowest score is always among them, and so is the highest."""
         return np.append(self.values[self.sums[1:].searchsorted(shares * self.total)], self.values[-1])
@@ -76,9 +85,7 @@ class Ranking:
     """Exact until it holds more than `budget` numbers; from then on, bounded by rounding the scores."""
 
     def __init__(self, n_classes: int, budget: float, n_jobs: int | None) -> None:
-        self._budget, self._n_jobs = budget, n_jobs
-        # The classes that get a curve. Of two, the first says nothing more than the second.
-        self._classes = range(n_classes == 2, n_classes)
+        self._n_classes, self._budget, self._n_jobs = n_classes, budget, n_jobs
         self._waiting: list[Scored] = []
         self._n_numbers = 0
         # For each curve: those of the classes, and last that of the risks.
@@ -92,32 +99,38 @@ class Ranking:
         self._waiting.append(scored)
         self._n_numbers += sum(array.size for array in scored)
         if self._n_numbers > self._budget:
-            self._rounded = list(for_each(self._rounded_sets, len(self._classes) + 1, self._n_jobs))
+            self._rounded = list(for_each(self._rounded_sets, self._n_classes + 1, self._n_jobs))
             self._waiting = []
 
     def curves(self) -> Curves:
-        def ranked(curve: int) -> Iterator[_Ranked]:
-            return map(_Ranked, self._sets(curve) if self.is_exact else self._rounded[curve])
-
+        # Of two classes, the first says nothing more than the second.
+        classes = range(self._n_classes == 2, self._n_classes)
         n_jobs = self._n_jobs if sum(len(held.truth) for held in self._waiting) > _THREADED_ROWS else 1
-        rocs = for_each(lambda curve: _roc(*ranked(curve)), len(self._classes), n_jobs)
-        by_class = {number: roc for number, roc in zip(self._classes, rocs, strict=True) if roc}
-        return Curves(by_class, _risk_coverage(*ranked(len(self._classes))))
+        rocs = for_each(lambda at: _roc(*self.against_the_rest(classes[at])), len(classes), n_jobs)
+        by_class = {number: roc for number, roc in zip(classes, rocs, strict=True) if roc}
+        risks = self._sets(self._n_classes) if self.is_exact else self._rounded[-1]
+        return Curves(by_class, _risk_coverage(*map(Ranked, risks)))
+
+    def against_the_rest(self, number: int) -> list[Ranked]:
+        """A class's probabilities: in its own rows, and in all the others."""
+        if self.is_exact:
+            return list(map(Ranked, self._sets(number)))
+        return [Ranked(_Scores(_chances(log_odds), weights)) for log_odds, weights in self._rounded[number]]
 
     def _sets(self, curve: int) -> list[_Scores]:
         """The two sets of scores that a curve takes from the waiting rows."""
         pairs = []
         for probabilities, truth, weights, _, risks, losses in self._waiting:
-            if curve == len(self._classes):
+            if curve == self._n_classes:
                 values, both = risks, (weights, weights * losses)
             else:
-                own = weights * (truth == self._classes[curve])
-                values, both = probabilities[:, self._classes[curve]], (own, weights - own)
+                own = weights * (truth == curve)
+                values, both = probabilities[:, curve], (own, weights - own)
             pairs.append([_Scores.weighing(values, some) for some in both])
         return [_joined(*parts) for parts in zip(*pairs, strict=True)]
 
     def _rounded_sets(self, curve: int) -> list[_Scores]:
-        sets, is_risk = self._sets(curve), curve == len(self._classes)
+        sets, is_risk = self._sets(curve), curve == self._n_classes
         if not is_risk:
             sets = [scores._replace(values=_log_odds(scores.values)) for scores in sets]
         if self._rounded:
@@ -133,6 +146,10 @@ def _log_odds(chances: Floats) -> Floats:
     """Rounded, they keep as much detail near a chance of 1 as near 0."""
     with np.errstate(divide="ignore"):
         return np.log(chances / (1 - chances))
+
+
+def _chances(log_odds: Floats) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
 
 
 def _to_11_bits(scores: _Scores) -> _Scores:
@@ -156,7 +173,7 @@ def _summed_by(keys: Ints, weights: Floats) -> tuple[Ints, Floats]:
     return present, sums[present]
 
 
-def _roc(own: _Ranked, rest: _Ranked) -> Roc | None:
+def _roc(own: Ranked, rest: Ranked) -> Roc | None:
     if not (own.total and rest.total):
         return None
     # The area is the chance that one of the class's rows outranks another row; a tie counts half.
@@ -164,7 +181,7 @@ def _roc(own: _Ranked, rest: _Ranked) -> Roc | None:
     area = min(1.0, float((own.weights * outranked).sum() / own.total))
     thresholds = np.unique([scores.quantiles(_CURVE_STEPS[::2]) for scores in (own, rest)])
 
-    def rates(scores: _Ranked) -> Floats:
+    def rates(scores: Ranked) -> Floats:
         """On both sides of each threshold, so that a tie is drawn as a slope."""
         below = np.column_stack([scores.below(thresholds, "left"), scores.below(thresholds, "right")])
         return 1 - below.ravel()[::-1] / scores.total
@@ -174,7 +191,7 @@ def _roc(own: _Ranked, rest: _Ranked) -> Roc | None:
     return Roc(alarms[moves], hits[moves], area)
 
 
-def _risk_coverage(rows: _Ranked, losses: _Ranked) -> RiskCoverage:
+def _risk_coverage(rows: Ranked, losses: Ranked) -> RiskCoverage:
     costs = rows.quantiles(_CURVE_STEPS)
     # Each step comes with the risk just under it, as many rows may tie at the step itself.
     costs = np.union1d(costs, rows.values[np.maximum(rows.values.searchsorted(costs) - 1, 0)])

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from tallybayes.core.scorer import Scorer
 from tallybayes.core.tally import Tally
 from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.by_rows import by_rows
-from tallybayes.evaluation.folds import Folds, restating
+from tallybayes.evaluation.folds import UNTESTED, Folds, Scheme, restating
 from tallybayes.evaluation.guesses import suits_every_fold
 from tallybayes.kernels.threads import for_each, in_order, split, thread_count
 from tallybayes.limits import MAX_MODEL_CELLS
@@ -30,7 +29,13 @@ class Study:
     """Labelled rows in folds, and the way to make a model of some of them."""
 
     def __init__(
-        self, recipe: Recipe, batch: Batch, labels: Labels, folds: Any, seed: int, n_jobs: int | None = None
+        self,
+        recipe: Recipe,
+        batch: Batch,
+        labels: Labels,
+        scheme: Scheme,
+        seed: int,
+        n_jobs: int | None = None,
     ) -> None:
         self.recipe, self.labels, self.n_jobs = recipe, labels, n_jobs
         self.batch = batch if recipe.template else without_target(batch, labels)
@@ -44,7 +49,7 @@ class Study:
             )
         self.truth = labels.numbered(self.classes) if declared else span.codes
         self.weights = span.weights
-        self.folds = Folds(folds, span.codes, seed)
+        self.scheme, self.folds = scheme, Folds.of(scheme, span.codes, seed)
 
     def knowing_all_classes(self, model: Model) -> Model:
         """The priors and the loss may name a class whose rows are all held out."""
@@ -57,6 +62,7 @@ class Refits(ABC):
     def __init__(self, study: Study) -> None:
         self.study = study
         self.probabilities: Floats = np.empty((study.batch.n_rows, len(study.classes)))
+        self.probabilities[study.folds.numbers == UNTESTED] = np.nan
         self.known: Flags = np.zeros((len(study.folds), len(study.classes)), bool)
         self._numbers = {label: number for number, label in enumerate(study.classes)}
 
@@ -89,7 +95,7 @@ class Refitted(Refits):
     def __init__(self, study: Study) -> None:
         super().__init__(study)
         folds = range(len(study.folds))
-        self._models = [self._fit(study.folds.others(fold)) for fold in folds]
+        self._models = [self._fit(study.folds.training_rows(fold)) for fold in folds]
         self.visit(folds, partial(self._predict, study.batch, study.n_jobs))
 
     def _fit(self, rows: Ints) -> Model:
@@ -108,7 +114,7 @@ class Refitted(Refits):
 
 
 class Merged(Refits):
-    """Tallies each fold once and adds up the others. Subtracting one from the total would leak rounding."""
+    """Tallies each block once, and adds up those that a fold learns. Subtracting would leak rounding."""
 
     def __init__(self, study: Study, empty: Model) -> None:
         super().__init__(study)
@@ -116,17 +122,19 @@ class Merged(Refits):
         # Binding converts the columns, which must happen in the caller's thread.
         cells = sum(part.cells for part in empty.plan.bind(study.batch))
         self._threads = threads = thread_count(study.n_jobs) if cells > _THREADED_CELLS else 1
-        folds, batch = study.folds.rows, by_rows(study.batch, empty.plan, threads)
+        blocks, batch = study.folds.blocks, by_rows(study.batch, empty.plan, threads)
 
-        def count(fold: int) -> Tally:
-            rows = folds[fold]
+        def count(block: int) -> Tally:
+            rows = blocks[block]
             with restating(rows):
-                return empty.count(batch.take(rows), study.labels.take(rows), -(-threads // len(folds))).tally
+                return empty.count(
+                    batch.take(rows), study.labels.take(rows), -(-threads // len(blocks))
+                ).tally
 
-        self._tallies = list(for_each(count, len(folds), threads))
+        self._tallies = list(for_each(count, len(blocks), threads))
         if empty.closed:
             self.whole_model()  # refuses a label that was not declared
-        self.visit(range(len(folds)), partial(self._predict, batch, max(1, threads // 2)))
+        self.visit(range(len(study.folds)), partial(self._predict, batch, max(1, threads // 2)))
 
     def whole_model(self) -> Model:
         model, tally = self._empty.empty_like(), self._sum(Tally(), range(len(self._tallies)))
@@ -136,8 +144,7 @@ class Merged(Refits):
     def visit(self, folds: Sequence[int], work: Callable[[int, Scorer], None]) -> None:
         def visit_half(start: int, stop: int) -> None:
             half = folds[start:stop]
-            outside = self._sum(self._empty.tally, sorted({*range(len(self._tallies))} - {*half}))
-            for fold, tally in self._complements(outside, half):
+            for fold, tally in self._learned(half, self._empty.tally, np.zeros(len(self._tallies), bool)):
                 model = replace(self._empty, tally=tally)
                 # Not `model.scorer`, whose lock would keep the other half waiting.
                 work(fold, Scorer(model.plan, tally, model.settings, model.classes(), model.labels()))
@@ -145,28 +152,31 @@ class Merged(Refits):
         # Always two halves, so that any number of threads gives the same bits.
         list(in_order(visit_half, split(len(folds), 2), self._threads))
 
-    def _sum(self, start: Tally, folds: Iterable[int], in_place: bool = False) -> Tally:
+    def _sum(self, start: Tally, blocks: Iterable[int], in_place: bool = False) -> Tally:
         total = start if in_place else start.over(start.classes)
-        for fold in folds:
-            total = total.plus(self._tallies[fold])
+        for block in blocks:
+            total = total.plus(self._tallies[block])
         return total
 
-    def _complements(self, outside: Tally, folds: Sequence[int]) -> Iterator[tuple[int, Tally]]:
-        """Each of these folds with the sum of all the others, given that of the folds `outside` them.
+    def _learned(
+        self, folds: Sequence[int], start: Tally, held: Flags, in_place: bool = False
+    ) -> Iterator[tuple[int, Tally]]:
+        """Each of these folds with the sum of its blocks, given the sum of some that are `held` by all.
 
         Halving takes k log k additions for k folds, where adding up each anew would take k squared.
         """
-        if len(folds) < 2:
-            yield from ((fold, outside) for fold in folds)
-            return
-        first, second = folds[: len(folds) // 2], folds[len(folds) // 2 :]
-        yield from self._complements(self._sum(outside, second), first)
-        yield from self._complements(self._sum(outside, first, in_place=True), second)
+        shared = self.study.folds.learned_by_all(folds)
+        total = self._sum(start, np.flatnonzero(shared & ~held).tolist(), in_place)
+        if len(folds) == 1:
+            yield folds[0], total
+        else:
+            yield from self._learned(folds[: len(folds) // 2], total, shared)
+            yield from self._learned(folds[len(folds) // 2 :], total, shared, in_place=True)
 
 
 def refits_for(study: Study) -> Refits:
     recipe = study.recipe
-    if not recipe.learns_from_values:
+    if not recipe.learns_from_values and len(study.folds.blocks) <= 4 * len(study.folds):
         empty = recipe.start(study.batch, study.labels, study.n_jobs)
         if suits_every_fold(empty.plan, recipe, study.batch, study.folds):
             return Merged(study, empty)

@@ -38,7 +38,7 @@ class Scored(NamedTuple):
         """`known[row, class]` marks the classes that a row's model could choose; by default, all."""
         rows = np.arange(len(truth))
         if loss is None:
-            choices = _likeliest(probabilities)
+            choices = likeliest(probabilities)
             losses = (choices != truth).astype(np.float64)
             return cls(probabilities, truth, weights, choices, 1 - probabilities[rows, choices], losses)
         risks = Decision(loss).risks(probabilities)
@@ -56,7 +56,9 @@ class Totals:
         self.confusion = np.zeros((n_classes + 1, n_classes))
         # Its margins, which would be slow to add up from thousands of classes.
         self.by_truth, self.by_choice = np.zeros(n_classes + 1), np.zeros(n_classes)
-        self.log_loss = self.squared_error = self.loss = self.risk = 0.0
+        self.log_loss = self.squared_error = self.loss = self.squared_loss = self.risk = 0.0
+        # Of those that have any weight.
+        self.n_rows = 0
         self.accepted = self.accepted_right = self.accepted_loss = 0.0
         # By the confidence in the likeliest class: rows, confidence, hits, and the variance of the hits.
         self.bins = np.zeros((4, CONFIDENCE_BINS))
@@ -83,20 +85,22 @@ class Totals:
         self.log_loss -= total(np.log(chances.clip(_NEAREST, 1 - _NEAREST)))
         self.squared_error += total(np.einsum("ij,ij->i", probabilities, probabilities) - 2 * chances + 1)
         self.loss += total(losses)
+        self.squared_loss += total(np.minimum(np.abs(losses), 1e100) ** 2)
+        self.n_rows += int(np.count_nonzero(weights))
         self.risk += total(risks)
         if self._reject_cost is not None:
             accepted = risks <= self._reject_cost
             self.accepted += total(accepted)
             self.accepted_right += total(accepted & (choices == truth))
             self.accepted_loss += total(accepted * losses)
-        likeliest = _likeliest(probabilities)
-        confidence = probabilities[rows, likeliest]
+        best = likeliest(probabilities)
+        confidence = probabilities[rows, best]
         bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(np.intp)
-        summands = 1, confidence, likeliest == truth, weights * confidence * (1 - confidence)
+        summands = 1, confidence, best == truth, weights * confidence * (1 - confidence)
         self.bins += [np.bincount(bins, weights * summand, CONFIDENCE_BINS) for summand in summands]
 
 
-def _likeliest(probabilities: Floats) -> Ints:
+def likeliest(probabilities: Floats) -> Ints:
     """`argmax`, which in NumPy is slow along short rows."""
     choices = np.empty(len(probabilities), np.intp)
     choose_best(np.require(probabilities, np.float64, ["C", "W"]), probabilities.shape[1], choices)

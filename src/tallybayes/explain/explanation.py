@@ -12,11 +12,19 @@ from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
 from tallybayes.explain.evidence import Evidence
 from tallybayes.explain.reasons import Contest, top_reasons
+from tallybayes.explain.render import Sheet, sheets_as_html, sheets_as_text
 from tallybayes.explain.terms import Term, column_names, item_names
 from tallybayes.explain.worked import Line, WorkedExample
+from tallybayes.explain.worked_sheets import worked_sheets
+from tallybayes.explain.write_up import write_up
 from tallybayes.families.base import JointEstimate
-from tallybayes.families.working import fractions
+from tallybayes.families.working import Ratio, fractions
+from tallybayes.language import checked_language, speaking, tr, translatable
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.matrix import Matrix
 from tallybayes.tables.values import listed, plain, quoted
+
+_MOST_ROWS = 3
 
 
 class Detail(NamedTuple):
@@ -34,8 +42,11 @@ class Explanation:
     Print it, or show it in a notebook, for the worked example.
     """
 
-    def __init__(self, scorer: Scorer, data: Any, decision: Decision, n_jobs: int | None = None) -> None:
-        self._evidence = evidence = Evidence(scorer, scorer.plan.read(data), n_jobs)
+    def __init__(
+        self, scorer: Scorer, data: Any, decision: Decision, n_jobs: int | None = None, lang: str = "en"
+    ) -> None:
+        self._lang = checked_language(lang)
+        self._evidence = evidence = Evidence(scorer, _copied(scorer.plan.read(data)), n_jobs)
         self._scorer, self._decision, self._terms = scorer, decision, evidence.terms
         self.classes = scorer.labels
         self.terms = ["prior", *(term.name for term in self._terms)]
@@ -63,37 +74,43 @@ class Explanation:
         """One row's arithmetic, as plain data."""
         scorer, settings = self._scorer, self._scorer.settings
         row = range(len(self))[row]
-        smoothed = scorer.class_weights + settings.prior_alpha
         is_tuned, smoothing = scorer.plan.bias is not None, settings.smoothing
-        counted = settings.priors is None and settings.uses_prior and not is_tuned
-        steps = (
-            fractions(smoothed, np.full_like(smoothed, smoothed.sum())) if counted else [""] * len(smoothed)
-        )
         cells = cache(lambda group: self._evidence.cells(group, row))
-        unused = "" if settings.uses_prior else "not part of this model"
+        unused = "" if settings.uses_prior else translatable("not part of this model")
         return WorkedExample(
             classes=self.classes.tolist(),
             settings={}
             if is_tuned
             else {"alpha": np.asarray(smoothing.alpha).tolist(), "ddof": smoothing.ddof},
-            prior=Line("prior", None, steps, scorer.log_prior.tolist(), unused),
+            prior=Line("prior", None, [*prior_fractions(scorer)], scorer.log_prior.tolist(), unused),
             lines=[self._line(index, row, cells) for index in range(len(self._terms))],
             log_joint=self.contributions[row].sum(axis=0).tolist(),
             posterior=self.posterior[row].tolist(),
             loss=None if self._decision.loss is None else self._decision.loss.tolist(),
             risks=self.risks[row].tolist(),
             decision=plain(self.decisions[row]),
+            reject_cost=self._decision.reject_cost,
         )
 
-    def __repr__(self) -> str:
-        from tallybayes.explain.render import as_text
+    def to_markdown(self, row: int = 0, lang: str | None = None) -> str:
+        """One row's worked example with its formulas in LaTeX: in English, unless `explain` had a `lang`."""
+        with speaking(self._lang if lang is None else lang):
+            return write_up(self.worked(row), range(len(self))[row])
 
-        return as_text(self)
+    def __repr__(self) -> str:
+        return sheets_as_text(self._first_sheets())
 
     def _repr_html_(self) -> str:
-        from tallybayes.explain.render import as_html
+        return sheets_as_html(self._first_sheets())
 
-        return as_html(self)
+    def _first_sheets(self) -> list[Sheet]:
+        with speaking(self._lang):
+            rows = range(min(len(self), _MOST_ROWS))
+            sheets = [sheet for row in rows for sheet in worked_sheets(self.worked(row), row)]
+            if (n_more := len(self) - _MOST_ROWS) > 0:
+                more = tr("... and {n:,} more rows; explain one alone to see it.", n=n_more)
+                sheets[-1] = sheets[-1]._replace(notes=[*sheets[-1].notes, more])
+        return sheets
 
     def _contest(self, toward: Any, rows: slice = slice(None)) -> Contest:
         """For each row, the class that reasons should favour and its likeliest rival."""
@@ -127,9 +144,8 @@ class Explanation:
                 Line(name, times, list(estimate.working(item, times, times).steps), contributions.tolist())
                 for (name, times, contributions, _), item in self._bag(term, row)
             ]
-            return Line(
-                term.name, None, [""] * len(logs), logs, "" if items else "nothing known in it", items, True
-            )
+            skipped = "" if items or any(logs) else translatable("nothing known in it")
+            return Line(term.name, None, [], logs, skipped, items, is_bag=True)
         part, value = self._evidence.parts[term.group], None
         cell = plain(cells(term.group)[term.column])
         if not term.is_joint:
@@ -137,4 +153,20 @@ class Explanation:
         working = estimate.working(term.column, value, cell)
         if term.is_joint and isinstance(estimate, JointEstimate):
             value = estimate.joint_condition(term.column, cell, column_names(self._scorer, term.group))
-        return Line(term.name, value, list(working.steps), logs, working.skipped, cell=working.condition)
+        steps, skipped, condition, known = working
+        return Line(term.name, value, list(steps), logs, skipped, cell=condition, known=known)
+
+
+def prior_fractions(scorer: Scorer) -> list[Ratio]:
+    """Each class's prior as it was counted; nothing if it was given or fitted."""
+    settings, alpha = scorer.settings, scorer.settings.prior_alpha
+    if settings.priors is not None or not settings.uses_prior or scorer.plan.bias is not None:
+        return []
+    smoothed = scorer.class_weights + alpha
+    return fractions(smoothed, np.full_like(smoothed, smoothed.sum()), (alpha, alpha * len(smoothed)))
+
+
+def _copied(batch: Batch) -> Batch:
+    """The values are read again later, by when the caller may have changed its table."""
+    rows = np.arange(batch.n_rows)
+    return batch.copy_of(rows) if isinstance(batch, Matrix) else batch.take(rows)

@@ -55,7 +55,8 @@ def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[Te
 def _commonest(profile: Profile, most: int) -> tuple[Profile, int]:
     kept = np.sort(np.argsort(-profile.numbers.sum(axis=1), kind="stable")[:most])
     omitted = len(profile.labels) - len(kept)
-    return Profile([profile.labels[at] for at in kept], profile.numbers[kept], profile.kind), omitted
+    counts = profile.counts and (profile.counts[0][kept], profile.counts[1])
+    return Profile([profile.labels[at] for at in kept], profile.numbers[kept], profile.kind, counts), omitted
 
 
 def _bag(

@@ -4,11 +4,18 @@ import math
 import unicodedata
 from typing import Any
 
+from tallybayes.language import tr
+
 
 def value_text(value: Any) -> str:
     if value is None:
-        return "(missing)"
+        return tr("(missing)")
     return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def family_text(name: str) -> str:
+    """A family's name as users type it, with its meaning if that needs translating."""
+    return name if tr(name) == name else f"{tr(name)} ({name})"
 
 
 def printable(text: str, most: int | None = None) -> str:

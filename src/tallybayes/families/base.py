@@ -9,7 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.families.information import telling_items
-from tallybayes.families.working import Working
+from tallybayes.families.working import Working, without_vanishing
 from tallybayes.shapes import BagShape, RootBag, Shape
 from tallybayes.stats.base import Stats
 from tallybayes.tables.batch import Batch
@@ -42,6 +42,14 @@ class Profile(NamedTuple):
     numbers: Floats
     # How a report draws them: as probabilities, as a mean and a deviation, or as the rate of some event.
     kind: Literal["chances", "bell", "rate"] = "chances"
+    # If the numbers are fractions of counts: their numerators, and each class's denominator.
+    counts: tuple[Floats, Floats] | None = None
+
+    @classmethod
+    def of_counts(cls, labels: Sequence[Any], numerators: Floats, denominators: Floats) -> "Profile":
+        counts = without_vanishing(numerators), without_vanishing(denominators)
+        numbers = np.where(counts[1] > 0, counts[0], numerators) / denominators
+        return cls(labels, numbers, counts=counts)
 
 
 class Estimate(ABC):

@@ -13,7 +13,7 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import VANISHING_ALPHA, ColumnEstimate, Profile, Smoothing
 from tallybayes.families.counts import CountEstimate, CountFamily
 from tallybayes.families.information import information_at
-from tallybayes.families.working import MISSING, Working, fractions
+from tallybayes.families.working import MISSING, Product, Working, fractions, powers_of_fractions
 from tallybayes.shapes import Linear
 from tallybayes.stats.base import difference
 from tallybayes.stats.sums import CountRule, Sums
@@ -53,6 +53,7 @@ class BernoulliEstimate(CountEstimate, ColumnEstimate):
     """`log_probability` of being on is classes by columns."""
 
     def __init__(self, rule: CountRule, stats: Sums, smoothing: Smoothing) -> None:
+        self._alpha = np.broadcast_to(smoothing.positive_alpha, stats.totals.shape[1])
         self._on = stats.totals + smoothing.positive_alpha
         self._off = np.maximum(difference(stats.present(), stats.totals), 0) + smoothing.positive_alpha
         log_total = np.log(self._on + self._off)
@@ -64,14 +65,16 @@ class BernoulliEstimate(CountEstimate, ColumnEstimate):
             return MISSING
         on, off = self._on[:, column], self._off[:, column]
         count = float(self.shape.counts(np.array([cell]))[0])
+        correction = self._alpha[column] * np.array([1, 2])
         if count in (0, 1):
-            return Working(fractions(on if count else off, on + off))
-        pairs = zip(fractions(on, on + off), fractions(off, on + off), strict=True)
-        return Working([f"({yes})^{count:.4g} ({no})^{1 - count:.4g}" for yes, no in pairs])
+            return Working(fractions(on if count else off, on + off, correction))
+        yes = powers_of_fractions(on, on + off, np.full_like(on, count), correction)
+        no = powers_of_fractions(off, on + off, np.full_like(on, 1 - count), correction)
+        return Working([Product(pair) for pair in zip(yes, no, strict=True)])
 
     def profile(self, column: int) -> Profile:
-        on = np.exp(self.log_probability[:, column])
-        return Profile([False, True], np.stack([1 - on, on]))
+        counts = np.stack([self._off[:, column], self._on[:, column]])
+        return Profile.of_counts([False, True], counts, counts.sum(axis=0))
 
     def information(self, prior: Floats, classes: Ints) -> Floats:
         chances = np.stack([self._off[classes].T, self._on[classes].T]) / (self._on + self._off)[classes].T

@@ -76,8 +76,8 @@ def range_text(cuts: Any, first: Any, last: Any) -> str:
 
 class BinnedEstimate(LookupEstimate):
     def __init__(self, grid: Grid, stats: Cells, smoothing: Smoothing) -> None:
-        self.grid, self._missing = grid, grid.starts[:-1]
-        self._numerators = stats.counts + smoothing.positive_alpha
+        self.grid, self._missing, self._alpha = grid, grid.starts[:-1], smoothing.positive_alpha
+        self._numerators = stats.counts + self._alpha
         self._numerators[self._missing] = 0
         self._denominators = np.add.reduceat(self._numerators, self._missing)
         totals = np.repeat(self._denominators, np.diff(grid.starts), axis=0)
@@ -87,13 +87,16 @@ class BinnedEstimate(LookupEstimate):
     def working(self, column: int, value: Any, cell: Any) -> Working:
         if not (number := cell - self._missing[column]):
             return MISSING
-        steps = fractions(self._numerators[cell], self._denominators[column])
+        correction = self._alpha, self._alpha * (len(self.grid.binnings[column]) + 1)
+        steps = fractions(self._numerators[cell], self._denominators[column], correction)
         return Working(steps, condition=range_text(self.grid.binnings[column], number, number))
 
     def profile(self, column: int) -> Profile:
         cuts = self.grid.binnings[column]
         labels = [range_text(cuts, number, number) for number in range(1, len(cuts) + 2)]
-        return Profile(labels, np.exp(self.shape.table[self.grid.cells(column)][1:]))
+        return Profile.of_counts(
+            labels, self._numerators[self.grid.cells(column)][1:], self._denominators[column]
+        )
 
     def information(self, prior: Floats, classes: Ints) -> Floats:
         logs = self.shape.table[:, classes]

@@ -76,14 +76,15 @@ class CategoricalEstimate(LookupEstimate):
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         if cell != NO_LEVEL:
-            return Working(fractions(self.counts[cell] + self._alpha, self._denominators[column]))
+            correction = self._alpha, self._alpha * np.count_nonzero(self._columns == column)
+            return Working(fractions(self.counts[cell] + self._alpha, self._denominators[column], correction))
         if category(value) is None:
             return MISSING
         return never_seen(self.levels(column)[0])
 
     def profile(self, column: int) -> Profile:
         values, codes = self.levels(column)
-        return Profile(values, np.exp(self.shape.table[codes]))
+        return Profile.of_counts(values, self.counts[codes] + self._alpha, self._denominators[column])
 
     def information(self, prior: Floats, classes: Ints) -> Floats:
         logs = self.shape.table[1:, classes]

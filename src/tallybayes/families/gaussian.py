@@ -9,8 +9,9 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.families.base import ColumnEstimate, Family, Profile, Smoothing
 from tallybayes.families.information import information_at
-from tallybayes.families.working import MISSING, Working
+from tallybayes.families.working import MISSING, NormalDensity, Working
 from tallybayes.kernels.threads import blocks
+from tallybayes.language import translatable
 from tallybayes.shapes import Quadratic
 from tallybayes.stats.moments import COUNT, MEAN, SQUARES, Moments, is_constant
 from tallybayes.tables.batch import BLOCK_CELLS, Batch
@@ -61,17 +62,18 @@ class GaussianEstimate(ColumnEstimate):
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         if not self.variance[:, column].all():
-            return Working(skipped="constant in training")
+            return Working(skipped=translatable("constant in training"))
         if cell is None:
             return MISSING
         means, deviations = self.profile(column).numbers
-        sources = np.where(self.borrowed[:, column], "overall sd", "sd")
-        curves = zip(means, sources, deviations, strict=True)
-        return Working([f"N({mean:.4g}, {source} {deviation:.4g})" for mean, source, deviation in curves])
+        curves = zip(means.tolist(), deviations.tolist(), self.borrowed[:, column].tolist(), strict=True)
+        return Working([NormalDensity(cell, *curve) for curve in curves])
 
     def profile(self, column: int) -> Profile:
         return Profile(
-            ["mean", "deviation"], np.stack([self.mean[:, column], np.sqrt(self.variance[:, column])]), "bell"
+            [translatable("mean"), translatable("deviation")],
+            np.stack([self.mean[:, column], np.sqrt(self.variance[:, column])]),
+            "bell",
         )
 
     def information(self, prior: Floats, classes: Ints) -> Floats:

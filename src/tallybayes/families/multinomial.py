@@ -57,7 +57,9 @@ class MultinomialEstimate(CountEstimate, BagEstimate):
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         numerators = self._numerators(slice(column, column + 1))[:, 0]
-        return Working(powers_of_fractions(numerators, self._totals, self._powers * cell))
+        alphas = np.broadcast_to(self._alpha, self._counts.shape[1])
+        correction = alphas[column], alphas.sum()
+        return Working(powers_of_fractions(numerators, self._totals, self._powers * cell, correction))
 
     def pairs(self) -> tuple[Ints, Ints, Floats]:
         items, classes = np.nonzero(self._counts.T)

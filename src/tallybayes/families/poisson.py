@@ -10,7 +10,8 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.families.base import ColumnEstimate, Profile, Smoothing
 from tallybayes.families.counts import COUNTS, CountEstimate, CountFamily
 from tallybayes.families.information import information_at
-from tallybayes.families.working import MISSING, Working, fractions
+from tallybayes.families.working import MISSING, PoissonMass, Working, fractions
+from tallybayes.language import translatable
 from tallybayes.shapes import Linear
 from tallybayes.stats.sums import Sums
 
@@ -43,13 +44,15 @@ class PoissonEstimate(CountEstimate, ColumnEstimate):
         if cell is None:
             return MISSING
         if not self._used[column]:
-            return Working(skipped="no values in training")
-        return Working(
-            [f"Poisson({rate})" for rate in fractions(self._events[:, column], self._rows[:, column])]
-        )
+            return Working(skipped=translatable("no values in training"))
+        rates = fractions(self._events[:, column], self._rows[:, column])
+        return Working([PoissonMass(cell, rate) for rate in rates])
 
     def profile(self, column: int) -> Profile:
-        return Profile(["rate"], self.rate[None, :, column], "rate")
+        rates = Profile.of_counts(
+            [translatable("rate")], self._events[None, :, column], self._rows[:, column]
+        )
+        return rates._replace(kind="rate")
 
     def information(self, prior: Floats, classes: Ints) -> Floats:
         from scipy.special import gammaln, softmax

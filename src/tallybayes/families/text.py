@@ -11,7 +11,7 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import BagEstimate, Family, Smoothing
-from tallybayes.families.working import Working, fractions, powers_of_fractions
+from tallybayes.families.working import Odds, Working, fractions, powers_of_fractions
 from tallybayes.shapes import SparseBag
 from tallybayes.stats.base import difference
 from tallybayes.stats.words import Words
@@ -203,9 +203,8 @@ class TextEstimate(WordEstimate):
         counts = self._counts_of(column)
         if self.model == "bernoulli":
             odds = fractions(counts + self._alpha, np.maximum(self._documents - counts, 0) + self._alpha)
-            return Working([f"odds {fraction}" for fraction in odds])
+            return Working([Odds(fraction.numerator, fraction.denominator) for fraction in odds])
         if self.model == "complement":
             counts, cell = counts.sum() - counts, -cell
-        return Working(
-            powers_of_fractions(counts + self._alpha, self._denominators(), np.full_like(counts, cell))
-        )
+        powers, correction = np.full_like(counts, cell), (self._alpha, self._alpha * len(self.vocabulary))
+        return Working(powers_of_fractions(counts + self._alpha, self._denominators(), powers, correction))

@@ -2,13 +2,11 @@
 
 import html
 import os
-from collections.abc import Sequence
-from pathlib import Path
 
 from tallybayes.arrays import Floats
 from tallybayes.atomic import atomic_write
 from tallybayes.core.model import Model
-from tallybayes.errors import TallyBayesError
+from tallybayes.language import speaking
 
 
 class Report:
@@ -32,19 +30,8 @@ class Report:
         return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
-def report_of(model: Model, loss: Floats | None, path: str | os.PathLike[str] | None = None) -> Report:
+def report_of(model: Model, loss: Floats | None, path: str | os.PathLike[str] | None, lang: str) -> Report:
     from tallybayes.report.page import page_values, template
 
-    return Report(template(__name__, "page.html").render(page_values(model, loss, model.target)), path)
-
-
-def check_report_path(path: str, inputs: Sequence[str]) -> None:
-    """Raise, before any work is done, if `--report` could not be written."""
-    from tallybayes.files import check_not_input
-
-    check_not_input(path, inputs, "--report")
-    # `--report *.csv`, or the name left out before two data files, would write over data.
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise TallyBayesError(f"--report writes a web page, so its name must end in .html, unlike {path!r}.")
-    if not (folder := Path(path).parent).is_dir():
-        raise TallyBayesError(f"Cannot write {path}: there is no folder {folder}. Create it first.")
+    with speaking(lang):
+        return Report(template(__name__, "page.html").render(page_values(model, loss, model.target)), path)

@@ -3,6 +3,7 @@
 import functools
 import io
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -46,7 +47,7 @@ _STANDALONE = re.compile(
 _PATH, _SPARE_DIGITS = re.compile(r' d="[^"]*"'), re.compile(r"(?<=\.\d)\d+")
 
 
-class Line(NamedTuple):
+class Curve(NamedTuple):
     x: Floats
     y: Floats
     colour: str
@@ -55,7 +56,9 @@ class Line(NamedTuple):
 @contextmanager
 def own_style() -> Iterator[None]:
     """Matplotlib's settings are global: set the user's aside, one thread at a time."""
-    with state_lock, matplotlib.style.context(["default", _STYLE]):
+    with state_lock, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # Its own font has no Chinese, but the browser's will draw the words.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
@@ -82,7 +85,7 @@ def _density_axes() -> Axes:
 
 
 @own_style()
-def density_chart(lines: Sequence[Line], is_discrete: bool) -> Markup:
+def density_chart(lines: Sequence[Curve], is_discrete: bool) -> Markup:
     axes = _density_axes()
     for earlier in [*axes.lines, *axes.patches]:
         earlier.remove()

@@ -10,8 +10,10 @@ from tallybayes.arrays import Floats
 from tallybayes.core.model import Model
 from tallybayes.explain.overview import TermView, overview
 from tallybayes.explain.terms import terms_of
-from tallybayes.report.charts import Line, density_chart
-from tallybayes.report.parts import BLUE, MUTED, VERMILION, Bars, Cell, Grid, Key, Palette
+from tallybayes.explain.wording import family_text
+from tallybayes.language import tr, tr_n
+from tallybayes.report.charts import Curve, density_chart
+from tallybayes.report.parts import BLUE, MUTED, VERMILION, Bars, Cell, Heatmap, Key, Palette
 from tallybayes.report.wording import amount, percent, rows_and_classes, short
 
 _MOST_RANKED, _MOST_LINES, _MOST_LEFT_OUT = 30, 20, 12
@@ -22,7 +24,7 @@ _TREE, _MOST_TREES = "tree", 2
 
 
 class Card(NamedTuple):
-    """One term. It has a `chart` with `keys`, or `bars`, or a `grid`, or each class's `words`."""
+    """One term. It has a `chart` with `keys`, or `bars`, or a `heatmap`, or each class's `words`."""
 
     name: str
     family: str
@@ -31,19 +33,19 @@ class Card(NamedTuple):
     chart: Markup | None = None
     keys: list[Key] | None = None
     bars: Bars | None = None
-    grid: Grid | None = None
+    heatmap: Heatmap | None = None
     words: list[tuple[Key, list[str]]] | None = None
 
     @property
     def is_wide(self) -> bool:
-        return bool(self.words or (self.grid and self.grid.is_dense))
+        return bool(self.words or (self.heatmap and self.heatmap.is_dense))
 
 
 class ModelViews(NamedTuple):
     headline: str
     priors: Bars
     class_note: str
-    loss: Grid | None
+    loss: Heatmap | None
     ranking: Bars | None
     ranking_note: str
     cards: list[Card]
@@ -64,12 +66,12 @@ def model_views(model: Model, loss: Floats | None) -> ModelViews:
     texts = [f"{percent(scorer.prior[at])} ({amount(weights[at])})" for at in palette.shown]
     cards = [_card(term, palette) for term in terms]
     n_open = _OPEN_CARDS if palette.is_distinct else _OPEN_LARGE_CARDS
-    shown = f"The first {len(terms)} of {n_terms:,} are shown. " * (len(terms) < n_terms)
+    shown = tr("The first {n} of {total:,} are shown. ", n=len(terms), total=n_terms) * (len(terms) < n_terms)
     return ModelViews(
         headline=rows_and_classes(float(weights.sum()), len(weights)),
         priors=Bars.up_to(palette.names, texts, palette.colours, scorer.prior[palette.shown]),
         class_note=palette.note,
-        loss=None if loss is None else _loss_grid(loss[np.ix_(palette.shown, palette.shown)], palette),
+        loss=None if loss is None else _loss_heatmap(loss[np.ix_(palette.shown, palette.shown)], palette),
         ranking=_ranking(terms) if len(terms) > 1 else None,
         ranking_note=shown + _left_out(model),
         cards=cards[:n_open],
@@ -81,17 +83,18 @@ def model_views(model: Model, loss: Floats | None) -> ModelViews:
 
 
 def _left_out(model: Model) -> str:
-    left_out = [f"{short(model.plan.columns[at], 60)} ({why})" for at, why in model.plan.left_out.items()]
-    more = f" and {len(left_out) - _MOST_LEFT_OUT:,} more" * (len(left_out) > _MOST_LEFT_OUT)
-    return f"Left out: {', '.join(left_out[:_MOST_LEFT_OUT])}{more}." if left_out else ""
+    left_out = [f"{short(model.plan.columns[at], 60)} ({tr(why)})" for at, why in model.plan.left_out.items()]
+    if len(left_out) > _MOST_LEFT_OUT:
+        left_out[_MOST_LEFT_OUT:] = [tr("and {n:,} more", n=len(left_out) - _MOST_LEFT_OUT)]
+    return tr("Left out: {columns}.", columns=tr(", ").join(left_out)) if left_out else ""
 
 
-def _loss_grid(loss: Floats, palette: Palette) -> Grid:
+def _loss_heatmap(loss: Floats, palette: Palette) -> Heatmap:
     largest = np.abs(loss).max() or 1
     rows = [
         [Cell(f"{cost:g}", max(cost, 0) / largest, VERMILION) for cost in costs] for costs in loss.tolist()
     ]
-    return Grid(palette.names, list(zip(palette.names, rows, strict=True)))
+    return Heatmap(palette.names, list(zip(palette.names, rows, strict=True)))
 
 
 def _ranking(terms: list[TermView]) -> Bars:
@@ -101,20 +104,20 @@ def _ranking(terms: list[TermView]) -> Bars:
 
 
 def _card(term: TermView, palette: Palette) -> Card:
-    card = Card(short(term.name, 80), term.family, f"{term.importance:.3f}")
+    card = Card(short(term.name, 80), family_text(term.family), f"{term.importance:.3f}")
     labels, numbers = list(term.profile.labels), term.profile.numbers[:, palette.shown]
     if term.telling is not None:
         return _with_words(card, term.telling, palette)
     if not labels:
-        return card._replace(note="It had no values.")
+        return card._replace(note=tr("It had no values."))
     if term.profile.kind == "bell":
         return _with_bells(card, numbers[0], numbers[1], palette)
     if term.profile.kind == "rate":
         return _with_rates(card, numbers[0], palette)
     if term.omitted:
-        rarer = "1 rarer value is" if term.omitted == 1 else f"{term.omitted:,} rarer values are"
-        card = card._replace(note=f"{rarer} not shown.")
-    return card._replace(grid=_chance_grid([short(label, 200) for label in labels], numbers, palette))
+        note = tr_n("{n:,} rarer value is not shown.", "{n:,} rarer values are not shown.", term.omitted)
+        card = card._replace(note=note)
+    return card._replace(heatmap=_chance_heatmap([short(label, 200) for label in labels], numbers, palette))
 
 
 def _with_words(card: Card, telling: dict[int, list[str]], palette: Palette) -> Card:
@@ -123,12 +126,12 @@ def _with_words(card: Card, telling: dict[int, list[str]], palette: Palette) -> 
         (Key(name, colour), [short(word) for word in telling.get(at, [])[:most]])
         for at, name, colour in zip(palette.shown.tolist(), palette.names, palette.colours, strict=True)
     ]
-    return card._replace(words=words, note="What tells most for each class, strongest first.")
+    return card._replace(words=words, note=tr("What tells most for each class, strongest first."))
 
 
 def _with_bells(card: Card, means: Floats, deviations: Floats, palette: Palette) -> Card:
     if not deviations.all():
-        return card._replace(note="It was constant in training, so it is skipped.")
+        return card._replace(note=tr("It was constant in training, so it is skipped."))
     # Two digits of the narrower deviations, however far from 0 the means lie.
     decimals = 1 - math.floor(math.log10(max(deviations.min(), np.median(deviations) / 100)))
     is_moderate = decimals < 7 and max(np.abs(means).max(), deviations.max()) < 1e12
@@ -136,25 +139,25 @@ def _with_bells(card: Card, means: Floats, deviations: Floats, palette: Palette)
     texts = [f"{mean:{style}} ± {sd:{style}}" for mean, sd in zip(means, deviations, strict=True)]
     if not palette.is_distinct:
         bars = Bars.between(palette.names, texts, palette.colours, means - deviations, means + deviations)
-        return card._replace(bars=bars._replace(origin=None), note="Mean ± standard deviation.")
+        return card._replace(bars=bars._replace(origin=None), note=tr("Mean ± standard deviation."))
     # Each curve has points of its own, or a narrow one would fall between those of a wide one.
     steps = np.linspace(-3.3, 3.3, 67)
     lines = [
-        Line(mean + sd * steps, np.exp(-(steps**2) / 2) * deviations.min() / sd, colour)
+        Curve(mean + sd * steps, np.exp(-(steps**2) / 2) * deviations.min() / sd, colour)
         for mean, sd, colour in zip(means, deviations, palette.colours, strict=True)
     ]
     return card._replace(chart=density_chart(lines, is_discrete=False), keys=_keys(texts, palette))
 
 
 def _with_rates(card: Card, rates: Floats, palette: Palette) -> Card:
-    texts = [f"rate {rate:.4g}" for rate in rates]
+    texts = [tr("rate {rate:.4g}", rate=rate) for rate in rates]
     if not palette.is_distinct or rates.max() > 1e9:
         return card._replace(bars=Bars.up_to(palette.names, texts, palette.colours, rates))
     lines = []
     for rate, colour in zip(np.maximum(rates, 1e-300).tolist(), palette.colours, strict=True):
         counts = np.unique(np.linspace(max(0, rate - 4 * rate**0.5), rate + 4 * rate**0.5 + 2, 60).round())
         logs = counts * math.log(rate) - rate - [math.lgamma(count + 1) for count in counts]
-        lines.append(Line(counts, np.exp(logs), colour))
+        lines.append(Curve(counts, np.exp(logs), colour))
     return card._replace(chart=density_chart(lines, is_discrete=True), keys=_keys(texts, palette))
 
 
@@ -163,7 +166,7 @@ def _keys(texts: list[str], palette: Palette) -> list[Key]:
     return [Key(f"{name}: {text}", colour) for name, text, colour in entries]
 
 
-def _chance_grid(labels: list[str], chances: Floats, palette: Palette) -> Grid:
+def _chance_heatmap(labels: list[str], chances: Floats, palette: Palette) -> Heatmap:
     as_bars, largest = len(palette.names) <= _MOST_CLASSES_AS_BARS, chances.max() or 1
 
     def cell(chance: float, colour: str) -> Cell:
@@ -172,4 +175,4 @@ def _chance_grid(labels: list[str], chances: Floats, palette: Palette) -> Grid:
         return Cell(f"{chance:.0%}" if chance >= 0.005 else "", chance / largest, BLUE)
 
     rows = [list(map(cell, row, palette.colours)) for row in chances.tolist()]
-    return Grid(palette.names, list(zip(labels, rows, strict=True)), as_bars)
+    return Heatmap(palette.names, list(zip(labels, rows, strict=True)), as_bars)

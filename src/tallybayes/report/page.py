@@ -8,6 +8,7 @@ import jinja2
 from tallybayes import __version__
 from tallybayes.arrays import Floats
 from tallybayes.core.model import Model
+from tallybayes.language import current_language, tr, tr_n
 from tallybayes.report.model_views import model_views
 from tallybayes.report.wording import short
 from tallybayes.tables.values import Name
@@ -24,6 +25,7 @@ def template(package: str, name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals.update(tr=tr, tr_n=tr_n, language=current_language)
     return environment.get_template(name)
 
 

@@ -83,7 +83,7 @@ class Cell(NamedTuple):
     colour: str = BLUE
 
 
-class Grid(NamedTuple):
+class Heatmap(NamedTuple):
     """A table whose cells are shaded, or with `as_bars` partly filled, by their strength."""
 
     columns: list[str]

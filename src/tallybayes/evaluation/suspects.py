@@ -1,0 +1,69 @@
+"""The rows likeliest to be mislabelled: those whose label a model that never met them most surely denies."""
+
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tallybayes.arrays import Array, Flags, Ints
+from tallybayes.errors import TallyBayesError
+from tallybayes.evaluation.totals import Scored, likeliest
+from tallybayes.tables.values import quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# What a stream keeps.
+MOST_SUSPECTS = 100_000
+
+_RECORD = np.dtype(
+    [("row", "i8"), ("label", "i4"), ("prediction", "i4"), ("probability", "f8"), ("label_probability", "f8")]
+)
+
+
+class Suspects:
+    """Gathers them batch by batch. It can name the first `most`."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._found = most, [np.empty(0, _RECORD)]
+        self._is_whole = True
+
+    def add(self, scored: Scored, rows: Ints, is_known: Flags) -> None:
+        """`rows` are the numbers of the scored rows. A model says nothing of a label that it has not met."""
+        predictions = likeliest(scored.probabilities)
+        wrong = np.flatnonzero(is_known & (predictions != scored.truth) & (scored.weights > 0))
+        found = np.empty(len(wrong), _RECORD)
+        found["row"], found["label"], found["prediction"] = (
+            rows[wrong],
+            scored.truth[wrong],
+            predictions[wrong],
+        )
+        found["probability"] = scored.probabilities[wrong, found["prediction"]]
+        found["label_probability"] = scored.probabilities[wrong, found["label"]]
+        self._found.append(found)
+        if sum(map(len, self._found)) > 4 * self._most:
+            self._found, self._is_whole = [self._worst(self._most)], False
+
+    def table(self, n: int, classes: Array) -> "pl.DataFrame":
+        import polars as pl
+
+        if not (isinstance(n, Integral) and n >= 0):
+            raise TallyBayesError(f"The number of suspects must be whole and at least 0, not {quoted(n)}.")
+        if n > self._most and not self._is_whole:
+            raise TallyBayesError(f"Of so many test rows, at most {self._most:,} suspects are kept.")
+        worst, labels = self._worst(n), pl.Series(classes.tolist(), strict=False)
+        return pl.DataFrame(
+            {
+                "row": worst["row"].copy(),
+                "label": labels.gather(worst["label"].copy()),
+                "prediction": labels.gather(worst["prediction"].copy()),
+                "probability": worst["probability"].copy(),
+            }
+        )
+
+    def _worst(self, n: int) -> Array:
+        found = np.concatenate(self._found)
+        if n < len(found):
+            found = found[found["probability"] >= -np.partition(-found["probability"], n)[n]]
+        # Many probabilities round to 1, and those of the labels still tell such rows apart.
+        return found[np.lexsort((found["row"], found["label_probability"], -found["probability"]))[:n]]
