@@ -1,5 +1,8 @@
+import copy
 import json
 import pickle
+import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +20,9 @@ def saved(melons, tmp_path):
     return tmp_path / "melon.tally"
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-@pytest.mark.parametrize("name", ["plain", "tuned"])
-def test_files_of_every_version_open_and_go_on_learning(version, name):
-    record = json.loads((MODELS / f"v{version}-{name}.json").read_text(encoding="utf-8"))
-    model = tb.load(MODELS / f"v{version}-{name}.tally")
+@pytest.mark.parametrize("path", sorted(MODELS.glob("*.tally")), ids=lambda path: path.stem)
+def test_files_of_every_version_open_and_go_on_learning(path):
+    record, model = json.loads(path.with_suffix(".json").read_text(encoding="utf-8")), tb.load(path)
     np.testing.assert_allclose(model.predict_proba(record["rows"]), record["probabilities"], atol=1e-9)
     assert model.predict(record["rows"]).tolist() == record["decisions"]
     model.partial_fit(record["rows"], record["decisions"])
@@ -85,3 +86,37 @@ def test_forgotten_values_leave_the_file(tmp_path):
     content = (tmp_path / "model").read_bytes()
     assert b"Paris" in content
     assert not any(secret in content for secret in (b"Secretville", b"password", b"hidden"))
+
+
+def test_parameters_that_would_not_load_are_not_saved(tmp_path):
+    model = tb.NaiveBayes().fit([[1], [2]], [0, 1]).set_params(alpha=-1)
+    with pytest.raises(tb.TallyBayesError, match="'alpha' parameter"):
+        model.save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+def test_priors_and_losses_may_await_their_classes(tmp_path):
+    model = tb.NaiveBayes(priors={"a": 0.5, "b": 0.5}, loss=[[0, 1], [2, 0]]).partial_fit([["x"]], ["a"])
+    model.save(tmp_path / "model")
+    assert tb.load(tmp_path / "model").partial_fit([["y"]], ["b"]).predict([["y"]]) == ["b"]
+
+
+@pytest.mark.parametrize("copied", [lambda model: pickle.loads(pickle.dumps(model)), copy.deepcopy])
+def test_a_copy_is_not_torn_by_another_thread(copied):
+    X, y = np.ones((2, 3)), ["a", "b"]
+    model, stop = tb.MultinomialNB().fit(X, y), threading.Event()
+
+    def learn():
+        while not stop.is_set():
+            model.partial_fit(X, y)
+
+    interval, learner = sys.getswitchinterval(), threading.Thread(target=learn)
+    sys.setswitchinterval(1e-6)
+    learner.start()
+    try:
+        copies = [copied(model) for _ in range(200)]
+    finally:
+        stop.set()
+        learner.join()
+        sys.setswitchinterval(interval)
+    assert all((one.feature_count_ == one.class_count_[:, None]).all() for one in copies)

@@ -40,7 +40,9 @@ class Model:
         self._scorer: Scorer | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_scorer": None}
+        # The arrays are written after the lock is released, so they must be copies.
+        with state_lock:
+            return {**vars(self), "tally": self.tally.over(self.tally.classes), "_scorer": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

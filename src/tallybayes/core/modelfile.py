@@ -7,33 +7,47 @@ import datetime
 import hashlib
 import io
 import json
+import math
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Array
 from tallybayes.atomic import atomic_write
+from tallybayes.core import upgrade
 from tallybayes.core.decision import by_label
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Group, Plan
 from tallybayes.core.settings import Settings
 from tallybayes.core.tally import Tally
+from tallybayes.core.upgrade import Contents, StoredFamily
+from tallybayes.core.validation import check_model
 from tallybayes.errors import ModelFileError, TallyBayesError
 from tallybayes.families import STORED_FAMILIES, Family
 from tallybayes.families.base import Smoothing
 from tallybayes.kernels.jit import state_lock
+from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.tables.values import quoted
 
-VERSION = 1
+VERSION = len(upgrade.STEPS) + 1
 
 _SIGNATURE = b"\x89TALLY\r\n"
 _HEAD = struct.Struct("<8sI32s")
 _TIMES: dict[str, Any] = {"datetime": datetime.datetime, "date": datetime.date, "time": datetime.time}
+_LONGEST_LISTED_RANGE = 2**20
 _JSON_SCALARS = {str, int, float, bool, type(None)}
+# What reading contents of the wrong form may raise. NumPy parses an array's header as Python.
+_MALFORMED = (
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
+    *(RecursionError, SyntaxError, TokenError),
+)
 
 
 class Saved(NamedTuple):
@@ -63,11 +77,8 @@ def load(path: str | os.PathLike[str]) -> Saved:
         if not head.startswith(_SIGNATURE):
             raise ModelFileError(f"{path} is not a tallybayes model file. One is made by fit or save.")
         content = stream.read()
-    damaged = ModelFileError(
-        f"{path} is damaged or cut short. Restore it from a copy, or fit the model again."
-    )
     if len(head) < _HEAD.size:
-        raise damaged
+        raise damaged(path)
     _, version, checksum = _HEAD.unpack(head)
     if version > VERSION:
         raise ModelFileError(
@@ -75,19 +86,60 @@ def load(path: str | os.PathLike[str]) -> Saved:
             f"newer than the {VERSION} that this release reads. Upgrade tallybayes."
         )
     if version < 1 or hashlib.sha256(content).digest() != checksum:
-        raise damaged
+        raise damaged(path)
+    with refusing_malformed(path):
+        contents = _read(content)
+        for step in upgrade.STEPS[version - 1 :]:
+            step(contents)
+        saved = _restore(contents)
+        check_model(saved.model)
+    return saved
+
+
+def damaged(path: str | os.PathLike[str]) -> ModelFileError:
+    return ModelFileError(f"{path} is damaged or cut short. Restore it from a copy, or fit the model again.")
+
+
+@contextmanager
+def refusing_malformed(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Report the failure of a check, or of reading, as damage to the file."""
     try:
-        body = io.BytesIO(content)
-        document = json.loads(body.readline())
-        arrays = [np.load(body, allow_pickle=False) for _ in range(document.pop("arrays"))]
-        return _restore({name: _decode(value, arrays) for name, value in document.items()})
+        yield
     except ModelFileError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, EOFError) as error:
-        raise damaged from error
+    except _MALFORMED as error:
+        raise damaged(path) from error
 
 
-def _contents(saved: Saved) -> dict[str, Any]:
+def _read(content: bytes) -> Contents:
+    body = io.BytesIO(content)
+    document = json.loads(body.readline())
+    arrays = {number: _read_array(body, content) for number in range(document.pop("arrays"))}
+    contents = {name: _decode(value, arrays) for name, value in document.items()}
+    contents["columns"] = _as_range(contents["columns"])
+    contents["groups"] = [(family, _as_range(positions)) for family, positions in contents["groups"]]
+    return contents
+
+
+def _as_range(columns: Any) -> Any:
+    if not isinstance(columns, slice):
+        return columns
+    checks.number(columns.stop - columns.start, high=MAX_MODEL_CELLS)
+    return range(columns.start, columns.stop)
+
+
+def _read_array(body: io.BytesIO, content: bytes) -> Array:
+    """Like `np.load`, which would allocate whatever the header claims."""
+    checks.that(np.lib.format.read_magic(body) == (1, 0), "the first version of .npy")
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(body)
+    checks.that(dtype.kind in "biuf" and dtype.isnative and not is_fortran, "numbers in C order")
+    checks.number(math.prod(length or 1 for length in shape), 1, 2**40)
+    array = np.frombuffer(content, dtype, math.prod(shape), body.tell())
+    body.seek(array.nbytes, os.SEEK_CUR)
+    return array.reshape(shape).copy()
+
+
+def _contents(saved: Saved) -> Contents:
     model, plan, tally = saved.model, saved.model.plan, saved.model.tally
     return {
         "estimator": saved.estimator,
@@ -110,8 +162,8 @@ def _contents(saved: Saved) -> dict[str, Any]:
     }
 
 
-def _restore(contents: dict[str, Any]) -> Saved:
-    groups = tuple(Group(*group) for group in contents["groups"])
+def _restore(contents: Contents) -> Saved:
+    groups = tuple(Group(_built(family), positions) for family, positions in contents["groups"])
     plan = Plan(
         contents["columns"],
         groups,
@@ -128,16 +180,27 @@ def _restore(contents: dict[str, Any]) -> Saved:
         for group, state in zip(groups, contents["stats"], strict=True)
         if state is not None
     }
-    # Kernels trust the sizes that they are given, and a checksum does not show who wrote the file.
-    for group, part in stats.items():
-        if not group.family.fits(part, len(contents["classes"]), len(group.positions)):
-            raise ValueError("statistics of the wrong size")
-    tally = Tally(contents["classes"], contents["class_weights"].reshape(len(contents["classes"])), stats)
+    tally = Tally(contents["classes"], contents["class_weights"], stats)
     extras = {
         name: contents[name]
         for name in ("target", "weight_column", "label_dtype", "closed", "absent_classes")
     }
-    return Saved(Model(plan, settings, tally, **extras), contents["estimator"], contents["parameters"])
+    checks.each([contents["estimator"], *contents["parameters"].keys()], str)
+    parameters = _built(contents["parameters"])
+    return Saved(Model(plan, settings, tally, **extras), contents["estimator"], parameters)
+
+
+def _built(value: Any) -> Any:
+    """The value with real families, in it or in its dicts, for the stored ones."""
+    if isinstance(value, dict):
+        return {key: _built(item) for key, item in value.items()}
+    if not isinstance(value, StoredFamily):
+        return value
+    if value.name not in STORED_FAMILIES:
+        raise ModelFileError(
+            f"This release lacks the model's family {quoted(value.name)}. Upgrade tallybayes."
+        )
+    return STORED_FAMILIES[value.name](**_built(value.options))
 
 
 def _encode(value: Any, arrays: list[Array]) -> Any:
@@ -174,7 +237,7 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     )
 
 
-def _decode(value: Any, arrays: list[Array]) -> Any:
+def _decode(value: Any, arrays: dict[int, Array]) -> Any:
     if isinstance(value, list):
         return value if set(map(type, value)) <= _JSON_SCALARS else [_decode(item, arrays) for item in value]
     if not isinstance(value, dict):
@@ -183,19 +246,17 @@ def _decode(value: Any, arrays: list[Array]) -> Any:
     content = _decode(content, arrays)
     match tag:
         case "array":
-            return arrays[content]
+            return arrays.pop(content)  # counts are added to in place, so no two may share an array
         case "dict":
             return dict(content)
         case "tuple":
             return tuple(content)
         case "range":
-            return range(*content)
-        case "family" if content[0] not in STORED_FAMILIES:
-            raise ModelFileError(
-                f"This release lacks the model's family {quoted(content[0])}. Upgrade tallybayes."
-            )
+            start, stop = content
+            # Only columns may be a long range. As a slice, it cannot be listed and use up memory.
+            return range(start, stop) if stop - start <= _LONGEST_LISTED_RANGE else slice(start, stop)
         case "family":
-            return STORED_FAMILIES[content[0]](**content[1])
+            return StoredFamily(*content)
         case "bytes":
             return bytes.fromhex(content)
     return _TIMES[tag].fromisoformat(content)

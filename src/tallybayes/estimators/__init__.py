@@ -47,7 +47,9 @@ def load(path: str | os.PathLike[str]) -> BayesClassifier:
         raise ModelFileError(
             f"{path} holds a {saved.estimator!r}, which this release lacks. Upgrade tallybayes."
         )
-    estimator = _ESTIMATORS[saved.estimator](**saved.parameters)
+    with modelfile.refusing_malformed(path):
+        estimator = _ESTIMATORS[saved.estimator](**saved.parameters)
+        estimator._check_parameters(saved.model.plan)
     estimator._model = saved.model
     if not saved.model.tally.has_counted:
         estimator._template = saved.model.empty_like()

@@ -16,9 +16,11 @@ from tallybayes.core import modelfile
 from tallybayes.core.decision import Decision
 from tallybayes.core.inference import asks_for_token_lists
 from tallybayes.core.model import Model
+from tallybayes.core.plan import Plan
 from tallybayes.core.recipe import Recipe
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.settings import Settings
+from tallybayes.core.validation import check_settings
 from tallybayes.errors import NoWeightError, TallyBayesError
 from tallybayes.kernels.jit import always_compile, state_lock
 from tallybayes.tables.batch import Batch
@@ -184,6 +186,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         parameters = {name: getattr(self, name) for name in ours._get_param_names()}  # type: ignore[attr-defined]
         with state_lock:
             model = self._fitted()
+            self._check_parameters(model.plan)
             model = replace(model, settings=replace(model.settings, loss=self.loss))
             modelfile.save(modelfile.Saved(model, ours.__name__, parameters), path)
 
@@ -241,9 +244,17 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     def _decision(self, scorer: Scorer, loss: Any = None, reject_cost: float | None = None) -> Decision:
         return scorer.decision(self.loss if loss is None else loss, reject_cost)
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, model: Model | None) -> tuple[Batch, Labels]:
+    def _check_parameters(self, plan: Plan) -> None:
+        """Raise unless the parameters allow a model with this plan to predict and to learn more."""
+        self._check_n_jobs()
+        check_settings(self._recipe().settings(len(plan.columns)), plan)
+
+    def _check_n_jobs(self) -> None:
         if not (self.n_jobs is None or (isinstance(self.n_jobs, int | np.integer) and self.n_jobs != 0)):
             raise TallyBayesError(f"n_jobs must be None or a whole number other than 0, not {self.n_jobs!r}.")
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, model: Model | None) -> tuple[Batch, Labels]:
+        self._check_n_jobs()
         batch = model.plan.read(X) if model else as_batch(X, asks_for_token_lists(self._families()))
         labels = Labels(y, sample_weight, batch.n_rows)
         if len(getattr(y, "shape", ())) == 2:

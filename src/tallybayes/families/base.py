@@ -164,9 +164,12 @@ class Family(ABC):
         """The family that users are told each column has."""
         return [self.name] * width
 
-    def fits(self, stats: Any, n_classes: int, width: int) -> bool:
-        """Whether what a file holds has the sizes that kernels will take on trust."""
-        return bool(stats.fits(n_classes, width))
+    def check(self, width: int) -> None:  # noqa: B027 (most families learn nothing of their own)
+        """Hold what was learned for the plan, as a file gives it, to the rules in `tallybayes.checks`."""
+
+    def check_stats(self, stats: Any, n_classes: int, width: int) -> None:
+        """Likewise the statistics, once the family has passed."""
+        stats.check(n_classes, width)
 
     def remarks(self, stats: Any, width: int) -> list[str]:
         """A few words on what each column held, if there is anything to say."""

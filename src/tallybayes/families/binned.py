@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Family, Profile, Smoothing
@@ -49,8 +50,14 @@ class Binned(Family):
     def remarks(self, stats: Cells, width: int) -> list[str]:
         return [f"{len(cuts) + 1} bins" for cuts in self.grid.binnings]
 
-    def fits(self, stats: Cells, n_classes: int, width: int) -> bool:
-        return stats.fits(n_classes, width) and self.grid.fits(stats.size, width)
+    def check(self, width: int) -> None:
+        checks.that(type(self.cuts) is tuple and len(self.cuts) == width, "cuts for each column")
+        for cuts in self.cuts or ():
+            checks.each(cuts, float)
+            check_cuts(np.array(cuts, np.float64))
+
+    def check_stats(self, stats: Cells, n_classes: int, width: int) -> None:
+        stats.check(n_classes, self.grid.starts[-1])
 
     def count(self, batch: Batch, labels: SpanLabels) -> Cells:
         return Cells.of(batch, labels, self.grid)
@@ -59,6 +66,12 @@ class Binned(Family):
         self, stats: Cells, width: int, smoothing: Smoothing, classes: Sequence[Any]
     ) -> "BinnedEstimate":
         return BinnedEstimate(self.grid, stats, smoothing)
+
+
+def check_cuts(cuts: Any) -> None:
+    checks.array(cuts, np.float64, None)
+    checks.number(len(cuts), high=_MOST_BINS)
+    checks.ascending(cuts)
 
 
 def weighted_values(column: Floats, weights: Floats) -> tuple[Floats, Floats]:

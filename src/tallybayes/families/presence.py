@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Array, Ints
 from tallybayes.families.counts import COUNTS
 from tallybayes.families.text import Text
@@ -35,6 +36,10 @@ class Presence(Text):
 
     def remarks(self, stats: Words, width: int) -> list[str]:
         return []
+
+    def check(self, width: int) -> None:
+        checks.each(self.column_names, str)
+        checks.that(len(self.column_names) == width, "a name for each column")
 
     def prepare(self, batch: Batch) -> Documents:
         """Each row as the bytes of its columns' numbers."""

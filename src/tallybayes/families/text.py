@@ -57,12 +57,14 @@ class Text(Family):
     def __post_init__(self) -> None:
         sizes = tuple(self.ngrams) if isinstance(self.ngrams, Sequence) else ()
         are_whole = len(sizes) == 2 and all(isinstance(size, Integral) for size in sizes)
+        stop_words = set(self.stop_words or ())
         rules = {
             f"ngrams must be a pair such as (1, 2), at most {_LONGEST_NGRAM}": are_whole
             and 1 <= sizes[0] <= sizes[1] <= _LONGEST_NGRAM,
             f"model must be one of {', '.join(_MODELS)}": self.model in (None, *_MODELS),
             "the bernoulli model needs binary=True": self.binary or self.model != "bernoulli",
-            "stop_words must be a list of words": not isinstance(self.stop_words, str),
+            "stop_words must be a list of words": not isinstance(self.stop_words, str)
+            and all(isinstance(word, str) for word in stop_words),
             "tokenizer must be a function or 'given'": callable(self.tokenizer)
             or self.tokenizer in (None, GIVEN),
             "min_count must be at least 0": self.min_count >= 0,
@@ -71,7 +73,7 @@ class Text(Family):
         if broken := [rule for rule, holds in rules.items() if not holds]:
             raise TallyBayesError(f"Text: {broken[0]}.")
         object.__setattr__(self, "ngrams", tuple(map(int, sizes)))
-        object.__setattr__(self, "stop_words", tuple(sorted(set(self.stop_words or ()))))
+        object.__setattr__(self, "stop_words", tuple(sorted(stop_words)))
 
     @property
     def reads_documents(self) -> bool:

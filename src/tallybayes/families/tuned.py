@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.base import JointEstimate, Profile, Smoothing
-from tallybayes.families.binned import range_text
+from tallybayes.families.binned import check_cuts, range_text
 from tallybayes.families.learned import LearnedFamily
-from tallybayes.families.lifts import FULL, Scale, column_lifts, smoothed_prior, tree_lifts
+from tallybayes.families.lifts import FULL, N_VIEWS, Scale, column_lifts, smoothed_prior, tree_lifts
 from tallybayes.families.lookup import LookupEstimate
 from tallybayes.families.working import MISSING, Working, never_seen, shares_of
 from tallybayes.kernels.grid import (
@@ -21,6 +22,7 @@ from tallybayes.kernels.grid import (
     DEPTH,
     LEAF,
     LOW,
+    NODE_FIELDS,
     PARENT,
     SPAN,
     add_up_tree,
@@ -31,6 +33,7 @@ from tallybayes.stats.cells import Cells
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, Binning, Grid, bin_count
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.values import category
 
 _NAMED_COLUMNS = 3
 _PROFILED_DEPTH = 3
@@ -65,9 +68,26 @@ class Tuned(LearnedFamily):
             remarks.append(f"{size}, own weight {weights.sum():.2f}" + f", in {used} trees" * bool(used))
         return remarks
 
-    def fits(self, stats: Cells, n_classes: int, width: int) -> bool:
-        is_whole = self.grid.fits(stats.size, width) and len(self.depth_weights) == DEEPEST
-        return is_whole and stats.fits(n_classes, width)
+    def check(self, width: int) -> None:
+        checks.each([self.binnings, self.scales, self.trees], tuple)
+        checks.weights(self.view_weights, width, N_VIEWS)
+        checks.weights(self.depth_weights, DEEPEST)
+        for binning, scale, _ in zip(self.binnings, self.scales, range(width), strict=True):
+            if isinstance(binning, tuple):
+                checks.distinct(list(map(category, binning)))
+                checks.that(scale is None, "no scale for categories")
+            else:
+                check_cuts(binning)
+            if scale is not None:
+                ranks, centres = scale
+                checks.indices(ranks, np.int64, len(binning) + 1, into=256)
+                checks.ascending(ranks)
+                checks.weights(centres, len(ranks))
+        for tree in self.trees:
+            _check_tree(tree, width)
+
+    def check_stats(self, stats: Cells, n_classes: int, width: int) -> None:
+        stats.check(n_classes, self.grid.starts[-1])
 
     def effort(self, batch: Batch) -> int:
         return batch.n_rows * (4 * len(self.binnings) + DEEPEST * len(self.trees))
@@ -79,6 +99,22 @@ class Tuned(LearnedFamily):
         self, stats: Cells, width: int, smoothing: Smoothing, classes: Sequence[Any]
     ) -> "TunedEstimate":
         return TunedEstimate(self, stats, smoothing.unit)
+
+
+def _check_tree(tree: Any, width: int) -> None:
+    """See `kernels.grid`. A node lies one level below its parent, so there is no cycle."""
+    checks.array(tree, np.uint16, None, NODE_FIELDS)
+    column, low, span, child, parent, depth = tree.T.astype(np.int64)
+    nodes, is_leaf = np.arange(len(tree)), low == LEAF
+    checks.indices(column, np.int64, None, into=width)
+    checks.indices(depth, np.int64, None, into=DEEPEST + 1)
+    checks.ascending(depth)
+    checks.that(parent[0] == depth[0] == 0, "a root")
+    checks.that(depth[1:] == depth[parent[1:]] + 1, "each node a level below its parent")
+    checks.that((child == nodes)[is_leaf] & (span[is_leaf] == 0), "leaves that keep their rows")
+    children = child[~is_leaf, None] + [0, 1]
+    checks.that(np.array_equal(np.sort(children, None), nodes[1:]), "one way to each node")
+    checks.that(parent[children] == nodes[~is_leaf, None], "children that name their parent")
 
 
 def _columns_in(tree: Array) -> Ints:

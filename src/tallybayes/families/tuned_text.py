@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.base import Smoothing
 from tallybayes.families.counts import COUNTS
@@ -65,6 +66,15 @@ class TunedText(LearnedFamily):
 
     def remarks(self, stats: Words, width: int) -> list[str]:
         return self.reading.remarks(stats, width)
+
+    def check(self, width: int) -> None:
+        checks.each([self.reading], Text)
+        self.reading.check(width)
+        checks.distinct(self.labels)
+        checks.array(self.keys, np.int64, None)
+        checks.indices(self.classes, np.int16, len(self.keys), into=len(self.labels))
+        checks.array(self.slopes, np.float32, len(self.keys))
+        checks.weights(self.mix, 2, 2)
 
     def prepare(self, batch: Batch) -> Batch:
         return self.reading.prepare(batch)

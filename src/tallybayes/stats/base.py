@@ -18,8 +18,8 @@ class Stats(ABC):
         return True
 
     @abstractmethod
-    def fits(self, n_classes: int, width: int) -> bool:
-        """Whether the arrays are the right size for this many classes and columns."""
+    def check(self, n_classes: int, width: int) -> None:
+        """Hold all that `from_state` took from a file to the rules in `tallybayes.checks`."""
 
     @abstractmethod
     def size_with(self, other: Self) -> int:
@@ -43,6 +43,7 @@ class Stats(ABC):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        """The state is not checked yet, so no kernel may see it."""
         return cls(**state)
 
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.counting import add_codes
 from tallybayes.stats.base import Stats, remainder, take_classes
@@ -48,8 +49,10 @@ class Cells(Stats):
         is_run = classes[-1] - classes[0] == len(classes) - 1
         return slice(None), slice(classes[0], classes[-1] + 1) if is_run else classes
 
-    def fits(self, n_classes: int, width: int) -> bool:
-        return self.counts.shape == (self.size, n_classes)
+    def check(self, n_classes: int, width: int) -> None:
+        """Its `width` is the number of cells in the family's grid."""
+        checks.that(type(self.size) is int and self.size == width, "a count for each cell")
+        checks.counts(self.counts, width, n_classes)
 
     def size_with(self, other: Self) -> int:
         return self.size

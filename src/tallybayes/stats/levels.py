@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Floats, Ints, grown
 from tallybayes.errors import TallyBayesError
 from tallybayes.kernels.counting import add_codes, add_rows
@@ -45,9 +46,14 @@ class Levels(Stats):
         kept[NO_LEVEL] = True
         return self if kept.all() else type(self)(self.categories.where(kept), self.used()[kept])
 
-    def fits(self, n_classes: int, width: int) -> bool:
-        in_range = (self.columns() >= 0) & (self.columns() < width)
-        return self.counts.shape == (len(self.categories), n_classes) and bool(in_range.all())
+    def check(self, n_classes: int, width: int) -> None:
+        columns, values = self.columns(), self.categories.values(slice(1, None))
+        checks.indices(columns, np.int64, len(values), into=width)
+        checks.counts(self.counts, len(self.categories), n_classes)
+        checks.that(not self.counts[NO_LEVEL].any(), "no count for cells that give no evidence")
+        by_column = np.fromiter(values, object, len(values))[columns.argsort(kind="stable")]
+        for some in np.split(by_column, np.bincount(columns).cumsum()):
+            checks.distinct(some.tolist())
 
     def size_with(self, other: Self) -> int:
         size = len(self.categories) + len(other.categories) - 2
@@ -82,11 +88,9 @@ class Levels(Stats):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        if len(state["columns"]) != len(state["values"]):
-            raise ValueError("a column for each value")
-        return cls(
-            Categories.of(state["columns"], state["values"]), np.ascontiguousarray(state["counts"], float)
-        )
+        checks.each([state["values"]], list)
+        checks.array(state["columns"], np.int64, len(state["values"]))
+        return cls(Categories.of(state["columns"], state["values"]), state["counts"])
 
 
 def _check_size(n_levels: int, n_classes: int) -> None:

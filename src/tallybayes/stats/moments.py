@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Array, Floats, Ints, aligned_zeros
 from tallybayes.errors import TallyBayesError
 from tallybayes.kernels.counting import MARK_MULTIPLIER, add_moments, centre_moments, merge_moments
@@ -65,8 +66,10 @@ class Moments(Stats):
         merge_moments(pooled, np.zeros(self.planes.shape[1], np.int64), self.planes)
         return pooled
 
-    def fits(self, n_classes: int, width: int) -> bool:
-        return self.planes.shape == (6, n_classes, width)
+    def check(self, n_classes: int, width: int) -> None:
+        checks.array(self.planes, np.float64, 6, n_classes, width)
+        checks.counts(self.planes[COUNT], n_classes, width)
+        checks.that(np.abs(self.planes[MEAN]) <= 2 * _SQUARABLE.highest, "means that can be squared")
 
     def size_with(self, other: Self) -> int:
         return int(6 * self.planes.shape[2])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.cells import Rule
 from tallybayes.kernels.counting import BAD_CELL, GAPS, add_column_sums, add_sparse_sums, add_sums
@@ -94,8 +95,14 @@ class Sums(Stats):
     def is_whole(self) -> bool:
         return self.columns is None
 
-    def fits(self, n_classes: int, width: int) -> bool:
-        return self.totals.shape == (n_classes, width) == (len(self.rows), self.width)
+    def check(self, n_classes: int, width: int) -> None:
+        checks.that(type(self.width) is int and self.width == width, "a total for each column")
+        checks.each([self.binary], bool)
+        checks.counts(self.rows, n_classes)
+        checks.counts(self.totals, n_classes, width)
+        if self.gaps is not None:
+            checks.counts(self.gaps, n_classes, width)
+            checks.that(self.gaps <= self.rows[:, None] * (1 + 1e-6), "no more gaps than rows")
 
     def size_with(self, other: Self) -> int:
         return self.width

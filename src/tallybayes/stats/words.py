@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Array, Floats, Ints, grown
 from tallybayes.kernels.threads import blocks
 from tallybayes.kernels.words import count_words, sort_pairs
@@ -126,13 +127,19 @@ class Words(Stats):
             kept[commonest] = True
             vars(self).update(vars(self.restricted(kept)), capped=True)
 
-    def fits(self, n_classes: int, width: int) -> bool:
+    def check(self, n_classes: int, width: int) -> None:
+        self.vocabulary.check()
         words, classes, counts = self.pairs()
-        in_range = all(
-            indices.dtype == np.int32 and indices.min(initial=0) >= 0 and indices.max(initial=-1) < size
-            for indices, size in ((words, len(self.vocabulary)), (classes, n_classes))
-        )
-        return in_range and len(words) == len(classes) == len(counts) and len(self.documents) == n_classes
+        checks.indices(words, np.int32, None, into=len(self.vocabulary))
+        checks.indices(classes, np.int32, len(words), into=n_classes)
+        checks.counts(counts, len(words))
+        checks.counts(self.documents, n_classes)
+        checks.number(self.max_words, 1)
+        checks.each([self.capped], bool)
+        checks.ascending(words)
+        n_words = np.count_nonzero(words[1:] != words[:-1]) + bool(len(words))
+        checks.that(n_words == len(self.vocabulary), "a pair for each word")
+        checks.distinct(words * np.int64(n_classes) + classes)
 
     def size_with(self, other: Self) -> int:
         return 1  # the rest follows the pairs, not the classes
@@ -190,8 +197,5 @@ class Words(Stats):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         keys, ends, spellings = (state.pop(name) for name in ("keys", "ends", "spellings"))
-        in_bounds = len(ends) == len(keys) + 1 and ends[0] == 0 and ends[-1] == spellings.nbytes
-        if not (in_bounds and (np.diff(ends) > 0).all()):
-            raise ValueError("spellings out of bounds")
         pairs = Pairs(*(state.pop(name) for name in Pairs._fields))
         return cls(Vocabulary(keys, ends, spellings), [pairs], **state, settled=True)

@@ -9,20 +9,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.kernels.bins import bin_numbers, place_categories, search_trees
-from tallybayes.kernels.grid import (
-    CHILD,
-    COLUMN,
-    DEEPEST,
-    DEPTH,
-    LAST_TREE_BIN,
-    LEAF,
-    LOW,
-    NODE_FIELDS,
-    PARENT,
-    SPAN,
-    find_leaves,
-    packed_tests,
-)
+from tallybayes.kernels.grid import LAST_TREE_BIN, NODE_FIELDS, find_leaves, packed_tests
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
 from tallybayes.tables.domain import FINITE
@@ -87,17 +74,6 @@ class Grid:
 
     def cells(self, table: int) -> slice:
         return slice(int(self.starts[table]), int(self.starts[table + 1]))
-
-    def fits(self, n_cells: int, width: int) -> bool:
-        """Whether it has this many cells and columns, and its trees stay within themselves."""
-        return (self.starts[-1], len(self.binnings)) == (n_cells, width) and all(
-            tree[:, COLUMN].max() < width
-            and (tree[:, CHILD] + (tree[:, LOW] != LEAF) < len(tree)).all()
-            and (tree[tree[:, LOW] == LEAF, SPAN] == 0).all()
-            and tree[:, PARENT].max() < len(tree)
-            and tree[:, DEPTH].max() <= DEEPEST
-            for tree in self.trees
-        )
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         """A function, for one thread, from a range of rows to their codes: rows by tables."""

@@ -40,7 +40,7 @@ class Ngrams(NamedTuple):
 
 def readable(ngram: str) -> str:
     """An n-gram with spaces between its tokens, except in scripts that have none."""
-    tokens = ngram.split(_JOINER)
+    tokens = list(filter(None, ngram.split(_JOINER))) or [""]
     gaps = ("" if is_unspaced(left[0]) and is_unspaced(right[0]) else " " for left, right in pairwise(tokens))
     return tokens[0] + "".join(gap + token for gap, token in zip(gaps, tokens[1:], strict=True))
 

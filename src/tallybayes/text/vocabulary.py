@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.arrays import Array, Ints, address_of, grown
 from tallybayes.kernels.tokens import JOINER
 from tallybayes.kernels.words import append_spellings
@@ -26,6 +27,19 @@ class Vocabulary(KeyTable):
     def state(self) -> dict[str, Array]:
         ends = self._ends[: len(self) + 1]
         return {"keys": self.keys, "ends": ends, "spellings": self._spellings[: ends[-1]]}
+
+    def check(self) -> None:
+        """See `Stats.check`."""
+        keys, ends, spellings = self._keys, self._ends, self._spellings
+        checks.array(keys, np.int64, None)
+        checks.that(np.bitwise_and.reduce(keys) & 1, "odd keys")
+        checks.distinct(keys)
+        checks.array(spellings, np.uint8, None)
+        checks.array(ends, np.int64, len(keys) + 1, low=0, high=len(spellings))
+        checks.that(ends[0] == 0 and ends[-1] == len(spellings), "spellings from end to end")
+        checks.that(ends[:-1] < ends[1:], "a spelling for each word")
+        str(spellings.data, "utf-8")
+        checks.that(spellings[ends[:-1]] >> 6 != 0b10, "words that begin with a whole character")
 
     def snapshot(self) -> Self:
         return type(self)(**self.state())
