@@ -14,7 +14,7 @@ from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
 from tallybayes.shapes import Linear, Lookup, Quadratic, RootBag, Shape
 from tallybayes.tables.domain import Domain
-from tallybayes.tables.grid import Binning
+from tallybayes.tables.grid import Binning, DateCuts
 from tallybayes.tables.values import listed, quoted
 
 # Counts are capped here, where their sums still fit a float.
@@ -57,6 +57,10 @@ class ColumnTable(NamedTuple):
     position: int
     binning: Binning
     table: Floats
+
+    @property
+    def cuts(self) -> Floats:
+        return np.asarray(self.binning.cuts if isinstance(self.binning, DateCuts) else self.binning)
 
     @property
     def reads_text(self) -> bool:
@@ -118,8 +122,9 @@ def _part(plan: Plan, positions: list[int], shape: Shape | RootBag) -> Part:
     assert isinstance(shape, Lookup)
     grid, table = shape.on_grid()
     tables = np.split(table, grid.starts[1:-1])
-    columns = zip(positions, grid.binnings, tables[: len(positions)], strict=True)
-    trees = zip(grid.trees, tables[len(positions) :], strict=True)
+    read = np.take(positions, grid.columns).tolist()
+    columns = zip(read, grid.binnings, tables[: len(read)], strict=True)
+    trees = zip(grid.trees, tables[len(read) :], strict=True)
     return Tables([_column(plan, *column) for column in columns], [TreeTable(*tree) for tree in trees])
 
 

@@ -202,7 +202,7 @@ class TunedEstimate(LookupEstimate, JointEstimate):
 
     def unseen(self, batch: Batch) -> dict[int, list[Any]]:
         codes, found = self.reader(batch)(0, batch.n_rows), {}
-        for column in self.grid.category_columns.tolist():
+        for column in [at for at, binning in enumerate(self.grid.binnings) if isinstance(binning, tuple)]:
             rare = self.grid.starts[column] + RARE_BIN
             # Where training had many rare values, more of them are no surprise.
             if (

@@ -126,14 +126,19 @@ class NumberColumn(ArrayColumn):
 
 
 class DateColumn(NumberColumn):
-    """A NumPy array of dates, times or durations."""
+    """A NumPy array of dates or moments."""
 
     def __init__(self, array: Array) -> None:
         # Python has no nanoseconds, and NumPy would hand over bare integers instead.
-        super().__init__(array.astype(f"{array.dtype.kind}8[us]") if "ns" in array.dtype.str else array)
+        super().__init__(array.astype("M8[us]") if "ns" in array.dtype.str else array)
         self.kind = "date"
 
     numbers = Column.numbers
+
+    def seconds(self, start: int, stop: int) -> Array:
+        """Whole seconds since 1970, with NaN where a cell is missing."""
+        moments = self.array[start:stop]
+        return np.where(np.isnat(moments), np.nan, moments.astype("M8[s]").view(np.int64))
 
 
 class NullableColumn(NumberColumn):

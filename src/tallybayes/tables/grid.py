@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any, Self
 
@@ -9,16 +10,31 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.kernels.bins import bin_numbers, place_categories, search_trees
+from tallybayes.kernels.dates import find_parts
 from tallybayes.kernels.grid import LAST_TREE_BIN, NODE_FIELDS, find_leaves, packed_tests
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
+from tallybayes.tables.dates import DateOrder, seconds_in, seconds_of
 from tallybayes.tables.domain import FINITE
 from tallybayes.tables.known_categories import KnownCategories
 
 MISSING_BIN, RARE_BIN = 0, 1
 
-# A number column's sorted cuts, or a categorical column's values.
-Binning = Floats | tuple[Any, ...]
+
+@dataclass(frozen=True, eq=False)
+class DateCuts:
+    """Sorted cuts of one `part` of a column's dates, as `kernels.dates` numbers the parts."""
+
+    part: int
+    cuts: Floats
+    order: DateOrder = "ymd"
+
+    def __len__(self) -> int:
+        return len(self.cuts)
+
+
+# The sorted cuts of numbers, those of dates, or the values of categories.
+Binning = Floats | DateCuts | tuple[Any, ...]
 
 
 def bin_count(binning: Binning) -> int:
@@ -38,26 +54,24 @@ def quantile_cuts(values: Floats, weights: Floats, bins: int) -> Floats:
 
 
 class Grid:
-    """A table per column, then one per tree; the cells of table `t` have the codes from `starts[t]` on.
+    """A table per binning, then one per tree; the cells of table `t` have the codes from `starts[t]` on.
 
-    A column's bin 0 is for missing cells. A number in bin `b` lies above `cuts[b - 2]` and at most at
-    `cuts[b - 1]`. Categories have the bins from 2 on, and bin 1 takes any other. A tree has a cell per
-    node (see `kernels.grid`), of which rows fall in the leaves.
+    Binning `t` reads column `columns[t]`, by default the `t`th, and its bin 0 is for missing cells. A number
+    in bin `b` lies above `cuts[b - 2]` and at most at `cuts[b - 1]`. Categories have the bins from 2 on, and
+    bin 1 takes any other. A tree has a cell per node (see `kernels.grid`), of which rows fall in the leaves.
     """
 
-    def __init__(self, binnings: Sequence[Binning], trees: Sequence[Array] = ()) -> None:
+    def __init__(
+        self, binnings: Sequence[Binning], trees: Sequence[Array] = (), columns: Sequence[int] | None = None
+    ) -> None:
         self.binnings, self.trees = binnings, trees
+        self.columns = np.arange(len(binnings)) if columns is None else np.array(columns, np.int64)
         self.starts = np.cumsum([0, *map(bin_count, binnings), *map(len, trees)])
-        is_category = np.array([isinstance(binning, tuple) for binning in binnings], bool)
-        self.number_columns, self.category_columns = np.flatnonzero(~is_category), np.flatnonzero(is_category)
-        self._binners = [
-            binner([binnings[at] for at in columns.tolist()], columns, self.starts[columns])
-            for binner, columns in (
-                (_NumberBinner, self.number_columns),
-                (_CategoryBinner, self.category_columns),
-            )
-            if len(columns)
-        ]
+        self._binners: list[_Binner] = []
+        for kind, binner in ((np.ndarray, _NumberBinner), (DateCuts, _DateBinner), (tuple, _CategoryBinner)):
+            if tables := [at for at, binning in enumerate(binnings) if isinstance(binning, kind)]:
+                own = [binnings[at] for at in tables]
+                self._binners.append(binner(own, np.array(tables), self.columns[tables], self.starts[tables]))
         self._nodes = np.concatenate([np.zeros((0, NODE_FIELDS), np.uint16), *trees])
         self._tests = packed_tests(self._nodes)
         self._roots = np.cumsum([0, *map(len, trees)])
@@ -124,8 +138,8 @@ class _Binner(ABC):
 
 
 class _NumberBinner(_Binner):
-    def __init__(self, cuts: Sequence[Any], tables: Ints, starts: Ints) -> None:
-        super().__init__(tables, tables)
+    def __init__(self, cuts: Sequence[Any], tables: Ints, columns: Ints, starts: Ints) -> None:
+        super().__init__(tables, columns)
         self._trees, self._starts = search_trees(cuts), starts
 
     def _write(self, block: Floats, codes: Ints) -> bool:
@@ -145,9 +159,34 @@ class _NumberBinner(_Binner):
             raise ValueError("an infinite value")
 
 
+class _DateBinner(_NumberBinner):
+    def __init__(self, binnings: Sequence[Any], tables: Ints, columns: Ints, starts: Ints) -> None:
+        read, firsts, self._sources = np.unique(columns, return_index=True, return_inverse=True)
+        super().__init__([binning.cuts for binning in binnings], tables, read, starts)
+        self._parts = np.array([binning.part for binning in binnings], np.int64)
+        self._orders = [binnings[first].order for first in firsts]
+
+    def _write(self, block: Floats, codes: Ints) -> bool:
+        parts = np.empty((len(block), len(self._parts)))
+        find_parts(block, self._sources, self._parts, parts)
+        return super()._write(parts, codes)
+
+    def writer(self, batch: Batch) -> _Writer:
+        def write(start: int, stop: int, codes: Ints) -> None:
+            read = zip(self._columns, self._orders, strict=True)
+            self._write(
+                np.column_stack([seconds_in(batch, at, start, stop, order) for at, order in read]), codes
+            )
+
+        return write
+
+    def write_row(self, values: Sequence[Any], codes: Ints) -> None:
+        self._write(np.array([[*map(seconds_of, [values[at] for at in self._columns], self._orders)]]), codes)
+
+
 class _CategoryBinner(_Binner):
-    def __init__(self, binnings: Sequence[Any], tables: Ints, starts: Ints) -> None:
-        super().__init__(tables, tables)
+    def __init__(self, binnings: Sequence[Any], tables: Ints, columns: Ints, starts: Ints) -> None:
+        super().__init__(tables, columns)
         sizes = [1 + len(values) for values in binnings]
         columns = np.repeat(np.arange(len(binnings)), sizes)
         categories = Categories.of(columns, [value for values in binnings for value in (None, *values)])

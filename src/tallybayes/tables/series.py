@@ -49,7 +49,9 @@ def _from_numpy(data: Any) -> Column:
     refuse_complex(array)
     if array.dtype.kind in "biuf":
         return NumberColumn(array)
-    if array.dtype.kind in "mM":
+    if array.dtype.kind == "m":
+        return NumberColumn(array / np.timedelta64(1, "s"))
+    if array.dtype.kind == "M":
         return DateColumn(array)
     return FixedWidthColumn(array) if array.dtype.kind in "US" else ObjectColumn(array)
 
@@ -62,6 +64,8 @@ def _from_pandas(series: Any) -> Column:
         return CodedColumn(array.codes, _from_pandas(array.categories))
     if getattr(dtype, "storage", None) == "pyarrow":
         return _from_arrow(array.__arrow_array__())
+    if dtype.kind == "M":
+        return DateColumn(np.asarray(array.tz_convert(None)))
     if dtype.kind in "biu":
         return NullableColumn(array.to_numpy(dtype.type, na_value=0), np.asarray(array.isna()))
     return _from_numpy(

@@ -14,16 +14,22 @@ from tallybayes.kernels.strings import SEPARATOR, fingerprint_spans, join_spans
 _FEW_STRINGS = 8
 
 
-def fingerprints(strings: list[str]) -> Ints:
-    """The keys that an Arrow column gives these strings. Raises TypeError unless all are strings."""
+def spans_of_strings(strings: list[str]) -> tuple[Ints, object]:
+    """Spans of their UTF-8, and what must be kept alive to read it. Raises TypeError for a non-string."""
     joined = np.frombuffer("\0".join([*strings, ""]).encode("utf-8", "surrogatepass"), np.uint8)
     ends = np.flatnonzero(joined == 0)
     if len(ends) > len(strings):
         ends = ends[np.cumsum([string.count("\0") + 1 for string in strings]) - 1]
-    spans, keys = np.empty((len(ends), 2), np.int64), np.empty(len(ends), np.int64)
+    spans = np.empty((len(ends), 2), np.int64)
     spans[:1, 0], spans[1:, 0] = 0, ends[:-1] + 1
     spans[:, 1] = ends - spans[:, 0]
     spans[:, 0] += address_of(joined)
+    return spans, joined
+
+
+def fingerprints(strings: list[str]) -> Ints:
+    """The keys that an Arrow column gives these strings."""
+    (spans, _alive), keys = spans_of_strings(strings), np.empty(len(strings), np.int64)
     fingerprint_spans(spans, keys)
     return keys
 

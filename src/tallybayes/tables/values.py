@@ -21,12 +21,15 @@ _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
 
 
 def plain(value: Any) -> Any:
-    """`value` without NumPy's wrapping, or None for every spelling of a missing cell."""
+    """`value` without NumPy's wrapping, or None for a missing cell. A duration is its seconds."""
     kind = type(value)
     if kind is str or kind is int:
         return value
     if isinstance(value, np.generic):
-        value = value.item()
+        # Python has no nanoseconds, and NumPy would hand over a bare integer instead.
+        value = (value.astype(value.dtype.kind + "8[us]") if value.dtype.kind in "mM" else value).item()
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
     if isinstance(value, float | Decimal):
         return None if math.isnan(value) else float(value)
     if kind.__name__ in _SPELLED_TYPES:
@@ -46,7 +49,7 @@ def kind_of(value: Any) -> Kind:
         return "number"
     if isinstance(value, list | tuple | np.ndarray) and all(isinstance(token, str) for token in value):
         return "tokens"
-    return "date" if isinstance(value, datetime.date | datetime.time | datetime.timedelta) else "other"
+    return "date" if isinstance(value, datetime.date | datetime.time) else "other"
 
 
 def as_number(value: Any) -> float:

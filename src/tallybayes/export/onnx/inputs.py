@@ -10,6 +10,7 @@ from tallybayes.core.plan import Plan
 from tallybayes.errors import TallyBayesError
 from tallybayes.export.onnx.graph import Graph, Tensor
 from tallybayes.export.parts import ColumnTable, Curves, Lines, Part, Tables, positions_of
+from tallybayes.tables.grid import DateCuts
 from tallybayes.tables.values import quoted
 
 MATRIX, ROWS = "X", "N"
@@ -66,8 +67,10 @@ def _check_dtype(dtype: Any, plan: Plan, columns: list[ColumnTable]) -> None:
     if dtype not in (np.float32, np.float64, "float32", "float64"):
         raise TallyBayesError(f"dtype must be 'float32' or 'float64', not {quoted(dtype)}.")
     for column in columns if np.dtype(dtype) == np.float32 else ():
+        name = plan.flat_names[column.position]
+        if isinstance(column.binning, DateCuts):
+            raise TallyBayesError(f"The column {name!r} has dates, whose seconds need the dtype float64.")
         if isinstance(column.binning, tuple) and not (column.reads_text or _are_float32(column.binning)):
-            name = plan.flat_names[column.position]
             raise TallyBayesError(f"The column {name!r} has categories that need the dtype float64.")
 
 

@@ -1,18 +1,22 @@
 """Each kind of part as ONNX operators, in double precision, over all its columns at once."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
+from tallybayes.export.calendar import Operator, written_part
 from tallybayes.export.onnx.graph import ML_DOMAIN, Graph, Tensor
 from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables, TreeTable
 from tallybayes.kernels.grid import CHILD, COLUMN, DEPTH, LAST_TREE_BIN, LOW, SPAN
 from tallybayes.tables.domain import FINITE, Domain
-from tallybayes.tables.grid import MISSING_BIN, RARE_BIN
+from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts
 
 # Terms times classes that a slice may hold for each row, unless its inputs or scores are larger already.
 _SLICE_CELLS, _MOST_SLICES = 128, 100
+# The seconds from 1970 to the years 1 and 10000, so that milliseconds are refused.
+_MOMENTS = Domain(-62_135_596_800.0, 253_402_300_800.0)
 
 
 class Terms:
@@ -79,13 +83,31 @@ class Terms:
     def _bins(self, columns: list[ColumnTable]) -> Tensor:
         """Rows by columns, numbered as in a `Grid`."""
         texts = [at for at, column in enumerate(columns) if column.reads_text]
-        numbers = [at for at, column in enumerate(columns) if not column.reads_text]
+        dates = [at for at, column in enumerate(columns) if isinstance(column.binning, DateCuts)]
+        numbers = sorted(set(range(len(columns))) - {*texts, *dates})
         found = [self._text_bins(columns[at]) for at in texts]
+        if dates:
+            parts = self._graph.side_by_side([self._date_part(columns[at]) for at in dates])
+            found.append(self._number_bins(parts, [columns[at] for at in dates]))
         if numbers:
-            found.append(self._number_bins([columns[at] for at in numbers]))
-        return self._graph.columns(self._graph.side_by_side(found), np.argsort(texts + numbers))
+            values = self._checked([columns[at].position for at in numbers], FINITE)
+            found.append(self._number_bins(values, [columns[at] for at in numbers]))
+        return self._graph.columns(self._graph.side_by_side(found), np.argsort(texts + dates + numbers))
+
+    def _date_part(self, column: ColumnTable) -> Tensor:
+        assert isinstance(column.binning, DateCuts)
+        op = self._graph
+
+        def write(operator: Operator, left: Tensor, right: Any) -> Tensor:
+            name = {"+": "Add", "*": "Mul", "//": "Div"}[operator]
+            result = op(name, left, right if isinstance(right, str) else float(right))
+            return op("Floor", result) if operator == "//" else result
+
+        seconds = op("Floor", self._checked([column.position], _MOMENTS))
+        return str(written_part(seconds, column.binning.part, write))
 
     def _text_bins(self, column: ColumnTable) -> Tensor:
+        assert isinstance(column.binning, tuple)
         bins = {key: at for at, key in enumerate(column.binning, RARE_BIN + 1)} | {"": MISSING_BIN}
         return self._graph(
             "LabelEncoder",
@@ -96,9 +118,9 @@ class Terms:
             default_int64=RARE_BIN,
         )
 
-    def _number_bins(self, columns: list[ColumnTable]) -> Tensor:
+    def _number_bins(self, values: Tensor, columns: list[ColumnTable]) -> Tensor:
         """A binary search of all columns together. Each column's ranges end with an infinite bound."""
-        op, values = self._graph, self._checked([column.position for column in columns], FINITE)
+        op = self._graph
         bounds, bins = zip(*map(_ranges, columns), strict=True)
         starts, sizes = _starts(bounds), np.array([len(some) for some in bounds])
         all_bounds, ends = op.constant(np.concatenate(bounds)), op.constant(starts + sizes - 1)
@@ -128,7 +150,7 @@ class Terms:
 def _ranges(column: ColumnTable) -> tuple[Floats, Ints]:
     """The upper bound and the bin of each range of numbers. A category is a range that holds one float."""
     if not isinstance(column.binning, tuple):
-        return np.append(column.binning, np.inf), np.arange(len(column.binning) + 1) + 1
+        return np.append(column.cuts, np.inf), np.arange(len(column.binning) + 1) + 1
     keys = np.fromiter(column.binning, np.float64, len(column.binning))
     order = keys.argsort()
     keys = keys[order]

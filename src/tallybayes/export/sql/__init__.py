@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from sqlglot import Dialect, exp
+from sqlglot import exp
 
 from tallybayes.arrays import Floats
 from tallybayes.core.scorer import Scorer
@@ -86,12 +86,7 @@ def _posterior(steps: Steps, scores: dict[int, Value], top: Value) -> dict[int, 
         is_near = infix(exp.GT, gap.copy(), integer(_FAR_BEHIND))
         odds[index] = steps.let("odds", case([(is_near, call("EXP", gap))], integer(0)))
     total = steps.let("total", joined(exp.Add, [value() for value in odds.values()]))
-    # Marked as the engine's own division, which SQLGlot then leaves as it is.
-    typed = Dialect.get_or_raise(steps.engine.dialect).TYPED_DIVISION
-    return {
-        index: steps.let("p", exp.Div(this=value(), expression=total(), typed=typed))
-        for index, value in odds.items()
-    }
+    return {index: steps.let("p", steps.engine.quotient(value(), total())) for index, value in odds.items()}
 
 
 def _risk(steps: Steps, chances: dict[int, Value], costs: Floats) -> Value:

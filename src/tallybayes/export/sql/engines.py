@@ -10,13 +10,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from sqlglot import exp
+from sqlglot import Dialect, exp
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, joined, number, string
 from tallybayes.tables.values import quoted
 
 _MOST_COMPILED_NODES = 400
+_HAS_ZONE = ":.*[-+Z]"
 
 
 class Engine(ABC):
@@ -70,6 +71,23 @@ class Engine(ABC):
 
     def as_text(self, cell: Node) -> Node:
         return call("NULLIF", cast(cell, self.text_type), string(""))
+
+    def quotient(self, dividend: Node, divisor: Node) -> Node:
+        """Marked as the engine's own division, which SQLGlot then leaves as it is."""
+        division = infix(exp.Div, dividend, divisor)
+        division.set("typed", Dialect.get_or_raise(self.dialect).TYPED_DIVISION)
+        return division
+
+    def seconds(self, text: Node) -> Node:
+        """From 1970 to a moment in ISO form, which is in UTC unless it names a zone."""
+        zoned, bare = (
+            call("DATE_PART", string("epoch"), cast(text.copy(), kind))
+            for kind in ("TIMESTAMPTZ", "TIMESTAMP")
+        )
+        return case([(exp.RegexpLike(this=text.copy(), expression=string(_HAS_ZONE)), zoned)], bare)
+
+    def moment_text(self, cell: Node) -> Node:
+        return self.as_text(cell)
 
     def position(self, value: Node, keys: Sequence[str | float]) -> Node:
         """Where a value is among the keys, from 1; 0 if it is not."""
@@ -179,6 +197,20 @@ class Spark(Engine):
     def array_type(self, item_type: str) -> str:
         return f"ARRAY<{item_type}>"
 
+    def moment_text(self, cell: Node) -> Node:
+        """As text, a TIMESTAMP would be in the session's zone, and not say so."""
+        text = self.as_text(cell.copy())
+        # Spark checks the types of both branches, whatever the column's is.
+        stamp = call("TRY_TO_TIMESTAMP", cell.copy())
+        zoned = call("DATE_FORMAT", stamp, string("yyyy-MM-dd HH:mm:ssXXXXX"))
+        return case([(infix(exp.EQ, call("TYPEOF", cell), string("timestamp")), zoned)], text)
+
+    def seconds(self, text: Node) -> Node:
+        zoned = call("UNIX_SECONDS", cast(text.copy(), "TIMESTAMP"))
+        bare = cast(cast(text.copy(), "TIMESTAMP_NTZ"), "STRING")
+        in_utc = call("UNIX_SECONDS", cast(call("CONCAT", bare, string("Z")), "TIMESTAMP"))
+        return case([(exp.RegexpLike(this=text.copy(), expression=string(_HAS_ZONE)), zoned)], in_utc)
+
     def array(self, items: Sequence[float], item_type: str) -> Node:
         return cast(call("SPLIT", string(_spelled(items)), string(",")), self.array_type(item_type))
 
@@ -216,6 +248,9 @@ class SQLite(Engine):
 
     def date(self, value: datetime.date) -> Node:
         return string(str(value))
+
+    def seconds(self, text: Node) -> Node:
+        return call("STRFTIME", string("%s"), text.copy())
 
     def as_number(self, cell: Node, is_boolean: bool) -> Node:
         """Any column may hold text, and CAST would make 0 of it. A word becomes infinite, so is refused."""

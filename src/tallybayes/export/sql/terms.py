@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from sqlglot import exp
 
 from tallybayes.arrays import Floats
 from tallybayes.core.plan import Plan
+from tallybayes.export.calendar import Operator, written_part
 from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables
 from tallybayes.export.sql.steps import Steps, Value
-from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, joined, number
+from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, joined, number, string
 from tallybayes.export.sql.trees import leaf_number, leaves_of
 from tallybayes.kernels.grid import LAST_TREE_BIN
 from tallybayes.tables.domain import FINITE, Domain
-from tallybayes.tables.grid import MISSING_BIN
+from tallybayes.tables.grid import MISSING_BIN, DateCuts
 
 # This many deviations or counts are as good as none, and their square is still far from underflow.
 _NEGLIGIBLE = 1e-60
@@ -29,6 +31,7 @@ class Terms:
         self._steps, self._engine, self._plan = steps, steps.engine, plan
         self.by_class: dict[int, list[Node]] = {index: [] for index in classes}
         self.faults: list[Node] = []
+        self._seconds: dict[int, Value] = {}
 
     def add(self, part: Part) -> None:
         if isinstance(part, Curves):
@@ -48,6 +51,32 @@ class Terms:
 
     def _cell(self, position: int) -> Node:
         return self._steps.cell(self._plan.flat_names[position])
+
+    def _moment(self, position: int) -> Value:
+        """A date's seconds since 1970. It is read as text, which tells a time zone from none."""
+        if position not in self._seconds:
+            text = call("TRIM", self._engine.moment_text(self._cell(position)))
+            for mark, standard in ("/", "-"), ("年", "-"), ("月", "-"), ("日", ""):
+                text = call("REPLACE", text, string(mark), string(standard))
+            given = self._steps.let("input", text)
+            is_time = joined(exp.Or, [infix(exp.Like, given(), string(form)) for form in ("_:%", "__:%")])
+            # Engines would guess at any other form, each in its own way.
+            forms = [
+                (infix(exp.Like, given(), string("____-%-%")), given()),
+                (is_time, infix(exp.DPipe, string("1970-01-01 "), given())),
+            ]
+            written = self._steps.let("date", case(forms))
+            seconds = cast(self._engine.seconds(written()), self._engine.float_type)
+            self._seconds[position] = read = self._steps.let("seconds", call("FLOOR", seconds))
+            is_given = infix(exp.NEQ, given(), string(""))
+            self.faults.append(exp.Paren(this=infix(exp.And, is_given, infix(exp.Is, read(), exp.Null()))))
+        return self._seconds[position]
+
+    def _written(self, operator: Operator, left: Node, right: Any) -> Node:
+        operands = left.copy(), right if isinstance(right, Node) else number(right)
+        if operator != "//":
+            return infix(exp.Add if operator == "+" else exp.Mul, *operands)
+        return self._steps.let("whole", call("FLOOR", self._engine.quotient(*operands)))()
 
     def _tamed(self, value: Value, lowest: float, highest: float, tiny: float) -> Node:
         """Not with LEAST and GREATEST, which pass over NULL in some engines."""
@@ -111,6 +140,9 @@ class Terms:
         engine, binning = self._engine, column.binning
         if column.reads_text:
             value = self._steps.let("input", engine.as_text(self._cell(column.position)))
+        elif isinstance(binning, DateCuts):
+            part = written_part(self._moment(column.position)(), binning.part, self._written)
+            value = self._steps.let("part", cast(part, engine.float_type))
         else:
             value = self._number(column.position, None if isinstance(binning, tuple) else FINITE)
         if not len(binning):
@@ -118,7 +150,7 @@ class Terms:
         elif isinstance(binning, tuple):
             passed = engine.position(value(), binning)
         else:
-            passed = engine.cuts_below(value(), binning.tolist())
+            passed = engine.cuts_below(value(), column.cuts.tolist())
         is_missing = exp.Is(this=value(), expression=exp.Null())
         found = case([(is_missing, integer(MISSING_BIN))], infix(exp.Add, passed, integer(1)))
         return self._steps.let("bin", found)
