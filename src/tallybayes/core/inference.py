@@ -1,6 +1,7 @@
 """Drawing up a plan from the first batch: the families asked for, and a guess for the rest."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
@@ -148,7 +149,8 @@ def _for_strings(name: Name, column: Column) -> Family | Reason:
     values = [str(value) for value in column.sample(_SAMPLE) if value != ""]
     if values and all(map(_DATE.fullmatch, values)):
         return "date"
-    if is_prose(str(name), values):
+    counts = Counter(values)
+    if is_prose(str(name), list(counts), list(counts.values())):
         return Text()
     # A small sample of a column with thousands of categories is nearly unique too.
     if _nearly_unique(values) and _nearly_unique(column.sample(_LARGE_SAMPLE)):
