@@ -7,7 +7,7 @@ SOURCE = Path(tallybayes.__file__).parent
 LAYERS = [
     *["__main__", "cli", "spark", "estimators", "export", "evaluation", "report", "explain", "tuning"],
     *["core", "families", "shapes", "stats", "text", "tables", "kernels", "files"],
-    "atomic arrays checks errors language limits naming",
+    "atomic arrays checks errors language limits naming paths streams",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}
 

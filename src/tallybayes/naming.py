@@ -1,4 +1,4 @@
-"""What the name of a column says about it, and the names of columns that have none."""
+"""What the name of a column or a file says about it, and the names of columns that have none."""
 
 import re
 
@@ -12,6 +12,15 @@ KEY_NAME = re.compile(
     r"|(?i:id[ _.].+|(user|customer|client|passenger|patient|student|employee|member|order|record|item)id)"
 )
 POSITIONAL_NAME = re.compile(r"column_\d+")
+MODEL_SIGNATURE = b"\x89TALLY"  # a model file may have any name, but begins with this
+_TABLE_ENDINGS = (
+    *(".csv", ".tsv", ".tab", ".arff", ".json", ".jsonl", ".ndjson", ".parquet"),
+    *(".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"),
+)
+
+
+def is_named_as_table(file_name: str) -> bool:
+    return file_name.lower().removesuffix(".gz").endswith(_TABLE_ENDINGS)
 
 
 def positional_name(position: int) -> str:

@@ -23,3 +23,29 @@ def test_versions_as_categories(command, save):
     for version, chance in [("3.1", 11 / 12), ("3.10", 1 / 12)]:
         for case in ([save(f"v\n{version}\n", "new.csv")], ["--value", f"v={version}"]):
             assert table_of(command("predict", "model", *case)[0])["p_a"][0] == pytest.approx(chance)
+
+
+@pytest.fixture
+def comma_model(command, save):
+    command("fit", save("x;n;y\n1,2;1;low\n1,3;2;low\n1200,5;1;high\n1300,5;2;high\n"), "-o", "model")
+    return "model"
+
+
+def test_a_model_remembers_decimal_commas(command, comma_model, save):
+    for case in ([save('x,n\n"1,250",1\n')], [save("x,n\n1.250,1\n", "b.csv")], ["--value", "x=1,250"]):
+        assert table_of(command("predict", comma_model, *case)[0])["prediction"][0] == "low"
+    assert table_of(command("predict", comma_model, save('x,n\n"1,250.5",1\n'))[0])["prediction"][0] == "high"
+
+
+@pytest.mark.parametrize("content", ['x,n\n"1,250",1.5\n', "x;n\n1.250;1\n"])
+def test_marks_that_contradict_the_models_are_refused(command, comma_model, save, content):
+    assert "--decimal" in command("predict", comma_model, save(content), fails=True)[1]
+
+
+def test_escaped_formulas_are_read_back_as_they_were(command, save):
+    rows = "".join(f"-a{row},{'pq'[row % 2]},{['-ve', '+ve'][row % 2]}\n" for row in range(20))
+    command("fit", save(f"id,x,=y\n{rows}"), "-o", "model")
+    command("predict", "model", "data.csv", "--labels-only", "--keep", "x", "-o", "x.csv")
+    assert pl.read_csv("x.csv").row(0) == ("'-a0", "p", "'-ve")
+    assert tb.read_table("x.csv").equals(tb.read_table("data.csv"))
+    assert "New to the model" not in command("update", "model", "x.csv")[1]

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from python_calamine import CalamineWorkbook
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import check_not_input, open_output, read_table
+from tallybayes.files import open_output, read_table
 from tallybayes.files.output import workbook
 
 RESULTS = pl.DataFrame(
@@ -116,14 +116,17 @@ def test_what_excel_cannot_hold_is_refused(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_an_input_is_never_overwritten(save, tmp_path, monkeypatch):
+def test_an_input_is_never_overwritten(command, save, tmp_path, monkeypatch):
     data = save("a\n1\n")
     (tmp_path / "link.csv").symlink_to(data)
     with data.open() as stream:
         monkeypatch.setattr(sys, "stdin", stream)
         cases = [(data, data), (tmp_path / "link.csv", data), (data, "-"), (tmp_path / "p.parquet", tmp_path)]
         for output, given in cases:
-            with pytest.raises(TallyBayesError, match="would change the input"), open_output(output, [given]):
-                pass
-    check_not_input(tmp_path / "new.csv", [data, tmp_path])
+            assert "would change the input" in command("predict", "model", given, "-o", output, fails=True)[1]
     assert data.read_text() == "a\n1\n"
+
+
+def test_text_with_apostrophes_comes_back_from_csv(tmp_path):
+    frame = pl.DataFrame({"'=head": ["-ve", "'-ve", "''=1", "'tis", "'-1", "'", "-"], "n": range(7)})
+    assert_frame_equal(read_table(write(tmp_path / "out.csv", frame)), frame)

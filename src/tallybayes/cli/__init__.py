@@ -1,16 +1,20 @@
 """The command line. Each command is a module with `add_arguments` and `run`, imported only when called."""
 
 import argparse
+import errno
 import functools
 import gc
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
 
 from tallybayes import __version__
+from tallybayes.cli.console import notice
+from tallybayes.cli.outputs import check_outputs
 from tallybayes.errors import TallyBayesError
-from tallybayes.explain.wording import printable
+from tallybayes.paths import expanded
 
 COMMANDS = {
     "fit": "learn a model from labelled rows",
@@ -49,21 +53,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if not arguments or arguments[0] not in COMMANDS:
         _top_parser().parse_args(arguments or ["--help"])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a character
     try:
         options = parser_for(arguments[0]).parse_intermixed_args(arguments[1:])
+        for name in {"data", "models"} & vars(options).keys():
+            setattr(options, name, expanded(getattr(options, name)))
+        check_outputs(arguments[0], options)
         options.run(options)
         sys.stdout.flush()
     except TallyBayesError as error:
         return _fail(str(error))
-    except UnicodeEncodeError as error:
-        return _fail(f"The terminal's encoding, {error.encoding}, cannot show this output. Set PYTHONUTF8=1.")
     except MemoryError:
         return _fail("The machine ran out of memory.")
     except OSError as error:
         if error.filename is None:
             # Python flushes standard output once more on exit, and would report the same error again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
+        # Windows reports a closed pipe as an invalid argument.
+        if isinstance(error, BrokenPipeError) or (error.errno == errno.EINVAL and error.filename is None):
             return _PIPE_CLOSED
         return _fail(f"{error.filename or 'Cannot write'}: {error.strerror or error}.")
     except KeyboardInterrupt:
@@ -90,5 +98,5 @@ def _announce_compiling() -> None:
 
 
 def _fail(message: str) -> int:
-    print(f"tallybayes: error: {printable(message)}", file=sys.stderr)
+    notice(f"tallybayes: error: {message}")
     return 1

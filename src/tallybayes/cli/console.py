@@ -5,10 +5,11 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from tallybayes.explain.render import Sheet, renderables
 from tallybayes.explain.wording import printable
+from tallybayes.streams import file_size, switch_to_utf8
 
 Item = TypeVar("Item")
 
@@ -17,7 +18,13 @@ _UNBOUNDED_WIDTH = 1000
 
 def notice(*lines: str) -> None:
     for line in lines:
-        print(printable(line), file=sys.stderr)
+        print(printable(line), file=_standard_error())
+
+
+def _standard_error() -> TextIO:
+    if file_size(sys.stderr) is not None:  # perhaps the file that takes standard output
+        switch_to_utf8(sys.stderr)
+    return sys.stderr
 
 
 def counted(number: float, noun: str) -> str:
@@ -26,15 +33,18 @@ def counted(number: float, noun: str) -> str:
 
 
 def show(sheets: Sequence[Sheet], summary: bool = False) -> None:
-    from rich.console import Console
+    from rich.console import Console, Group
 
-    stream = sys.stderr if summary else sys.stdout
-    console = Console(file=stream, width=None if stream.isatty() else _UNBOUNDED_WIDTH)
-    # Captured and written here, as Rich would end the process on a closed pipe.
-    with console.capture() as captured:
-        for renderable in renderables(sheets):
-            console.print(renderable)
-    stream.write(captured.get())
+    class RaisingConsole(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # where Rich would end the process
+
+    if not summary:
+        switch_to_utf8(sys.stdout)
+    stream = _standard_error() if summary else sys.stdout
+    # Rich must do the writing: the classic Windows console takes calls in place of escape codes.
+    console = RaisingConsole(file=stream, width=None if stream.isatty() else _UNBOUNDED_WIDTH)
+    console.print(Group(*renderables(sheets)))
 
 
 def show_json(data: Any) -> None:

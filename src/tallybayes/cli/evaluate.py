@@ -21,7 +21,7 @@ from tallybayes.evaluation.folds import Scheme
 from tallybayes.evaluation.refits import Study
 from tallybayes.evaluation.summary import sheets_of
 from tallybayes.evaluation.verdicts import bad_news, cautions
-from tallybayes.files import kept_name, open_output, until_typed
+from tallybayes.files import check_not_data, kept_name, open_output, until_typed
 from tallybayes.language import tr
 from tallybayes.tables.values import listed
 
@@ -54,10 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @in_language
 def run(options: argparse.Namespace) -> None:
-    inputs = [*options.data, *filter(None, [options.model, options.like])]
-    for name in ("report", "thresholds", "suspects"):
-        if (path := getattr(options, name)) is not None:
-            check_document_path(path, inputs, f"--{name}")
+    if options.report is not None:
+        check_document_path(options.report)
     if options.top and options.suspects is None:
         raise TallyBayesError("--top says how many rows --suspects writes; give that too.")
     evaluation, labelled = _on_test_rows(options) if options.model is not None else _cross_validated(options)
@@ -74,16 +72,17 @@ def run(options: argparse.Namespace) -> None:
     if options.suspects is not None:
         suspects = evaluation.suspects(options.top or _DEFAULT_SUSPECTS)
         rows = labelled.row_numbers(suspects["row"].to_numpy()) + 1
-        _write(suspects.with_columns(row=rows), options.suspects)
+        _write(suspects.with_columns(row=rows), options.suspects, labelled)
     if options.thresholds is not None:
         if (thresholds := evaluation.thresholds) is None:
             raise TallyBayesError(
                 "--thresholds needs rows of a positive class and of others. Name it with --positive."
             )
-        _write(thresholds, options.thresholds)
+        _write(thresholds, options.thresholds, labelled)
 
 
-def _write(table: pl.DataFrame, path: str) -> None:
+def _write(table: pl.DataFrame, path: str, labelled: LabelledRows) -> None:
+    check_not_data(path, labelled.rows.columns)
     with open_output(path) as writer:
         writer.write(table)
     announce(path)

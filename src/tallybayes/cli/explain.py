@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @in_language
 def run(options: argparse.Namespace) -> None:
     if options.output is not None:
-        check_document_path(options.output, [options.model, *options.data], "-o")
+        check_document_path(options.output, "-o")
     model = modelfile.load(options.model).model
     decision = model.scorer.decision(loss_for(model, options.loss), options.reject_cost)
     n_rows = 0
@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> None:
         except CellError as error:
             raise CellError(error.place, row, error.problem) from None
 
-    with rows_for(model.plan, options) as rows:
+    with rows_for(model, options) as rows:
         example = next(filter(None, rows.each(explain)), None)
     if example is None:
         raise TallyBayesError(f"--row {options.row} is past the end: the data has {counted(n_rows, 'row')}.")

@@ -38,11 +38,8 @@ def run(options: argparse.Namespace) -> None:
     for form, names in _OPTIONS_OF.items():
         if form != options.to and (given := [name for name in names if getattr(options, name)]):
             raise TallyBayesError(f"--{given[0]} is for --to {form}; leave it out.")
-    if to_file := options.output not in (None, "-"):
-        from tallybayes.files import check_not_input
-
-        check_not_input(options.output, [options.model])
-    elif options.to == "onnx" and sys.stdout.isatty():
+    to_file = options.output not in (None, "-")
+    if options.to == "onnx" and not to_file and sys.stdout.isatty():
         raise TallyBayesError("ONNX is not text. Name a file for it, as in -o model.onnx.")
     model = modelfile.load(options.model).model
     loss = model.scorer.decision(loss_for(model, options.loss)).loss

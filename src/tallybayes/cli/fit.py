@@ -9,7 +9,6 @@ from tallybayes.cli.summary import column_sheet, headline, loss_sheets
 from tallybayes.cli.training import Training, add_training
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
-from tallybayes.files import check_not_input
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    check_not_input(options.output, [*options.data, *([options.like] if options.like else [])])
     training = Training(options)
     with training.rows() as labelled:
         saved = training.learn(labelled)

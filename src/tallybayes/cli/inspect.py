@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
     model = saved.model
     loss = model.scorer.decision(model.settings.loss).loss
     if options.report is not None:
-        check_document_path(options.report, [options.model])
+        check_document_path(options.report)
         report_of(model, loss, options.report, options.lang)
         announce(options.report)
     if options.json:

@@ -136,9 +136,7 @@ def labelled_rows_for(
         raise TallyBayesError(f"The column {target!r} is an input of the model, so it cannot be the target.")
     weight = options.weight or (None if options.value else model.weight_column)
     kinds: dict[str, ReadAs] = {target: label_kind(model)} | ({weight: "number"} if weight else {})
-    with rows_for(
-        model.plan, options, learning=learning, extra_kinds=kinds, keep=keep, typed_keep=True
-    ) as rows:
+    with rows_for(model, options, learning=learning, extra_kinds=kinds, keep=keep, typed_keep=True) as rows:
         if weight and weight not in rows.columns and not options.weight:
             notice(f"warning: the data lacks the model's weight column {weight!r}, so each row counts once.")
             weight = None

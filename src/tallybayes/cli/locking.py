@@ -6,12 +6,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from tallybayes.atomic import check_replaceable
+
 
 @contextmanager
 def locked(path: str) -> Iterator[None]:
     """Hold a model file from before it is read until after it is written."""
     target = Path(path).resolve()
-    target.parent.stat()  # FileLock would create a misspelt folder
+    check_replaceable(Path(path))  # FileLock would create a misspelt folder
     lock = target.with_name(f".{target.name}.lock")
     with FileLock(lock):
         try:

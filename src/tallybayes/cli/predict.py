@@ -3,14 +3,14 @@
 import argparse
 import sys
 
-from tallybayes.cli.columns import identifiers
+from tallybayes.cli.columns import column_kinds, identifiers
 from tallybayes.cli.console import counted, notice
 from tallybayes.cli.options import add_cases, add_loss, add_reject_cost, count
 from tallybayes.cli.predictions import Predictions, ranked
 from tallybayes.cli.rows import Rows, rows_for
 from tallybayes.core import modelfile
 from tallybayes.errors import TallyBayesError
-from tallybayes.files import WARNING, Retyped, is_typed_output, open_output, until_typed
+from tallybayes.files import WARNING, Retyped, check_not_data, is_typed_output, open_output, until_typed
 from tallybayes.tables.values import listed
 
 
@@ -41,8 +41,10 @@ def run(options: argparse.Namespace) -> None:
         raise TallyBayesError("--json is for standard output. For a file, end its name in .jsonl.")
     model = modelfile.load(options.model).model
     keep = list(dict.fromkeys([*identifiers(model.plan), *options.keep]))
+    if not is_printed:
+        check_not_data(options.output, set(column_kinds(model.plan, learning=False)) - set(keep))
     is_typed, is_live = options.json or is_typed_output(options.output), is_printed and options.rank is None
-    with rows_for(model.plan, options, live=is_live, keep=keep, typed_keep=is_typed) as rows:
+    with rows_for(model, options, live=is_live, keep=keep, typed_keep=is_typed) as rows:
         if absent := [name for name in options.keep if name not in rows.columns]:
             columns = listed(rows.columns, 30)
             raise TallyBayesError(f"--keep names {listed(absent)}, but the columns are {columns}.")
@@ -61,7 +63,7 @@ def _write(predictions: Predictions, rows: Rows, options: argparse.Namespace) ->
     is_printed = options.output in (None, "-")
     action = "" if is_printed and sys.stdout.isatty() else "Predicting"
     parts = rows.each(predictions.of, action, predictions.most_rows)
-    with open_output(options.output, [options.model, *options.data], options.json) as writer:
+    with open_output(options.output, options.json) as writer:
         try:
             for part in parts if options.rank is None else ranked(parts, options.top):
                 writer.write(part.frame)

@@ -10,6 +10,7 @@ import polars as pl
 
 from tallybayes.cli.columns import column_kinds
 from tallybayes.cli.console import notice, with_progress
+from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.export.names import refuse_collisions
@@ -38,6 +39,10 @@ class Rows:
         return [self.table.identifier] if self.table and self.table.identifier else []
 
     @property
+    def has_decimal_commas(self) -> bool:
+        return self.table is not None and self.table.has_decimal_commas
+
+    @property
     def notes(self) -> list[str]:
         return self.table.notes if self.table else []
 
@@ -60,12 +65,13 @@ class Rows:
 
 
 def read_options(options: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(**{field.name: getattr(options, field.name) for field in fields(ReadOptions)})
+    names = {field.name for field in fields(ReadOptions)}
+    return ReadOptions(**{name: value for name, value in vars(options).items() if name in names})
 
 
 @contextmanager
 def rows_for(
-    plan: Plan,
+    model: Model,
     options: argparse.Namespace,
     *,
     learning: bool = False,
@@ -80,8 +86,10 @@ def rows_for(
     """
     if bool(options.value) == bool(options.data):
         raise TallyBayesError("Give either data files (- for standard input) or --value COLUMN=VALUE.")
+    plan = model.plan
     refuse_collisions(plan.flat_names, str, "A file", "Rename one, and fit again.")
     needed, reading = column_kinds(plan, learning), read_options(options)
+    reading = replace(reading, expects_decimal_commas=model.decimal_commas)
     kinds = needed | (extra_kinds or {})
     if options.value:
         frame = _with_copies(frame_from_values(options.value, kinds, reading, others=plan.flat_names), keep)

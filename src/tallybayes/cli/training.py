@@ -100,6 +100,7 @@ class Training:
         model = until_typed(lambda: self._model_of(labelled))
         model.require_rows()
         model.target, model.weight_column = labelled.target, labelled.weight
+        model.decimal_commas = labelled.rows.has_decimal_commas
         estimator = "TunedNaiveBayes" if self.options.tune else "NaiveBayes"
         saved = self.like or Saved(model, estimator, {"families": self.families or None, **self.smoothing})
         if self.options.loss:

@@ -11,7 +11,7 @@ from tallybayes.cli.options import add_cases, add_labels, count, model_path
 from tallybayes.cli.summary import headline
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
-from tallybayes.files import check_not_input, until_typed
+from tallybayes.files import until_typed
 from tallybayes.tables.values import listed
 
 
@@ -27,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     output = options.output or options.model
-    check_not_input(output, options.data)
     with locked(output):
         saved = modelfile.load(options.model)
         model, known = saved.model, set(saved.model.tally.classes)

@@ -30,6 +30,8 @@ class Model:
     target: Name | None = None
     # The column of a file that weighted the rows.
     weight_column: str | None = None
+    # Whether the files had them, which tells what 1,250 means in a later one.
+    decimal_commas: bool = False
     # NumPy's name for the type of the labels; None leaves it to NumPy.
     label_dtype: str | None = None
     # Whether the classes were declared, so that no other is allowed and none vanishes.

@@ -34,11 +34,12 @@ from tallybayes.families import STORED_FAMILIES, Family
 from tallybayes.families.base import Smoothing
 from tallybayes.kernels.jit import state_lock
 from tallybayes.limits import MAX_MODEL_CELLS
+from tallybayes.naming import MODEL_SIGNATURE
 from tallybayes.tables.values import quoted
 
 VERSION = len(upgrade.STEPS) + 1
 
-_SIGNATURE = b"\x89TALLY\r\n"
+_SIGNATURE = MODEL_SIGNATURE + b"\r\n"
 _HEAD = struct.Struct("<8sI32s")
 _TIMES: dict[str, Any] = {"datetime": datetime.datetime, "date": datetime.date, "time": datetime.time}
 _LONGEST_LISTED_RANGE = 2**20
@@ -146,6 +147,7 @@ def _contents(saved: Saved) -> Contents:
         "parameters": saved.parameters,
         "target": model.target,
         "weight_column": model.weight_column,
+        "decimal_commas": model.decimal_commas,
         "columns": plan.columns,
         "kinds": plan.kinds,
         "left_out": plan.left_out,
@@ -183,7 +185,7 @@ def _restore(contents: Contents) -> Saved:
     tally = Tally(contents["classes"], contents["class_weights"], stats)
     extras = {
         name: contents[name]
-        for name in ("target", "weight_column", "label_dtype", "closed", "absent_classes")
+        for name in ("target", "weight_column", "decimal_commas", "label_dtype", "closed", "absent_classes")
     }
     checks.each([contents["estimator"], *contents["parameters"].keys()], str)
     parameters = _built(contents["parameters"])

@@ -18,6 +18,7 @@ class StoredFamily:
 
 def _from_format_1(contents: Contents) -> None:
     """Format 2 holds all that format 1 does, under the same names."""
+    contents["decimal_commas"] = False
 
 
 # Step `n` changes contents of format `n + 1`, in place, into the next. Only the outcome is checked, so a

@@ -25,6 +25,7 @@ def check_model(model: Model) -> None:
     check_settings(model.settings, model.plan)
     checks.distinct([model.target])  # any name will do that can be looked up
     checks.each([model.weight_column], str, type(None))
+    checks.each([model.decimal_commas], bool)
 
 
 def _check_plan(plan: Plan) -> None:

@@ -2,7 +2,7 @@
 
 from tallybayes.files.bulk import spread_rows
 from tallybayes.files.options import ReadAs, ReadOptions
-from tallybayes.files.output.destination import check_not_input, is_typed_output, open_output
+from tallybayes.files.output.destination import check_not_data, is_typed_output, open_output
 from tallybayes.files.output.writer import Writer
 from tallybayes.files.single_case import frame_from_values
 from tallybayes.files.source import WARNING
@@ -16,7 +16,7 @@ __all__ = [
     "Retyped",
     "Table",
     "Writer",
-    "check_not_input",
+    "check_not_data",
     "frame_from_values",
     "is_typed_output",
     "kept_name",

@@ -4,7 +4,6 @@ import gzip
 import io
 import os
 import shutil
-import stat
 import sys
 import tempfile
 import zlib
@@ -15,17 +14,10 @@ from pathlib import Path
 from typing import IO, cast
 
 from tallybayes.errors import TallyBayesError
-
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
+from tallybayes.streams import file_size
 
 STANDARD_INPUT = "standard input"
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
-MODEL_SIGNATURE = b"\x89TALLY"
-_TABLE_ENDINGS = (
-    *(".csv", ".tsv", ".tab", ".arff", ".json", ".jsonl", ".ndjson", ".parquet"),
-    *(".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"),
-)
 _PIPE_BYTES = 2**20
 
 
@@ -95,19 +87,11 @@ class Pipe(Input):
         return iter([self._first])
 
 
-def as_list(paths: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def is_named_as_table(name: str) -> bool:
-    return name.lower().removesuffix(".gz").endswith(_TABLE_ENDINGS)
-
-
-def find_inputs(paths: Paths, cleanup: ExitStack) -> list[Input]:
+def find_inputs(paths: Iterable[str], cleanup: ExitStack) -> list[Input]:
     """The files and folders behind `paths`. Standard input and pipes stay on disk until `cleanup` closes."""
     inputs = []
-    for given in as_list(paths):
-        path = Path(given).expanduser() if given.startswith("~/") else Path(given)
+    for given in paths:
+        path = Path(given)
         try:
             if given == "-":
                 inputs.append(spooled(STANDARD_INPUT, sys.stdin.buffer, cleanup))
@@ -121,7 +105,9 @@ def find_inputs(paths: Paths, cleanup: ExitStack) -> list[Input]:
         except (FileNotFoundError, NotADirectoryError):
             raise TallyBayesError(f"{given}: there is no such file.") from None
         except PermissionError:
-            raise TallyBayesError(f"{given}: you do not have permission to read it.") from None
+            raise TallyBayesError(
+                f"{given}: you do not have permission to read it, or another program holds it."
+            ) from None
     if not inputs:
         raise TallyBayesError("No file was given to read.")
     return inputs
@@ -130,11 +116,7 @@ def find_inputs(paths: Paths, cleanup: ExitStack) -> list[Input]:
 def live_input(is_lines: bool, cleanup: ExitStack) -> Input:
     """Standard input: a Pipe, if it is one and each of its lines is a whole row."""
     stream = cast(io.BufferedIOBase, sys.stdin.buffer)
-    try:
-        is_file = stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
-    except (OSError, ValueError):
-        is_file = True
-    first = b"" if is_file else stream.read1(_PIPE_BYTES)
+    first = stream.read1(_PIPE_BYTES) if file_size(sys.stdin) is None else b""
     is_json = first.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
     if is_json or (is_lines and first and not first.startswith((GZIP, ZIP))):
         return Pipe(stream, first + (b"" if b"\n" in first.lstrip() else stream.readline(_PIPE_BYTES)))

@@ -32,6 +32,7 @@ class ReadOptions:
     lines: bool = False  # whether each line is a document
     documents: bool = False  # whether each file is a document, whatever it looks like
     label: str | None = None  # the class of every document
+    expects_decimal_commas: bool = False  # where the file leaves it in doubt
 
     @property
     def is_corpus(self) -> bool:

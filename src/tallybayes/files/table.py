@@ -13,12 +13,13 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.files.column_types.column_type import ColumnType
 from tallybayes.files.column_types.converter import Converter
 from tallybayes.files.formats.sources import open_sources
-from tallybayes.files.inputs import Paths, as_list, find_inputs, live_input
+from tallybayes.files.inputs import find_inputs, live_input
 from tallybayes.files.names import match_names
 from tallybayes.files.options import ReadAs, ReadOptions
 from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import WARNING, Chunk, Request, Source
 from tallybayes.files.verbatim import VerbatimCopier, kept_name
+from tallybayes.paths import Paths, expanded
 
 Result = TypeVar("Result")
 
@@ -103,6 +104,10 @@ class Table:
             prefix = f"{source.file.name}: " * (len(self._sources) > 1)
             notes += [prefix + note for note in source.notes()]
         return list(dict.fromkeys(notes + self._converter.remarks()))
+
+    @property
+    def has_decimal_commas(self) -> bool:
+        return any(found.mark == "," for found in self._converter.types.values())
 
     def locate(self, row_index: int) -> str:
         """The file and data row, from 1, of a row that has been read, such as "a.csv, row 12"."""
@@ -214,11 +219,12 @@ def open_table(
     `text_column` tells that documents are all that is wanted, and under what name. With `live`, lines of
     text or JSON on standard input are read as they arrive.
     """
+    paths = expanded(paths)
     columns, keep = None if columns is None else list(columns), list(keep)
     known = {*(kinds or ()), *(columns or ()), *keep, *([] if target is None else [target])}
     request = Request(options or ReadOptions(), known, kinds or {}, text_column, target)
     with ExitStack() as cleanup:
-        is_live = live and as_list(paths) == ["-"] and not request.options.documents
+        is_live = live and paths == ["-"] and not request.options.documents
         inputs = [live_input(request.options.lines, cleanup)] if is_live else find_inputs(paths, cleanup)
         table = Table(open_sources(inputs, request, cleanup), request)
         cleanup.callback(table.close)

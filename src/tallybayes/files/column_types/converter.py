@@ -167,10 +167,10 @@ class Converter:
             seen.see(spelling.representatives(filled))
             if seen.is_mixed() or len(filled) < min(seen.filled, _LEAST_GLANCE_ROWS // 4):
                 self._look_closer(key)
-        likely_mark = self._likely_mark()
+        shown_mark = self._shown_mark()
         for key, seen in self._profiles.items():
             try:
-                self.types[key] = seen.decide(self._options.decimal, likely_mark)
+                self.types[key] = self._type_of(seen, shown_mark)
             except DoubtfulCellError:
                 # Only all of the column can tell: under the empty type, every cell gets looked at.
                 seen.forget_cells()
@@ -185,16 +185,25 @@ class Converter:
             self._profiles[key].forget_cells()
             self._profiles[key].see(sample.to_series().to_list())
 
-    def _likely_mark(self) -> str | None:
+    def _shown_mark(self) -> str | None:
+        """The decimal mark of the columns that leave no doubt, if they agree."""
         numbers = (seen for seen in self._profiles.values() if not seen.counts[spelling.Look.WORD])
         marks = {seen.proven_mark() for seen in numbers} - {None}
-        return marks.pop() if len(marks) == 1 else self._decimal_hint
+        return marks.pop() if len(marks) == 1 else None
+
+    def _type_of(self, seen: ColumnProfile, shown_mark: str | None) -> ColumnType:
+        mark = shown_mark or self._decimal_hint
+        if self._options.expects_decimal_commas and seen.counts[spelling.Look.COMMA_OR_GROUP]:
+            mark = None if shown_mark == "." else ","
+        elif self._options.expects_decimal_commas:
+            mark = mark or ","
+        return seen.decide(self._options.decimal, mark)
 
     def _decide(self, keys: Iterable[str]) -> None:
-        likely_mark = self._likely_mark() if keys else None
+        shown_mark = self._shown_mark() if keys else None
         for key in keys:
             try:
-                self.types[key] = self._profiles[key].decide(self._options.decimal, likely_mark)
+                self.types[key] = self._type_of(self._profiles[key], shown_mark)
             except DoubtfulCellError as doubt:
                 doubt.key = key
                 raise

@@ -6,8 +6,9 @@ import zlib
 from contextlib import ExitStack
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.inputs import Input, is_named_as_table, spooled
+from tallybayes.files.inputs import Input, spooled
 from tallybayes.files.source import first_line
+from tallybayes.naming import is_named_as_table
 
 _DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}  # by which Office and OpenDocument files are known
 

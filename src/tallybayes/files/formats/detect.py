@@ -8,9 +8,9 @@ from tallybayes.files.formats.delimited.source import DelimitedSource
 from tallybayes.files.formats.json_pipe import JsonPipeSource
 from tallybayes.files.formats.json_records import JsonArraySource, JsonLinesSource
 from tallybayes.files.formats.text import TextFile
-from tallybayes.files.inputs import MODEL_SIGNATURE, ZIP, Input
+from tallybayes.files.inputs import ZIP, Input
 from tallybayes.files.source import Request, Source
-from tallybayes.naming import POSITIONAL_NAME
+from tallybayes.naming import MODEL_SIGNATURE, POSITIONAL_NAME
 
 _HEAD_BYTES = 2**16
 _WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")

@@ -13,10 +13,10 @@ from tallybayes.files.formats.corpus.folders import Directory, class_name, direc
 from tallybayes.files.formats.corpus.lines import LinesSource
 from tallybayes.files.formats.detect import is_fasttext, open_source
 from tallybayes.files.formats.text import TextFile
-from tallybayes.files.inputs import STANDARD_INPUT, ZIP, Input, is_named_as_table
+from tallybayes.files.inputs import STANDARD_INPUT, ZIP, Input
 from tallybayes.files.names import match_names
 from tallybayes.files.source import Request, Source
-from tallybayes.naming import POSITIONAL_NAME, positional_name
+from tallybayes.naming import POSITIONAL_NAME, is_named_as_table, positional_name
 
 Place = Directory | Input
 

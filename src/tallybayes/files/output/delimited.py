@@ -2,46 +2,48 @@
 
 import io
 import re
+from collections.abc import Callable
 from typing import BinaryIO
 
 import polars as pl
 
 from tallybayes.files.bulk import mapped, names_of, names_where
 from tallybayes.files.column_types.spelling import text_of
+from tallybayes.files.formulas import FORMULA, HARMLESS, escaped
 from tallybayes.files.output.writer import Writer
 
-# What a spreadsheet would run. A number or a lone sign is harmless, and is often a class.
-_FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
-_HARMLESS = r"^(?:[=+\-@＝＋－＠]|[+-]+|[+-](?:[0-9]+(?:[.,][0-9]+)*\.?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?)$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
-_NEEDS_CARE = re.compile(rf'^$|[",\t\n]|{_CONTROL}|(?!{_HARMLESS}){_FORMULA}')
+_NEEDS_CARE = re.compile(rf'^$|[",\t\n]|{_CONTROL}|(?!{HARMLESS}){FORMULA}')
 
 
 class CsvWriter(Writer):
-    def __init__(self, stream: BinaryIO, separator: str = ",", *, marked: bool = False) -> None:
+    def __init__(
+        self, stream: BinaryIO, separator: str = ",", begin: Callable[[bytes], None] | None = None
+    ) -> None:
+        """`begin` is shown the first bytes before they are written."""
         self._stream = stream
         self._separator = separator
-        self._marked = marked
+        self._begin = begin
         self._is_terminal = stream.isatty()
         self._has_begun = False
 
     def write(self, frame: pl.DataFrame) -> None:
+        content = self._lines(frame)
         if not self._has_begun:
             self._has_begun = True
-            # Without a byte-order mark, Excel reads UTF-8 in the system's code page.
-            self._put(pl.DataFrame([frame.columns], orient="row"), self._marked)
-        self._put(frame, marked=False)
-
-    def _put(self, frame: pl.DataFrame, marked: bool) -> None:
-        if marked or (content := self._lone_row(frame)) is None:
-            # Through a buffer, as Polars would report a closed pipe or a full disk without its number.
-            buffer = io.BytesIO()
-            self._safe(frame).write_csv(
-                buffer, include_header=False, include_bom=marked, separator=self._separator
-            )
-            content = buffer.getvalue()
+            content = self._lines(pl.DataFrame([frame.columns], orient="row")) + content
+            if self._begin:
+                self._begin(content)
         self._stream.write(content)
         self._stream.flush()
+
+    def _lines(self, frame: pl.DataFrame) -> bytes:
+        if (line := self._lone_row(frame)) is not None:
+            return line
+        # Through a buffer, as Polars would report a closed pipe or a full disk without its number.
+        buffer = io.BytesIO()
+        self._safe(frame).write_csv(buffer, include_header=False, separator=self._separator)
+        return buffer.getvalue()
 
     def _lone_row(self, frame: pl.DataFrame) -> bytes | None:
         """A pipe's answer, if no cell needs care: Polars takes longer to start than all the rest does."""
@@ -58,13 +60,8 @@ class CsvWriter(Writer):
         texts = names_of(frame, pl.String)
         if self._is_terminal:
             frame = mapped(frame, texts, lambda text: text.str.replace_all(_CONTROL, "\ufffd"))
-        return mapped(frame, names_where(frame, texts, lambda text: text.str.contains(_FORMULA)), _defused)
+        return mapped(frame, names_where(frame, texts, lambda text: text.str.contains(FORMULA)), escaped)
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Date, pl.Null)
-
-
-def _defused(text: pl.Expr) -> pl.Expr:
-    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
-    return pl.when(is_formula).then(text.str.replace("^", "'")).otherwise(text)

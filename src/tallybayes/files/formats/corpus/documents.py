@@ -12,9 +12,10 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.files.formats import text
 from tallybayes.files.formats.corpus.folders import Directory, class_name
 from tallybayes.files.formats.encoding import encoding_of, is_ascii
-from tallybayes.files.inputs import Input, is_named_as_table
+from tallybayes.files.inputs import Input
 from tallybayes.files.source import FILE, WARNING, Chunk, NumberTypes, Request, Source
 from tallybayes.limits import MAX_CELL_BYTES, MAX_ROW_BYTES
+from tallybayes.naming import is_named_as_table
 
 HEAD_BYTES = 2**15
 _MOST_NAMED = 20

@@ -8,6 +8,7 @@ from itertools import starmap
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
+from tallybayes.files.bulk import mapped, names_of, names_where
 from tallybayes.files.formats.delimited.dialect import (
     ONE_COLUMN,
     SEPARATOR_NAMES,
@@ -18,6 +19,7 @@ from tallybayes.files.formats.delimited.parser import Block, CsvParser
 from tallybayes.files.formats.delimited.quoting import Requoter
 from tallybayes.files.formats.layout import find_layout, without_totals
 from tallybayes.files.formats.text import TextFile
+from tallybayes.files.formulas import ESCAPED, unescaped, unescaped_cell
 from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import WARNING, Chunk, NumberTypes, Request, Source, check_width, first_line
 
@@ -44,7 +46,9 @@ class DelimitedSource(Source):
         if '"' not in sample:
             check_width(self.file.name, sample.partition("\n")[0].count(dialect.separator) + 1)
         rows, ends = dialect.split(sample, _SAMPLE_ROWS)
-        self._layout = layout = find_layout(rows, self.file.name, request)
+        self._layout = layout = find_layout(
+            [list(map(unescaped_cell, row)) for row in rows], self.file.name, request
+        )
         self._lines_above = bool(hint) + sample.count("\n", 0, [0, *ends][layout.first_row])
         self._width = len(layout.names)
         table = sample[[0, *ends][layout.top_row] : ends[-1]]
@@ -69,6 +73,11 @@ class DelimitedSource(Source):
             frame = self._parser.full_rows(block, needed, numbers)
             if frame is None:
                 frame = self._uneven_rows(block, row)
+            if b"'" in block.data:
+                names = names_where(
+                    frame, names_of(frame, pl.String), lambda cells: cells.str.contains(ESCAPED)
+                )
+                frame = mapped(frame, names, unescaped)
             frame = self._layout.data_rows(self, frame)
             frame = without_totals(self, frame) if is_last else frame
             self.check_cell_sizes(frame, row)
