@@ -48,6 +48,9 @@ class LabelledRows:
     _gaps: list[Ints] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        if self.weight is None and self.rows.table:
+            declared = self.rows.table.weight
+            self.weight = None if self.like and declared in self.like.plan.flat_names else declared
         for option, name in (("--target", self.target), ("--weight", self.weight)):
             if name is not None and name not in self.rows.columns:
                 raise TallyBayesError(

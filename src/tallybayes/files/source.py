@@ -56,6 +56,7 @@ class Source(ABC):
     decimal_hint: str | None = None  # the decimal mark that the format makes likely
     is_typed = False  # whether strings are exact values, rather than cells to interpret
     identifier: str | None = None  # a column that names the rows, and is no evidence
+    weight: str | None = None  # a column that the file says is the rows' weights
 
     def __init__(self, file: Input) -> None:
         self.file = file

@@ -54,6 +54,8 @@ class Table:
         """Every column of the files, spelled as the caller spells those that it named."""
         self.identifier = sources[0].identifier
         """The column that names a corpus's files. Batches hold it only if it is asked for by name."""
+        self.weight = sources[0].weight
+        """The column that the file declares to be the rows' weights."""
         self.is_live = sources[0].file.is_live
         """Whether the rows come from a pipe as they arrive, and can be read only once."""
         self._own_names = [self._names_in(source) for source in self._sources]
@@ -230,6 +232,8 @@ def open_table(
         cleanup.callback(table.close)
         if columns is not None and table.identifier:
             keep.append(table.identifier)
+        if columns is not None and target is not None and table.weight:
+            columns.append(table.weight)
         table.select(columns, kinds=kinds, target=target, keep=keep, typed_keep=typed_keep)
         yield table
 

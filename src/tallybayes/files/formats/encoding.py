@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+import chardet
+
 # Left to choose among all that it knows, chardet mistakes short files for rare encodings.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -11,40 +13,31 @@ _ENCODINGS = (
 # chardet names an encoding that decodes all it has seen. A damaged byte past these is an error instead.
 _SAMPLE_BYTES = 2**12
 _WINDOW_BYTES = 2**18
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+_TELLING_BYTE = re.compile(rb"[\0\x80-\xff]")
 _CELL_END = re.compile(rb'[\t\n\r",;]')  # none of them is ever part of a character in those encodings
-_CURRENCY_SIGN = re.compile(rb"[\x80\xa3](?= ?[0-9])|(?<=[0-9]) ?\x80")  # Windows' € and £
+_SIGN_OF_NUMBER = re.compile(rb"[\x80\xa3](?= ?[0-9])|(?<=[0-9]) ?[\x80\xb0]")  # Windows' €, £ and °
 
 
-def encoding_of(sample: bytes) -> str | None:
-    """None if the sample is not text."""
-    import chardet
-
+def encoding_of(pieces: Iterable[bytes]) -> str | None:
+    """That of a file which begins with `pieces`, each of them whole lines. None if it is not text."""
+    piece = next(filter(_is_telling, pieces), b"")
     found = chardet.detect(
-        sample,
+        _sample(piece),
         max_bytes=_SAMPLE_BYTES,
         include_encodings=_ENCODINGS,
         prefer_superset=True,
-        empty_input_encoding="cp1252",  # the sample of a table with only currency signs outside ASCII
+        empty_input_encoding="cp1252" if piece else "utf-8",
     )
     return found["encoding"]
 
 
-def is_ascii(data: bytes) -> bool:
-    """`isascii` alone would pass English in UTF-16."""
-    return data.isascii() and b"\0" not in data[:64]
+def _is_telling(data: bytes) -> bool:
+    """ASCII reads the same in them all, but for the NUL bytes that UTF-16 gives it."""
+    return not data.isascii() or b"\0" in data
 
 
-def table_encoding(pieces: Iterable[bytes]) -> str | None:
-    """The encoding of a table that begins with `pieces`, each of them whole lines."""
-    piece = next((piece for piece in pieces if not is_ascii(piece)), None)
-    return "utf-8" if piece is None else encoding_of(piece if b"\0" in piece[:64] else _words(piece))
-
-
-def _words(piece: bytes) -> bytes:
+def _sample(piece: bytes) -> bytes:
     """The distinct cells that tell a language. chardet expects prose, and takes 男,女,男 for Latin text."""
-    start = max(0, next(_NOT_ASCII.finditer(piece)).start() - 200)
-    cells = dict.fromkeys(_CELL_END.split(piece[start : start + _WINDOW_BYTES]))
-    return b"\n".join(
-        cell for cell in cells if not (cell.isascii() or _CURRENCY_SIGN.sub(b"", cell).isascii())
-    )
+    start = max(0, first.start() - 200) if (first := _TELLING_BYTE.search(piece)) else 0
+    cells = filter(_is_telling, dict.fromkeys(_CELL_END.split(piece[start : start + _WINDOW_BYTES])))
+    return b"\n".join(cell for cell in cells if _is_telling(_SIGN_OF_NUMBER.sub(b"", cell[:_SAMPLE_BYTES])))

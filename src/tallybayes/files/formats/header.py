@@ -18,6 +18,8 @@ _MAX_TITLE_ROWS = 50
 _VOTING_COLUMNS = 100  # at each end of a wide table
 _LONGEST_CHANCE_RUN = 5  # of a row that counts 0, 1, 2 and on
 _UNIT = re.compile(r"[(\[（]\D.{0,15}[)\]）]|-")
+_ORANGE_TYPES = {"continuous", "c", "discrete", "d", "string", "s", "text", "time", "t"}
+_ORANGE_ROLES = {"class", "c", "meta", "m", "ignore", "i", "weight", "w"}
 
 
 def count_titles(rows: Sequence[Row], filled: list[int], known: set[str]) -> int:
@@ -54,6 +56,19 @@ def count_titles(rows: Sequence[Row], filled: list[int], known: set[str]) -> int
     if sizes[count - 1] > 1 and count not in gaps and not rows[filled[count - 1]][0].startswith("#"):
         doubtful.append(count - 1)
     return doubtful[0] if doubtful and not is_header(row, body, (), known) else count
+
+
+def is_orange_header(types: Row, roles: Row, is_likely: bool) -> bool:
+    """Whether the two rows below the names give each column's type and role, as in Orange's .tab files."""
+    is_known = [cell in _ORANGE_TYPES for cell in types if cell]
+    words = " ".join(roles).split()
+    return (
+        (is_likely or any(len(word) > 1 for word in words))
+        and (any(is_known) or "class" in words)
+        # A type may be a list of values.
+        and all(cell in _ORANGE_TYPES or " " in cell for cell in types if cell)
+        and all(word in _ORANGE_ROLES or (is_likely and "=" in word) for word in words)
+    )
 
 
 def is_units(row: Row, body: Sequence[Row]) -> bool:

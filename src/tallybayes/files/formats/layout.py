@@ -1,13 +1,14 @@
 """Where a table lies in a grid of cells, what its columns are called, and which rows are not data."""
 
 import statistics
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, repeat
 
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.formats.header import Row, count_titles, is_header, is_units
+from tallybayes.files.formats.header import Row, count_titles, is_header, is_orange_header, is_units
 from tallybayes.files.names import folded, names_from
 from tallybayes.files.source import WARNING, Chunk, Request, Source, check_width
 from tallybayes.naming import positional_name
@@ -26,6 +27,9 @@ class Layout:
     unnamed: list[str]  # those that the header leaves blank
     remarks: list[str]
     expected: Collection[str]  # names that the caller counts on, however empty their columns
+    # What an Orange file says: the columns that are not numbers, and the initials of each column's roles.
+    text_columns: Collection[str] = ()
+    roles: Mapping[str, set[str]] = field(default_factory=dict)
 
     @property
     def least_width(self) -> int:
@@ -39,6 +43,15 @@ class Layout:
         empty = {name for name in spare if not any(chunk.frame[name].count() for chunk in chunks)}
         source.columns = [name for name in self.names if name not in empty]
         source.remarks += self.remarks + ([f"empty columns dropped: {len(empty):,}"] if empty else [])
+        if self.roles:
+            ignored = [
+                name for name, roles in self.roles.items() if "i" in roles and name not in self.expected
+            ]
+            source.remarks += [f"columns that the file says to ignore: {', '.join(ignored)}"] * bool(ignored)
+            kept = [name for name in source.columns if name not in ignored]
+            source.columns = sorted(kept, key=lambda name: "c" in self.roles.get(name, ()))
+            source.weight = next((name for name in kept if "w" in self.roles.get(name, ())), None)
+            source.text_columns = set(self.text_columns)
 
     def data_rows(self, source: Source, frame: pl.DataFrame) -> pl.DataFrame:
         """`frame` without blank rows, and without the headers that joining files end to end leaves."""
@@ -75,6 +88,10 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
     if not filled:
         raise TallyBayesError(f"{file_name} is empty.")
     check_width(file_name, max(map(len, rows)))
+    if len(rows) > 2 and is_orange_header(
+        rows[1], rows[2], file_name.lower().removesuffix(".gz").endswith(".tab")
+    ):
+        return _orange_layout(rows, request)
     known = {folded(name) for name in request.names}
     titles = count_titles(rows, filled, known)
     start = filled[titles]
@@ -102,3 +119,13 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
     if request.options.header is None:
         remarks.append("no header (if the first row is one, pass --header)")
     return Layout(start, start, None, names, names[used:], remarks, request.names)
+
+
+def _orange_layout(rows: Sequence[Row], request: Request) -> Layout:
+    names, remarks = names_from(rows[0])
+    types = zip(names, rows[1], strict=False)
+    texts = [name for name, kind in types if kind not in ("", "c", "continuous", "t", "time")]
+    cells = zip(names, chain(rows[2], repeat("")), strict=False)
+    roles = {name: {word[0] for word in cell.split() if "=" not in word} for name, cell in cells}
+    remarks.append("Orange's rows of types and roles")
+    return Layout(0, 3, rows[0], names, [], remarks, request.names, texts, roles)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.formats.encoding import table_encoding
+from tallybayes.files.formats.encoding import encoding_of
 from tallybayes.files.inputs import Input
 from tallybayes.limits import MAX_ROW_BYTES
 
@@ -23,7 +23,7 @@ class TextFile:
 
     def __init__(self, file: Input, encoding: str | None) -> None:
         self.file = file
-        found = encoding or table_encoding(islice(file.opening(2**20), _SEARCHED_MEGABYTES))
+        found = encoding or encoding_of(islice(file.opening(2**20), _SEARCHED_MEGABYTES))
         if found is None:
             raise TallyBayesError(
                 f"{file.name} is not text, Parquet or a workbook. If it is text, give its --encoding."
@@ -33,7 +33,7 @@ class TextFile:
 
     def opening(self) -> str:
         """The first piece of the text, which a pipe gives without waiting for more."""
-        return _with_line_feeds(next(self.pieces(_SAMPLE_BYTES))[0]).decode(errors="ignore")
+        return codecs.utf_8_decode(_with_line_feeds(next(self.pieces(_SAMPLE_BYTES))[0]))[0]
 
     def sample(self) -> str:
         """The first lines, enough of them to judge the file's form by."""

@@ -2,6 +2,8 @@
 
 import datetime
 import io
+import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -23,7 +25,8 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.files.bulk import trimmed
 from tallybayes.files.column_types.spelling import text_of
 from tallybayes.files.formats.layout import find_layout, without_totals
-from tallybayes.files.inputs import Input
+from tallybayes.files.formats.sheet_checks import check_sheet
+from tallybayes.files.inputs import ZIP, Input
 from tallybayes.files.source import Chunk, NumberTypes, Request, Source, first_line
 
 _CHUNK_CELLS = 500_000
@@ -37,9 +40,11 @@ class WorkbookSource(Source):
         super().__init__(file)
         self._mark = request.options.decimal or "."
         try:
-            with file.open() as stream, CalamineWorkbook.from_filelike(io.BytesIO(stream.read())) as book:
+            content = file.head(-1)
+            self._archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(ZIP) else None
+            with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
                 self._sheet = self._choose_sheet(book, request.options.sheet)
-        except CalamineError as error:
+        except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
             raise TallyBayesError(
                 f"{file.name} cannot be read as a workbook ({first_line(error)}). "
                 "If it has a password, save it without one."
@@ -57,12 +62,12 @@ class WorkbookSource(Source):
             if (name := choices.get(str(wanted).casefold())) is None:
                 remedy = f"Give --sheet one of {names}."
                 raise TallyBayesError(f"{self.file.name} has no sheet {wanted!r}. {remedy}")
-            return _load(book, name)
+            return self._load(book, name)
         sheets = [
             sheet
             for entry in book.sheets_metadata
             if entry.visible == SheetVisibleEnum.Visible and entry.typ == SheetTypeEnum.WorkSheet
-            if (sheet := _load(book, entry.name)).height
+            if (sheet := self._load(book, entry.name)).height
         ]
         if not sheets:
             raise TallyBayesError(f"{self.file.name} is empty.")
@@ -73,6 +78,14 @@ class WorkbookSource(Source):
         if others := [repr(sheet.name) for sheet in sheets if sheet is not chosen]:
             self.remarks.append(f"sheets not read (choose with --sheet): {', '.join(others)}")
         return chosen
+
+    def _load(self, book: CalamineWorkbook, name: str) -> CalamineSheet:
+        if self._archive:
+            check_sheet(self._archive, name, self.file.name)
+        try:
+            return book.get_sheet_by_name(name, load_merged_cells=True)
+        except MergedCellsNotSupported:
+            return book.get_sheet_by_name(name, load_merged_cells=False)
 
     def describe(self) -> str:
         return f"workbook, sheet {self._sheet.name!r}"
@@ -110,13 +123,6 @@ class WorkbookSource(Source):
             if self._layout.first_row + done >= height:
                 frame = without_totals(self, frame)
             yield Chunk(frame[list(wanted)], (self._layout.first_row + done) / height)
-
-
-def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    try:
-        return book.get_sheet_by_name(name, load_merged_cells=True)
-    except MergedCellsNotSupported:
-        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _column(values: Sequence[object], mark: str) -> pl.Series:

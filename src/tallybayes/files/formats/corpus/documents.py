@@ -11,7 +11,7 @@ import polars as pl
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.formats import text
 from tallybayes.files.formats.corpus.folders import Directory, class_name
-from tallybayes.files.formats.encoding import encoding_of, is_ascii
+from tallybayes.files.formats.encoding import encoding_of
 from tallybayes.files.inputs import Input
 from tallybayes.files.source import FILE, WARNING, Chunk, NumberTypes, Request, Source
 from tallybayes.limits import MAX_CELL_BYTES, MAX_ROW_BYTES
@@ -113,13 +113,15 @@ class DocumentSource(Source):
             yield file.name, content, file.label
 
     def _text(self, name: str, data: bytes) -> str | None:
-        encoding = self._options.encoding or ("utf-8" if is_ascii(data) else encoding_of(data))
+        encoding = self._options.encoding or encoding_of([data])
         if encoding is None:
             self._faults["files that are not text, skipped"].append(name)
             return None
-        content = data.decode(encoding, "replace").removeprefix("\ufeff").replace("\r\n", "\n")
-        if "\ufffd" in content:
-            self._faults["documents with damaged characters (see --encoding)"].append(name)
+        try:
+            content = data.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n")
+        except UnicodeError:
+            self._faults["documents with damaged characters, skipped (see --encoding)"].append(name)
+            return None
         if name.lower().endswith((".html", ".htm")):
             from tallybayes.files.formats.corpus.markup import text_of_html
 

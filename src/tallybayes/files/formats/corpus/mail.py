@@ -70,7 +70,7 @@ class Mail:
 
     def _decoded(self, data: bytes, charset: str | None) -> str:
         if charset is None or charset in _UNDECLARED or not _is_known(_SUPERSETS.get(charset, charset)):
-            charset = "ascii" if data.isascii() else encoding_of(data) or "ascii"
+            charset = encoding_of([data]) or "ascii"
         text = data.decode(_SUPERSETS.get(charset, charset), "replace")
         self.is_damaged |= "\ufffd" in text
         return text.encode(errors="replace").decode()  # UTF-7 can spell half a character

@@ -65,7 +65,7 @@ class DelimitedSource(Source):
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
         self.counts.clear()
-        dropped, row = set(self._layout.names) - set(self.columns), 0
+        dropped, row = set(self._layout.unnamed) - set(self.columns), 0
         for block in prefetch(self._blocks()):
             is_last = block.done == 1
             # A row of totals is known by all its cells.
