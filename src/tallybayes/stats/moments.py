@@ -131,7 +131,7 @@ def _subtract(held: Floats, removed: Floats) -> Floats:
         raise NotLearnedError("a variance would go negative")
 
     lone_value = _lone_value(marks / count, _ROUNDING * 2**32 * peak_count / count, mean, mean_error)
-    constant = (squares <= squares_error) & ~np.isnan(lone_value)
+    constant = (squares <= 100 * squares_error) & ~np.isnan(lone_value)
     # Values far from 0 are coarse, and no fit knows their variance better than that allows.
     coarseness = 100 * _EPSILON * np.abs(mean) * np.sqrt(np.maximum(squares, 0) * count)
     sound = squares_error < np.minimum(_VARIANCE_TOLERANCE * squares + coarseness, squares / 100)
