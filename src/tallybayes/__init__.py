@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     )
     from tallybayes.evaluation import Evaluation, cross_validate, evaluate
     from tallybayes.explain.explanation import Explanation
-    from tallybayes.families import Bernoulli, Binned, Categorical, Text
+    from tallybayes.families import Bernoulli, Binned, Categorical, Date, Text
     from tallybayes.files import read_table
 
 __version__ = "0.1.0"
@@ -32,6 +32,7 @@ __all__ = [
     "Categorical",
     "CategoricalNB",
     "ComplementNB",
+    "Date",
     "Evaluation",
     "Explanation",
     "GaussianNB",
@@ -52,6 +53,7 @@ _HOMES = {
     "Bernoulli": "families",
     "Binned": "families",
     "Categorical": "families",
+    "Date": "families",
     "Evaluation": "evaluation",
     "Explanation": "explain.explanation",
     "ModelFileError": "errors",

@@ -15,6 +15,7 @@ FAMILIES = {
     "colour": "categorical",
     "code": tb.Categorical(missing="category"),
     "age": tb.Binned(3),
+    "when": "date",
     "flag": "bernoulli",
     "red": "multinomial",
     "blue": "multinomial",
@@ -38,10 +39,13 @@ def make_table(seed, n_rows):
     columns["colour"] = random.choice(["青绿", "乌黑", "a rather long level", "x"], n_rows)
     for name in ("note", "reply", "title"):
         columns[name] = [" ".join(chosen) for chosen in random.choice(words, (n_rows, 3)).tolist()]
+    labels = random.integers(0, 5, n_rows)
+    hours = 24 * (labels + 7 * random.integers(-40, 40, n_rows)) + labels % 2 * random.integers(0, 2, n_rows)
+    columns["when"] = hours.astype("M8[h]").astype("M8[ms]")
     gaps = (
         pl.when(pl.Series(random.random(n_rows) > 0.2)).then(pl.col(name)).alias(name) for name in columns
     )
-    return pl.DataFrame(columns).with_columns(gaps), random.choice(list("abcde"), n_rows)
+    return pl.DataFrame(columns).with_columns(gaps), np.array(list("abcde"))[labels]
 
 
 @st.composite

@@ -145,6 +145,34 @@ def check_sql(engine, fitted, table):
     assert [(type(row[1]), row[1]) for row in rows] == [(type(label), label) for label in expected]
 
 
+@functools.cache
+def dated():
+    """A model in which every part of a date counts, and rows from long before to long after its own."""
+    random = np.random.default_rng(0)
+    seconds = random.integers(-(10**8), 10**8, 8000)
+    when = pl.Series("when", seconds * 1000).cast(pl.Datetime("ms")).dt
+    signs = when.weekday() > 5, when.month() > 9, when.day() < 9, when.hour() < 9, when.year() > 1970
+    fitted = tb.NaiveBayes("date").fit({"when": when.replace_time_zone(None)}, np.sum(signs, axis=0) > 1)
+    assert len(fitted._scorer().estimates[0].shape.binning.binnings) == 5
+    moments = pl.Series([None, *(random.integers(-2 * 10**9, 5 * 10**9, 99) * 1000 + 250).tolist()])
+    return fitted, pl.DataFrame({"row": range(100), "when": moments.cast(pl.Datetime("ms"))})
+
+
+def check_dates(engine):
+    fitted, table = dated()
+    when = pl.col("when").dt
+    texts = (
+        when.to_string("%Y-%m-%dT%H:%M:%S+08:00"),
+        when.to_string("%Y/%m/%d %H:%M:%S"),
+        when.to_string("%H:%M:%S"),
+    )
+    zoned = when.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo")
+    for column in (pl.col("when"), when.date(), zoned, when.to_string("%Y年%m月%d日"), *texts):
+        check_sql(engine, fitted, table.with_columns(column))
+    engine.load("odd", pl.DataFrame({"when": ["03/05/2024", "soon"]}))
+    assert engine.run(fitted.to_sql("odd", engine.dialect))[1] == [(None, None, None)] * 2
+
+
 def check_bad_cells(engine):
     """A row that tallybayes would refuse gets NULL, and the others are scored."""
     odd = [{AGE: float("inf")}, {"spend": float("-inf")}, {"visits": -1}, {"visits": 1}]

@@ -25,6 +25,8 @@ class Database:
         (pl.Float64, "FLOAT8"),
         (pl.Boolean, "BOOLEAN"),
         (pl.Date, "DATE"),
+        (pl.Datetime("ms"), "TIMESTAMP"),
+        (pl.Datetime("ms", "Asia/Tokyo"), "TIMESTAMPTZ"),
         (pl.Int16, "INT2"),
     )
     placeholder = "?"

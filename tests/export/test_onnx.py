@@ -41,6 +41,17 @@ def test_the_runtime_agrees_with_the_model(name):
     assert run(session, table.head(0))[1].shape == (0, len(classes))
 
 
+def test_dates_are_fed_as_seconds():
+    model, table = cases.dated()
+    session, milliseconds = session_of(model.to_onnx()), table.cast({"when": pl.Float64})
+    found = run(session, milliseconds.with_columns(pl.col("when") / 1000))[1]
+    np.testing.assert_allclose(found, model.predict_proba(table), rtol=0, atol=1e-9)
+    with pytest.raises(Exception, match="outside the range"):
+        run(session, milliseconds)
+    with pytest.raises(tb.TallyBayesError, match="float64"):
+        model.to_onnx(dtype="float32")
+
+
 @pytest.mark.parametrize(
     "kind",
     [tb.GaussianNB, tb.MultinomialNB, tb.BernoulliNB, tb.CategoricalNB, tb.ComplementNB, tb.NaiveBayes],

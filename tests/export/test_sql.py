@@ -28,6 +28,12 @@ def test_a_bad_cell_gives_null(engine):
     cases.check_bad_cells(engine)
 
 
+def test_dates_of_every_type_in_any_time_zone(engine):
+    if engine.dialect != "sqlite":
+        engine.connection.execute("SET TimeZone = 'America/New_York'")
+    cases.check_dates(engine)
+
+
 def test_the_result_can_be_filtered(engine):
     cases.check_filtering(engine)
 

@@ -13,7 +13,6 @@ import tallybayes as tb
 from tallybayes.kernels import jit
 from tallybayes.kernels.counting import add_codes
 from tallybayes.shapes import Quadratic
-from tallybayes.tables.grid import DateCuts, Grid
 
 _CALLS_COMPARED = 6
 
@@ -36,6 +35,11 @@ def use_every_kernel():
         (tb.MultinomialNB(), sparse.csr_array(gappy), y),
         (tb.MultinomialNB(), sparse.csc_array(gappy), y),
         (tb.NaiveBayes({"note": tb.Text(stop_words=["the"]), "x0": "binned"}), table, y),
+        (
+            tb.NaiveBayes("date"),
+            {"day": [None, *(f"{1900 + row}/{1 + y[row]}/5" for row in range(1, 90))]},
+            y,
+        ),
         (tb.NaiveBayes(), notes, np.arange(90) % 6),
         (tb.TunedNaiveBayes({"note": "text"}), table, y),
     ]
@@ -44,10 +48,6 @@ def use_every_kernel():
         for method in (model.predict, model.predict_log_proba, model.predict_joint_log_proba):
             method(X)
         model.explain(X, loss={0: {1: 3}}).top(2)
-    days = tb.tables.convert.as_batch(
-        {"day": [None, *(f"{1900 + 3 * row}/{1 + row % 12}/5 9:30" for row in range(89))]}
-    )
-    Grid([DateCuts(part, np.arange(9.0)) for part in range(5)], columns=[0] * 5).reader(days)(0, 90)
 
 
 def test_every_kernel_gives_the_same_bits_in_both_modes(monkeypatch):

@@ -30,5 +30,13 @@ def test_a_bad_cell_gives_null(engine):
     cases.check_bad_cells(engine)
 
 
+def test_dates_of_every_type_in_any_time_zone(engine, spark):
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    try:
+        cases.check_dates(engine)
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+
+
 def test_the_result_can_be_filtered(engine):
     cases.check_filtering(engine)

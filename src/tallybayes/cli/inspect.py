@@ -86,7 +86,9 @@ def _term_rows(term: TermView, shown: Ints) -> list[list[str]]:
     labels, numbers, kind, counts = term.profile
 
     def row(line: int) -> list[str]:
-        label = printable(value_text(labels[line]), 60) if kind == "chances" else tr(labels[line])
+        label = (
+            printable(value_text(labels[line]), 60) if kind in ("chances", "factors") else tr(labels[line])
+        )
         fractions = [counts and Ratio(counts[0][line, at], counts[1][at]) for at in shown]
         return ["", "", label, *map(_number_text, numbers[line, shown], fractions)]
 

@@ -53,7 +53,10 @@ def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[Te
 
 
 def _commonest(profile: Profile, most: int) -> tuple[Profile, int]:
-    kept = np.sort(np.argsort(-profile.numbers.sum(axis=1), kind="stable")[:most])
+    sizes = (
+        np.ptp(np.log(profile.numbers), axis=1) if profile.kind == "factors" else profile.numbers.sum(axis=1)
+    )
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:most])
     omitted = len(profile.labels) - len(kept)
     counts = profile.counts and (profile.counts[0][kept], profile.counts[1])
     return Profile([profile.labels[at] for at in kept], profile.numbers[kept], profile.kind, counts), omitted

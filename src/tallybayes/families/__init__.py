@@ -5,6 +5,7 @@ from tallybayes.families.bernoulli import Bernoulli
 from tallybayes.families.binned import Binned
 from tallybayes.families.categorical import Categorical
 from tallybayes.families.complement import Complement
+from tallybayes.families.date import Date
 from tallybayes.families.gaussian import Gaussian
 from tallybayes.families.multinomial import Multinomial
 from tallybayes.families.poisson import Poisson
@@ -20,6 +21,7 @@ __all__ = [
     "Binned",
     "Categorical",
     "Complement",
+    "Date",
     "Family",
     "Gaussian",
     "Multinomial",
@@ -29,7 +31,7 @@ __all__ = [
 
 FAMILIES: dict[str, type[Family]] = {
     family.name: family
-    for family in (Gaussian, Categorical, Bernoulli, Multinomial, Complement, Poisson, Binned, Text)
+    for family in (Gaussian, Categorical, Bernoulli, Multinomial, Complement, Poisson, Binned, Date, Text)
 }
 
 # Users cannot ask for the rest; tuning makes them.

@@ -40,8 +40,9 @@ class Profile(NamedTuple):
 
     labels: Sequence[Any]
     numbers: Floats
-    # How a report draws them: as probabilities, as a mean and a deviation, or as the rate of some event.
-    kind: Literal["chances", "bell", "rate"] = "chances"
+    # How a report draws them: as probabilities, a mean and a deviation, the rate of some event, or factors
+    # of which 1 is no evidence.
+    kind: Literal["chances", "bell", "rate", "factors"] = "chances"
     # If the numbers are fractions of counts: their numerators, and each class's denominator.
     counts: tuple[Floats, Floats] | None = None
 

@@ -114,6 +114,10 @@ def _card(term: TermView, palette: Palette) -> Card:
         return _with_bells(card, numbers[0], numbers[1], palette)
     if term.profile.kind == "rate":
         return _with_rates(card, numbers[0], palette)
+    if term.profile.kind == "factors":
+        note = tr("The factors that apply to a row are multiplied; 1 is no evidence.")
+        weaker = tr(" The {n:,} weakest are not shown.", n=term.omitted) if term.omitted else ""
+        return card._replace(heatmap=_factor_heatmap(labels, numbers, palette), note=note + weaker)
     if term.omitted:
         note = tr_n("{n:,} rarer value is not shown.", "{n:,} rarer values are not shown.", term.omitted)
         card = card._replace(note=note)
@@ -164,6 +168,16 @@ def _with_rates(card: Card, rates: Floats, palette: Palette) -> Card:
 def _keys(texts: list[str], palette: Palette) -> list[Key]:
     entries = zip(palette.names, texts, palette.colours, strict=True)
     return [Key(f"{name}: {text}", colour) for name, text, colour in entries]
+
+
+def _factor_heatmap(labels: list[str], factors: Floats, palette: Palette) -> Heatmap:
+    strongest = np.abs(np.log(factors)).max() or 1
+
+    def cell(factor: float) -> Cell:
+        return Cell(f"{factor:.3g}", abs(math.log(factor)) / strongest, BLUE if factor > 1 else VERMILION)
+
+    rows = [list(map(cell, row)) for row in factors.tolist()]
+    return Heatmap(palette.names, list(zip(labels, rows, strict=True)))
 
 
 def _chance_heatmap(labels: list[str], chances: Floats, palette: Palette) -> Heatmap:
