@@ -5,7 +5,18 @@ import tallybayes
 
 SOURCE = Path(tallybayes.__file__).parent
 LAYERS = [
-    *["__main__", "cli", "spark", "estimators", "export", "evaluation", "report", "explain", "tuning"],
+    *[
+        "__main__",
+        "cli",
+        "spark",
+        "estimators",
+        "export",
+        "evaluation",
+        "drift",
+        "report",
+        "explain",
+        "tuning",
+    ],
     *["core", "families", "shapes", "stats", "text", "tables", "kernels", "files"],
     "atomic arrays checks errors language limits naming paths streams",
 ]

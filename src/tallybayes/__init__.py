@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tallybayes.errors import ModelFileError, TallyBayesError
+    from tallybayes.errors import DataWarning, ModelFileError, TallyBayesError
     from tallybayes.estimators import (
         BernoulliNB,
         CategoricalNB,
@@ -32,6 +32,7 @@ __all__ = [
     "Categorical",
     "CategoricalNB",
     "ComplementNB",
+    "DataWarning",
     "Date",
     "Evaluation",
     "Explanation",
@@ -54,6 +55,7 @@ _HOMES = {
     "Binned": "families",
     "Categorical": "families",
     "Date": "families",
+    "DataWarning": "errors",
     "Evaluation": "evaluation",
     "Explanation": "explain.explanation",
     "ModelFileError": "errors",

@@ -5,6 +5,10 @@ class TallyBayesError(ValueError):
     """Bad data, a bad setting or a bad file. The message names the cause and the remedy."""
 
 
+class DataWarning(UserWarning):
+    """The data is not what it seems meant to be, though a result can still be given."""
+
+
 class ModelFileError(TallyBayesError):
     """A model file is damaged, foreign or from a newer release."""
 

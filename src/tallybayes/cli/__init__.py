@@ -22,6 +22,7 @@ COMMANDS = {
     "explain": "show the arithmetic behind one prediction",
     "inspect": "show what a model has learned",
     "evaluate": "measure accuracy and calibration, by cross-validation or on a test file",
+    "drift": "compare new rows with those that a model has learned",
     "update": "learn more rows, or forget some",
     "merge": "add up models that share a plan",
     "export": "write a model as a SQL query or an ONNX file",

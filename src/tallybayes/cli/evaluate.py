@@ -13,7 +13,7 @@ from tallybayes.cli.labelled import LabelledRows, Part, labelled_rows_for
 from tallybayes.cli.language import add_language, in_language
 from tallybayes.cli.options import add_json, add_reject_cost, add_report, count
 from tallybayes.cli.training import Training, add_training
-from tallybayes.cli.unseen import UnseenValues
+from tallybayes.cli.watch import Watch
 from tallybayes.core import modelfile
 from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation import CrossValidation, Evaluation, Holdout
@@ -131,15 +131,15 @@ def _on_test_rows(options: argparse.Namespace) -> tuple[Evaluation, LabelledRows
         holdout = Holdout(
             model, loss, options.reject_cost, positive, finds_mistakes=options.report is not None
         )
-        unseen = UnseenValues(model.scorer)
+        watch = Watch(model)
 
         def score(part: Part) -> None:
             holdout.add(part.batch, part.labels, part.locate)
-            unseen.look_at(part.frame)
+            watch.look_at(part.frame)
 
         labelled.each(score, "Evaluating")
         holdout.check()
-        notice(*labelled.notes, *unseen.notes())
+        notice(*labelled.notes, *watch.notes())
         if labelled.weight and not options.weight:
             notice(
                 tr(

@@ -5,6 +5,7 @@ import sys
 
 from tallybayes.cli.columns import column_kinds, identifiers
 from tallybayes.cli.console import counted, notice
+from tallybayes.cli.language import add_language, in_language
 from tallybayes.cli.options import add_cases, add_loss, add_reject_cost, count
 from tallybayes.cli.predictions import Predictions, ranked
 from tallybayes.cli.rows import Rows, rows_for
@@ -30,9 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rank", metavar="CLASS", help="sort by this class's probability, highest first")
     parser.add_argument("--top", type=count, metavar="N", help="with --rank, keep the first N rows")
     parser.add_argument("--json", action="store_true", help="print JSON Lines in place of CSV")
+    add_language(parser)
     add_cases(parser)
 
 
+@in_language
 def run(options: argparse.Namespace) -> None:
     if options.top and options.rank is None:
         raise TallyBayesError("--top needs --rank CLASS, to say which rows come first.")

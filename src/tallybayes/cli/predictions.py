@@ -11,7 +11,7 @@ import polars as pl
 from tallybayes.arrays import Floats
 from tallybayes.cli.classes import class_named, loss_for
 from tallybayes.cli.columns import as_model_batch, target_name
-from tallybayes.cli.unseen import UnseenValues
+from tallybayes.cli.watch import Watch
 from tallybayes.core.decision import REJECTED
 from tallybayes.core.model import Model
 from tallybayes.errors import TallyBayesError
@@ -60,7 +60,7 @@ class Predictions:
             )
         numbers_per_row = len(classes) * (len(model.plan.columns) if self._n_reasons else 1)
         self.most_rows = max(1, _NUMBERS_AT_ONCE // numbers_per_row)
-        self._unseen = UnseenValues(self._scorer)
+        self._watch = Watch(model)
         self._lone_rows: list[pl.DataFrame] = []
         self.n_rows = self.n_rejected = 0
 
@@ -88,14 +88,14 @@ class Predictions:
             cells = frame.row(0, named=True)
             row = list(map(cells.get, plan.flat_names))
             return scorer.posterior_of_one(dict(zip(plan.columns, row, strict=True)) if plan.named else row)
-        self._unseen.look_at(frame)
+        self._watch.look_at(frame)
         return scorer.posterior(as_model_batch(frame, plan))
 
     def notes(self) -> list[str]:
-        """On values that the model never saw. Rows that came one at a time are looked at only now."""
+        """On drift. Rows that came one at a time are looked at only now."""
         if self._lone_rows:
-            self._unseen.look_at(pl.concat(self._lone_rows, how="diagonal_relaxed"))
-        return self._unseen.notes()
+            self._watch.look_at(pl.concat(self._lone_rows, how="diagonal_relaxed"))
+        return self._watch.notes()
 
     def _likeliest(self, posterior: Floats) -> Iterator[pl.Series]:
         """Classes and their probabilities in turn. Ties go to the first class, as they do in a prediction."""

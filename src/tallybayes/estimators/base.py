@@ -21,14 +21,18 @@ from tallybayes.core.recipe import Recipe
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.settings import Settings
 from tallybayes.core.validation import check_settings
-from tallybayes.errors import NoWeightError, TallyBayesError
+from tallybayes.drift import Drift, findings_in, table_of, warnings_of, watch
+from tallybayes.errors import DataWarning, NoWeightError, TallyBayesError
 from tallybayes.kernels.jit import always_compile, state_lock
+from tallybayes.language import speaking
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.convert import as_batch
 from tallybayes.tables.labels import Labels
 from tallybayes.tables.values import Name, listed, plain
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from tallybayes.explain.explanation import Explanation
     from tallybayes.report import Report
 
@@ -41,6 +45,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     _model: Model | None = None
     # From `empty_like`: the plan that `fit` keeps.
     _template: Model | None = None
+    _watches_for_drift = True
 
     @abstractmethod
     def _families(self) -> Any:
@@ -110,10 +115,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def predict_proba(self, X: Any) -> Floats:
         """The posterior probabilities, in the order of `classes_`."""
-        return self._scorer().posterior(X, self.n_jobs)
+        return self._scorer().posterior(self._watched(X), self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        return self._scorer().log_posterior(X, self.n_jobs)
+        return self._scorer().log_posterior(self._watched(X), self.n_jobs)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """The logarithm of prior times likelihood."""
@@ -141,12 +146,12 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     def predict_risk(self, X: Any, loss: Any = None) -> Floats:
         """The expected loss of choosing each class, under `loss[true][predicted]` or else the model's own."""
         scorer = self._scorer()
-        return scorer.risks(X, self._decision(scorer, loss), self.n_jobs)
+        return scorer.risks(self._watched(X), self._decision(scorer, loss), self.n_jobs)
 
     def decide(self, X: Any, loss: Any = None, reject_cost: float | None = None) -> Array:
         """The class of least risk; None where that risk exceeds `reject_cost`."""
         scorer = self._scorer()
-        return scorer.decide(X, self._decision(scorer, loss, reject_cost), self.n_jobs)
+        return scorer.decide(self._watched(X), self._decision(scorer, loss, reject_cost), self.n_jobs)
 
     def explain(
         self, X: Any, loss: Any = None, reject_cost: float | None = None, lang: str = "en"
@@ -162,6 +167,32 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         from tallybayes.report import report_of
 
         return report_of(self._fitted(), self._decision(self._scorer()).loss, path, lang)
+
+    def drift(
+        self,
+        X: Any,
+        sample_weight: Any = None,
+        report: str | os.PathLike[str] | None = None,
+        lang: str = "en",
+    ) -> "pl.DataFrame":
+        """How far each column of new rows is from the training counts, worst first.
+
+        The table has `column`, `psi`, and the shares that are `missing` and `unseen`. A column that has
+        drifted by more than chance would gets a `DataWarning`. `report` is the path of an HTML page to write.
+        """
+        from tallybayes.drift.summary import Summary
+        from tallybayes.report import Report
+
+        self._check_n_jobs()
+        drift = Drift(model := self._fitted())
+        drift.add(model.plan.read(X), sample_weight, self.n_jobs)
+        findings = findings_in(comparisons := drift.comparisons())
+        with speaking(lang):
+            if report is not None:
+                Report(Summary(drift, comparisons, findings).page(), report)
+            for message in warnings_of(findings):
+                warnings.warn(message, DataWarning, stacklevel=2)
+        return table_of(comparisons)
 
     def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
         """One SELECT that gives the columns in `keep`, `prediction` and `p_<class>` for each row of a table.
@@ -240,6 +271,18 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         # A program cannot tell us how many predictions will follow, so the first compiles for all of them.
         always_compile()
         return (self._model or self._fitted()).scorer
+
+    def _watched(self, X: Any) -> Any:
+        """Rows to predict, after any warning that they are grossly unlike the training rows."""
+        if not self._watches_for_drift:
+            return X
+        model = self._fitted()
+        # Anything but an array may be dear to read twice, or can be read only once.
+        rows = X if type(X) is np.ndarray else model.plan.read(X)
+        if watch.is_due(model):
+            for message in watch.look_at(model, model.plan.read(rows)):
+                warnings.warn(message, DataWarning, stacklevel=3)
+        return rows
 
     def _decision(self, scorer: Scorer, loss: Any = None, reject_cost: float | None = None) -> Decision:
         return scorer.decision(self.loss if loss is None else loss, reject_cost)

@@ -19,6 +19,7 @@ _SMALLEST_UNFORCED_ALPHA = 1e-10
 
 class _OneFamily(BayesClassifier):
     _family: Family
+    _watches_for_drift = False
 
     def _families(self) -> Family:
         return self._family

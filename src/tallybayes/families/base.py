@@ -78,10 +78,6 @@ class Estimate(ABC):
     def information(self, prior: Floats, classes: Ints) -> Floats:
         """For each term, the nats that it alone tells about which of these `classes` a row has."""
 
-    def unseen(self, batch: Batch) -> dict[int, list[Any]]:
-        """The cells, by column, that hold a value never met in training."""
-        return {}
-
 
 class ColumnEstimate(Estimate):
     """An estimate with a term for each column."""

@@ -92,14 +92,6 @@ class CategoricalEstimate(LookupEstimate):
             self._columns, information_at(prior, np.exp(logs), logs), len(self._denominators)
         ).astype(float)
 
-    def unseen(self, batch: Batch) -> dict[int, list[Any]]:
-        rows, columns = np.nonzero(self.reader(batch)(0, batch.n_rows) == NO_LEVEL)
-        found: dict[int, list[Any]] = {}
-        for column, value in zip(columns.tolist(), batch.values(rows, columns), strict=True):
-            if category(value) is not None:
-                found.setdefault(column, []).append(value)
-        return found
-
 
 def _declared_levels(min_categories: int | Ints, width: int, n_classes: int) -> Levels:
     sizes = np.broadcast_to(min_categories, width).tolist()

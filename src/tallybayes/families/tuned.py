@@ -200,18 +200,6 @@ class TunedEstimate(LookupEstimate, JointEstimate):
             Working(shares_of(counts), condition="(rare or unseen)") if counts.any() else never_seen(binning)
         )
 
-    def unseen(self, batch: Batch) -> dict[int, list[Any]]:
-        codes, found = self.reader(batch)(0, batch.n_rows), {}
-        for column in [at for at, binning in enumerate(self.grid.binnings) if isinstance(binning, tuple)]:
-            rare = self.grid.starts[column] + RARE_BIN
-            # Where training had many rare values, more of them are no surprise.
-            if (
-                self._counts[rare].sum() < 0.02 * self._class_weights.sum()
-                and (codes[:, column] == rare).any()
-            ):
-                found[column] = batch.column(column).values(np.flatnonzero(codes[:, column] == rare))
-        return found
-
     def joint_profile(self, term: int, names: Sequence[str]) -> Profile:
         tree, first = self._tree(term), int(self.grid.starts[term])
         ends = (tree[:, DEPTH] == _PROFILED_DEPTH) | (
