@@ -34,17 +34,18 @@ def use_every_kernel():
         (tb.BernoulliNB(), gappy, np.arange(90) % 14),
         (tb.MultinomialNB(), sparse.csr_array(gappy), y),
         (tb.MultinomialNB(), sparse.csc_array(gappy), y),
-        (tb.NaiveBayes({"note": tb.Text(stop_words=["the"]), "x0": "binned"}), table, y),
+        (tb.NaiveBayes({"note": tb.Text(stop_words=["the", "好吃"]), "x0": "binned"}), table, y),
         (
             tb.NaiveBayes("date"),
             {"day": [None, *(f"{1900 + row}/{1 + y[row]}/5" for row in range(1, 90))]},
             y,
         ),
+        (tb.NaiveBayes(tb.Text(analyzer="char")), notes[:9], y[:9]),
         (tb.NaiveBayes(), notes, np.arange(90) % 6),
         (tb.TunedNaiveBayes({"note": "text"}), table, y),
     ]
     for model, X, labels in cases:
-        model.fit(X, labels, weights).partial_fit(X, labels)
+        model.fit(X, labels, weights[: len(labels)]).partial_fit(X, labels)
         for method in (model.predict, model.predict_log_proba, model.predict_joint_log_proba):
             method(X)
         model.explain(X, loss={0: {1: 3}}).top(2)

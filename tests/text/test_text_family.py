@@ -42,7 +42,9 @@ def test_agrees_with_sklearn_on_the_same_tokens(model, peer, binary, min_count, 
 @pytest.mark.parametrize(("n_classes", "model"), [(2, "multinomial"), (3, "complement")])
 def test_default_model(n_classes, model):
     y = np.arange(120) % n_classes
-    default, named = (tb.NaiveBayes(family).fit(DOCUMENTS, y) for family in (None, tb.Text(model=model)))
+    default, named = (
+        tb.NaiveBayes(family).fit(DOCUMENTS, y) for family in (None, tb.Text(model=model, balance=True))
+    )
     assert (default.predict_joint_log_proba(DOCUMENTS) == named.predict_joint_log_proba(DOCUMENTS)).all()
 
 
@@ -88,6 +90,29 @@ def test_stop_words():
     }
 
 
+def test_character_ngrams_agree_with_sklearn(tmp_path):
+    y, vectoriser = np.arange(100) % 3, CountVectorizer(analyzer="char", ngram_range=(2, 4))
+    theirs = naive_bayes.MultinomialNB(fit_prior=False).fit(vectoriser.fit_transform(DOCUMENTS[:100]), y)
+    family = tb.Text((2, 4), binary=False, model="multinomial", analyzer="char")
+    tb.NaiveBayes(family, priors="uniform").fit(DOCUMENTS[:100], y).save(tmp_path / "model")
+    ours, expected = tb.load(tmp_path / "model"), theirs.predict_proba(vectoriser.transform(DOCUMENTS[100:]))
+    np.testing.assert_allclose(ours.predict_proba(DOCUMENTS[100:]), expected)
+    np.testing.assert_allclose(list(ours.predict_proba_one(DOCUMENTS[100]).values()), expected[0])
+    assert {detail.item for detail in ours.explain([" 1\n W "]).details(0)} == {"1␣", "␣w", "1␣w"}
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        *[[["a", "b"], ["a"]], [["a", "b"], ["a", "c"]], [{"a"}, {"b"}], [frozenset("a"), frozenset("b")]],
+        *[["a", ["a", "b"]], pd.Series([["a"], []]), pl.Series([["a"], ["a", "b"]]), np.eye(2)],
+    ],
+)
+def test_tags_are_not_labels(tags):
+    with pytest.raises(tb.TallyBayesError, match="OneVsRestClassifier"):
+        tb.NaiveBayes().fit(DOCUMENTS[:2], tags)
+
+
 def test_own_tokeniser(tmp_path):
     texts = ["很/好吃", "好吃/极了/New York", "难吃"]
     lists = [text.split("/") for text in texts]
@@ -121,7 +146,11 @@ def test_many_classes_take_little_room(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"ngrams": (2, 1)}, {"ngrams": 2}, {"model": "x"}, {"stop_words": "english"}]
+    "options",
+    [
+        *[{"ngrams": (2, 1)}, {"ngrams": 2}, {"model": "x"}, {"stop_words": "english"}, {"balance": "no"}],
+        *[{"analyzer": "char_wb"}, {"analyzer": "char", "stop_words": ["a"]}],
+    ],
 )
 def test_bad_options(options):
     with pytest.raises(tb.TallyBayesError, match=next(iter(options))):

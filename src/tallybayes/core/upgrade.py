@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from tallybayes.text.letters import DOTTED_I, fold
+from tallybayes.text.ngrams import Cutter
+
 # What `modelfile._contents` lists, with each family still a `StoredFamily` and each statistic a dict.
 Contents = dict[str, Any]
 
@@ -17,8 +20,25 @@ class StoredFamily:
 
 
 def _from_format_1(contents: Contents) -> None:
-    """Format 2 holds all that format 1 does, under the same names."""
+    """Format 2 holds more, and has other defaults."""
     contents["decimal_commas"] = False
+    for (family, _), stats in zip(contents["groups"], contents["stats"], strict=True):
+        reading = family.options.get("reading", family)
+        if reading.name == "text":
+            _read_text_as_format_1(reading.options, stats["spellings"].tobytes() if stats else b"")
+
+
+def _read_text_as_format_1(options: dict[str, Any], spellings: bytes) -> None:
+    """It smoothed all classes alike, passed over stop words of several tokens, and left a dot on İ."""
+    options["balance"] = False
+    if options["tokenizer"] is None:
+        cutter, words = Cutter(keeps_dot=True), {word: fold(word, True) for word in options["stop_words"]}
+        options["stop_words"] = [
+            word
+            for word, folded in words.items()
+            if cutter.cut_strings([word]).keys.tolist() == cutter.join([[folded]]).keys.tolist()
+        ]
+        options["keeps_dot"] = DOTTED_I.encode() in spellings or DOTTED_I in " ".join(words.values())
 
 
 # Step `n` changes contents of format `n + 1`, in place, into the next. Only the outcome is checked, so a

@@ -140,10 +140,12 @@ class Explanation:
         term = self._terms[index]
         estimate, logs = self._scorer.estimates[term.group], self.contributions[row, index + 1].tolist()
         if term.column is None:
-            items = [
-                Line(name, times, list(estimate.working(item, times, times).steps), contributions.tolist())
-                for (name, times, contributions, _), item in self._bag(term, row)
-            ]
+            items = []
+            for (name, times, contributions, _), item in self._bag(term, row):
+                working = estimate.working(item, times, times)
+                items.append(
+                    Line(name, times, list(working.steps), contributions.tolist(), note=working.note)
+                )
             skipped = "" if items or any(logs) else translatable("nothing known in it")
             return Line(term.name, None, [], logs, skipped, items, is_bag=True)
         part, value = self._evidence.parts[term.group], None
@@ -153,8 +155,8 @@ class Explanation:
         working = estimate.working(term.column, value, cell)
         if term.is_joint and isinstance(estimate, JointEstimate):
             value = estimate.joint_condition(term.column, cell, column_names(self._scorer, term.group))
-        steps, skipped, condition, known = working
-        return Line(term.name, value, list(steps), logs, skipped, cell=condition, known=known)
+        steps, skipped, condition, known, note = working
+        return Line(term.name, value, list(steps), logs, skipped, cell=condition, known=known, note=note)
 
 
 def prior_fractions(scorer: Scorer) -> list[Ratio]:

@@ -25,6 +25,7 @@ class Line:
     cell: str = ""
     # The values that would not have been skipped.
     known: str = ""
+    note: str = ""
 
     def step(self, index: int) -> Step | str:
         return self.steps[index] if self.steps else ""

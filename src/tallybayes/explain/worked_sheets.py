@@ -33,13 +33,14 @@ def settings_text(example: WorkedExample) -> str:
 
 
 def caveats(example: WorkedExample, shown: list[int]) -> list[str]:
-    """Why the posteriors shown may not follow from the joints shown."""
+    """Why the numbers shown may not seem to follow from each other, or from the counts."""
     found, n_classes = [], len(example.classes)
     if len(shown) < n_classes:
         found.append(tr("The {n} likeliest of {total:,} classes are shown.", n=len(shown), total=n_classes))
     if example.is_impossible:
         found.append(tr("Every joint is 0, so the posterior is its limit as alpha shrinks to 0."))
-    return found
+    notes = (part.note for line in example.lines for part in (line, *line.items[:1]))
+    return found + [tr(note) for note in dict.fromkeys(notes) if note]
 
 
 def _factor_rows(example: WorkedExample, shown: list[int]) -> list[list[str]]:

@@ -53,7 +53,7 @@ class Presence(Text):
 
     @cached_property
     def _words(self) -> tuple[Ngrams, Any]:
-        cutter = Cutter((1, 1), False, ())
+        cutter = Cutter()
         return cutter.join([[name if name.strip() else repr(name) for name in self.column_names]]), cutter
 
     def ngram_reader(self, documents: Batch) -> Callable[[Ints], Ngrams]:

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Final, Literal
 
@@ -11,21 +12,39 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import BagEstimate, Family, Smoothing
-from tallybayes.families.working import Odds, Working, fractions, powers_of_fractions
+from tallybayes.families.working import Odds, Ratio, Working, fractions, without_vanishing
+from tallybayes.language import translatable
 from tallybayes.shapes import SparseBag
 from tallybayes.stats.base import difference
 from tallybayes.stats.words import Words
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
-from tallybayes.tables.spans import spans_of
 from tallybayes.tables.sparse_block import SparseBlock
 from tallybayes.text.documents import Documents, Tokeniser
-from tallybayes.text.letters import fold
-from tallybayes.text.ngrams import Cutter, Ngrams
+from tallybayes.text.ngrams import (
+    Cutter,
+    Ngrams,
+    cut_stop_words,
+    given_stop_words,
+    readable,
+    readable_characters,
+)
+from tallybayes.text.stop_words import StopWords
 
 GIVEN: Final = "given"
 _MODELS = "multinomial", "complement", "bernoulli"
-_LONGEST_NGRAM = 8
+_LONGEST_NGRAM, _LONGEST_STOP_WORD = 8, 200
+# At 0 smoothing drowns a small class, and at 1 that class claims too much; see docs/mathematics.md.
+# Saved models are scored with it, so changing it needs a new file format version.
+_BALANCING_POWER = 2 / 3
+_BALANCING_NOTES = {
+    "multinomial": translatable(
+        "A class with less text is smoothed less, so that its words are not drowned."
+    ),
+    "complement": translatable(
+        "A word's fraction is its share in the other classes, whose counts are scaled toward one size."
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -37,9 +56,12 @@ class Text(Family):
     model : "multinomial", "complement" or "bernoulli". By default, multinomial for two classes, where the
         first two give the same probabilities, and complement for more, where it is the more accurate.
     min_count : pass over n-grams with a lower count in all.
-    stop_words : tokens that are dropped before n-grams are formed.
+    stop_words : words or phrases that are dropped before n-grams are formed.
     tokenizer : a function from a document to its tokens, or "given" if documents are lists of tokens.
     max_words : past this many n-grams, the rarest quarter is dropped.
+    analyzer : "word", or "char" for n-grams of characters.
+    balance : smooth a class with little text less, so that it can be found. By default, unless `model` is
+        given. It has no part in the bernoulli model.
     """
 
     name = "text"
@@ -53,6 +75,11 @@ class Text(Family):
     stop_words: Collection[str] = ()
     tokenizer: Tokeniser | Literal["given"] | None = None
     max_words: int = 10_000_000
+    analyzer: Literal["word", "char"] = "word"
+    # It does not affect counting, so models that differ in it can merge.
+    balance: bool | None = field(default=None, compare=False)
+    # Set for a model file of format 1 that has words with a dot left over from İ; see `fold`.
+    keeps_dot: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         sizes = tuple(self.ngrams) if isinstance(self.ngrams, Sequence) else ()
@@ -64,9 +91,13 @@ class Text(Family):
             f"model must be one of {', '.join(_MODELS)}": self.model in (None, *_MODELS),
             "the bernoulli model needs binary=True": self.binary or self.model != "bernoulli",
             "stop_words must be a list of words": not isinstance(self.stop_words, str)
-            and all(isinstance(word, str) for word in stop_words),
+            and all(isinstance(word, str) and len(word) <= _LONGEST_STOP_WORD for word in stop_words),
             "tokenizer must be a function or 'given'": callable(self.tokenizer)
             or self.tokenizer in (None, GIVEN),
+            "analyzer must be 'word' or 'char'": self.analyzer in ("word", "char"),
+            "analyzer='char' takes no stop_words or tokenizer": self.analyzer != "char"
+            or not (stop_words or self.tokenizer),
+            "balance must be True, False or None": self.balance in (True, False, None),
             "min_count must be at least 0": self.min_count >= 0,
             "max_words must lie from 1 to 1,000,000,000": 1 <= self.max_words <= 10**9,
         }
@@ -88,14 +119,21 @@ class Text(Family):
         return {**super().options(), "tokenizer": GIVEN if self.reads_tokens else None}
 
     def remarks(self, stats: Words, width: int) -> list[str]:
-        return [f"{len(stats.vocabulary):,} words and phrases" + " (the rarest were dropped)" * stats.capped]
+        items = "words and phrases" if self.analyzer == "word" else "runs of characters"
+        return [f"{len(stats.vocabulary):,} {items}" + " (the rarest were dropped)" * stats.capped]
 
     def prepare(self, batch: Batch) -> Documents:
         return Documents(batch)
 
+    @cached_property
+    def _stop_words(self) -> StopWords | None:
+        if not (words := tuple(self.stop_words)):
+            return None
+        return given_stop_words(words) if self.reads_tokens else cut_stop_words(words, self.keeps_dot)
+
     def cutter(self) -> Cutter:
-        stop_words = [word if self.reads_tokens else fold(word) for word in self.stop_words]
-        return Cutter(self.ngrams, bool(self.binary), stop_words)
+        by_character = self.analyzer == "char"
+        return Cutter(self.ngrams, bool(self.binary), self._stop_words, by_character, self.keeps_dot)
 
     def ngram_reader(self, documents: Batch) -> Callable[[Ints], Ngrams]:
         """A function, for one thread, from row numbers to their n-grams."""
@@ -153,11 +191,11 @@ class WordEstimate(BagEstimate):
             raise TypeError("not a plain message")
         if not hasattr(self._local, "cutter"):
             self._local.cutter = self.family.cutter()
-        spans, _alive = spans_of([document.encode("utf-8", "replace")])
-        return self._block(self._local.cutter.cut(spans))
+        return self._block(self._local.cutter.cut_strings([document]))
 
     def item_names(self, items: Ints) -> list[str]:
-        return self.vocabulary.words(items)
+        spelled_out = readable if self.family.analyzer == "word" else readable_characters
+        return list(map(spelled_out, self.vocabulary.words(items)))
 
     def pairs(self) -> tuple[Ints, Ints, Floats]:
         return self._pairs
@@ -172,18 +210,23 @@ class TextEstimate(WordEstimate):
         self.model = family.model or ("complement" if len(self._documents) > 2 else "multinomial")
         self._alpha = float(smoothing.positive_alpha)
         self._class_totals = np.bincount(self._pairs.classes, self._pairs.counts, len(self._documents))
+        balances = family.model is None if family.balance is None else family.balance
+        self._scales = np.ones(len(self._documents))
+        if balances and self.model != "bernoulli":
+            self._scales = _balancing_scales(self._class_totals.astype(float))
         self.shape = self._shape()
 
     def _denominators(self) -> Floats:
         if self.model == "bernoulli":
             return self._documents + 2 * self._alpha
-        totals = self._class_totals
+        totals = self._class_totals * self._scales
         own = totals if self.model == "multinomial" else totals.sum() - totals
         return np.asarray(own + self._alpha * max(1, len(self.vocabulary)))
 
     def _shape(self) -> SparseBag:
         """Each model's slope for a pair that was never seen, and what a count adds to that."""
         (words, classes, counts), alpha, log_totals = self._pairs, self._alpha, np.log(self._denominators())
+        counts = counts * self._scales[classes]
         offset, by_word = np.zeros_like(log_totals), None
         if self.model == "complement":
             word_totals = np.bincount(words, counts)
@@ -206,7 +249,21 @@ class TextEstimate(WordEstimate):
         if self.model == "bernoulli":
             odds = fractions(counts + self._alpha, np.maximum(self._documents - counts, 0) + self._alpha)
             return Working([Odds(fraction.numerator, fraction.denominator) for fraction in odds])
+        scaled = counts * self._scales
         if self.model == "complement":
-            counts, cell = counts.sum() - counts, -cell
-        powers, correction = np.full_like(counts, cell), (self._alpha, self._alpha * len(self.vocabulary))
-        return Working(powers_of_fractions(counts + self._alpha, self._denominators(), powers, correction))
+            scaled, cell, divisors = scaled.sum() - scaled, -cell, np.ones_like(scaled)
+        else:  # the same fractions, written with the true counts and an alpha for each class
+            divisors = self._scales
+        alphas, n_words = self._alpha / divisors, len(self.vocabulary)
+        tops, bottoms = scaled / divisors + alphas, self._denominators() / divisors
+        parts = without_vanishing([tops, bottoms, alphas, alphas * n_words]).T.tolist()
+        steps = [Ratio(top, bottom, tuple(added), cell) for top, bottom, *added in parts]
+        return Working(steps, note=_BALANCING_NOTES[self.model] if (self._scales != 1).any() else "")
+
+
+def _balancing_scales(totals: Floats) -> Floats:
+    """For each class, a factor that brings its total count most of the way to that of the mean class."""
+    scales, has_words = np.ones(len(totals)), totals > 0
+    if (sizes := totals[has_words]).size and sizes.min() < sizes.max():
+        scales[has_words] = sizes.mean() ** _BALANCING_POWER / sizes**_BALANCING_POWER
+    return scales

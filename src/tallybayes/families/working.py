@@ -134,6 +134,8 @@ class Working(NamedTuple):
     condition: str = ""
     # The values that would not have been skipped.
     known: str = ""
+    # What a reader must know to follow the steps; `translatable`.
+    note: str = ""
 
 
 MISSING = Working(skipped=translatable("missing"))

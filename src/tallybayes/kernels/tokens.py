@@ -15,7 +15,7 @@ from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import fold_product, item, peek, put
 from tallybayes.kernels.strings import fingerprint
 
-JOINER = 0x1F
+JOINER, _BLANK = 0x1F, 0x20
 
 # Roles: ends a token; runs on with its like; is a token; joins the token before it; is not there.
 SPACE, WORD, SINGLE, MARK, IGNORED = range(5)
@@ -57,6 +57,17 @@ def _encode(point: int, text: Array, end: int) -> int:
     for index in range(1, following + 1):
         put(text, end + index, 0x80 | point >> 6 * (following - index) & 63)
     return end + following + 1
+
+
+@helper
+def _opens_token(role: int, previous: int) -> int:
+    return int((role == SINGLE) | ((role == WORD) & (previous != WORD)))
+
+
+@helper
+def _extended(key: Any, token_key: Any) -> Any:
+    """The key of an n-gram with one more token."""
+    return (fold_product(key, _NGRAM_MULTIPLIER) ^ token_key) | 1
 
 
 @kernel(microseconds=lambda spans: spans[:, 1].sum())
@@ -108,13 +119,13 @@ def cut_tokens(
             while address < stop and _byte(address) < 0x80:
                 letter = int(item(letters, _byte(address)))
                 role = letter & ROLE_BITS
-                opens = role >> 1 | role & ~previous & 1
+                opens = _opens_token(role, previous)
                 put(text, end, JOINER)
                 end += opens
                 put(starts, n_tokens, end)
                 n_tokens += opens
                 put(text, end, letter >> FOLDED_SHIFT)
-                end += (role + 1) >> 1
+                end += role != SPACE
                 address, previous = address + 1, role
             if address >= stop:
                 break
@@ -127,7 +138,7 @@ def cut_tokens(
             elif role == IGNORED:
                 continue
             else:
-                opens = role >> 1 | role & ~previous & 1
+                opens = _opens_token(role, previous)
             if opens:
                 put(text, end, JOINER)
                 end += 1
@@ -140,12 +151,77 @@ def cut_tokens(
     starts[n_tokens] = end + 1
 
 
+@kernel(microseconds=lambda spans: 6 * spans[:, 1].sum())
+def cut_characters(
+    spans: In2D[np.int64],
+    folded: In1D[np.bool_],
+    letters: In1D[np.int32],
+    text: Out1D[np.uint8],
+    starts: Out1D[np.int64],
+    firsts: Out1D[np.int64],
+) -> None:
+    """Like `cut_tokens`, with a token for each character and its marks, and one for each gap between."""
+    end = n_tokens = 0
+    for document in range(len(spans)):
+        firsts[document] = n_tokens
+        address, after_gap = spans[document, 0], False
+        stop = address + spans[document, 1]
+        while address < stop:
+            point, size = (_byte(address), 1) if _byte(address) < 0x80 else _decode(address)
+            letter = int(item(letters, point))
+            address, role = address + size, letter & ROLE_BITS
+            is_first = n_tokens == firsts[document]
+            if role == SPACE:
+                after_gap = not is_first
+            elif role != IGNORED:
+                if after_gap:
+                    put(text, end, JOINER)
+                    put(text, end + 1, _BLANK)
+                    put(starts, n_tokens, end + 1)
+                    end, n_tokens = end + 2, n_tokens + 1
+                if role != MARK or after_gap or is_first:
+                    put(text, end, JOINER)
+                    put(starts, n_tokens, end + 1)
+                    end, n_tokens = end + 1, n_tokens + 1
+                end = _encode(point if folded[document] else letter >> FOLDED_SHIFT, text, end)
+                after_gap = False
+    firsts[len(spans)] = n_tokens
+    starts[n_tokens] = end + 1
+
+
 @kernel(microseconds=lambda keys: 10 * len(keys))
 def key_tokens(address: int, starts: In1D[np.int64], keys: Out1D[np.int64]) -> None:
     """Fingerprint the tokens of the text at `address`. Model files hold these keys, so they are fixed."""
     for token in range(len(keys)):
         start = item(starts, token)
         put(keys, token, fingerprint(address + start, item(starts, token + 1) - start - 1) | 1)
+
+
+@kernel(microseconds=lambda token_keys: 3 * len(token_keys))
+def mark_stop_words(
+    token_keys: In1D[np.int64],
+    firsts: In1D[np.int64],
+    known: In1D[np.int64],
+    is_whole: In1D[np.bool_],
+    found: Out1D[np.bool_],
+) -> None:
+    """Flag the tokens of each n-gram whose slot in the hash set `known` `is_whole`."""
+    mask = len(known) - 1
+    for document in range(len(firsts) - 1):
+        stop = firsts[document + 1]
+        for first in range(firsts[document], stop):
+            key = item(token_keys, first)
+            for last in range(first, stop):
+                if last > first:
+                    key = _extended(key, item(token_keys, last))
+                slot = key >> 1 & mask
+                while holds_other(item(known, slot), key):
+                    slot = (slot + 1) & mask
+                if item(known, slot) == 0:
+                    break
+                if is_whole[slot]:
+                    for token in range(first, last + 1):
+                        found[token] = True
 
 
 @kernel(microseconds=lambda keys: 8 * len(keys))
@@ -196,8 +272,8 @@ def list_ngrams(
                 put(places, n_grams + gram, (first + gram) * 16 + size)
             for later in range(first + 1, first + size):
                 for gram in range(count):
-                    mixed = fold_product(item(keys, n_grams + gram), _NGRAM_MULTIPLIER)
-                    put(keys, n_grams + gram, (mixed ^ item(token_keys, later + gram)) | 1)
+                    key = _extended(item(keys, n_grams + gram), item(token_keys, later + gram))
+                    put(keys, n_grams + gram, key)
             n_grams += count
         if len(seen):
             n_grams = _without_repeats(seen, keys, places, first_gram, n_grams)

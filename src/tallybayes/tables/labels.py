@@ -1,14 +1,14 @@
 """The labels and weights that go with a batch."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
-from tallybayes.errors import CellError, TallyBayesError
+from tallybayes.errors import CellError, CellTypeError, TallyBayesError
 from tallybayes.kernels.counting import renumber_labels
 from tallybayes.kernels.threads import blocks
 from tallybayes.limits import MAX_CLASSES
@@ -20,6 +20,10 @@ from tallybayes.tables.series import as_column, library_of
 from tallybayes.tables.values import Name, listed, plain, quoted
 
 _HEAVIEST = np.float64(1e100)
+_FOR_TAGS = (
+    "For several tags per row, pass them through scikit-learn's MultiLabelBinarizer, "
+    "and wrap the model in its OneVsRestClassifier."
+)
 
 
 class SpanLabels(NamedTuple):
@@ -43,6 +47,8 @@ class SpanLabels(NamedTuple):
 def checked_label(value: Any) -> Any:
     if value is None:
         raise TallyBayesError("the label is missing (NaN or null). Drop the row or label it.")
+    if isinstance(value, frozenset):
+        raise TallyBayesError(f"{quoted(value)} is not one label. {_FOR_TAGS}")
     if isinstance(value, float) and not value.is_integer():
         raise TallyBayesError(
             f"{value!r} looks continuous, and naive Bayes predicts classes (Unknown label type: continuous). "
@@ -120,15 +126,18 @@ class Labels:
     def numbered(self, classes: list[Any]) -> Ints:
         """Each row's position among `classes`, or -1."""
         numbers = {label: number for number, label in enumerate(classes)}
-        encoder = Encoder(self._batch, each(lambda _, value: numbers.get(checked_label(value), -1)))
-        return encoder.read(0, len(self.column)).reshape(-1)
+        return self._codes(lambda label: numbers.get(label, -1), 0, len(self.column))
+
+    def _codes(self, code_of: Callable[[Any], int], start: int, stop: int) -> Ints:
+        encoder = Encoder(self._batch, each(lambda _, value: code_of(checked_label(value))))
+        try:
+            return encoder.read(start, stop).reshape(-1)
+        except CellTypeError as error:
+            raise CellTypeError(error.place, error.row, f"{error.problem} {_FOR_TAGS}") from None
 
     def span(self, start: int, stop: int) -> SpanLabels:
         seen: dict[Any, int] = {}
-        encoder = Encoder(
-            self._batch, each(lambda _, value: seen.setdefault(checked_label(value), len(seen)))
-        )
-        codes = encoder.read(start, stop).reshape(-1)
+        codes = self._codes(lambda label: seen.setdefault(label, len(seen)), start, stop)
         if self.weights is None:
             weights, counted = np.ones(stop - start), list(seen)
         else:
@@ -152,11 +161,18 @@ def _label_column(labels: Any) -> Column:
         return as_column(labels)
     if library_of(labels) and len(getattr(labels, "shape", "1")) == 1:
         return as_column(labels)
-    array = np.asanyarray(list(labels) if hasattr(labels, "__next__") else labels)
+    try:
+        array = np.asanyarray(list(labels) if hasattr(labels, "__next__") else labels)
+    except ValueError:
+        raise TallyBayesError(
+            f"y holds lists of unequal length, not one label per row. {_FOR_TAGS}"
+        ) from None
     if array.ndim == 2 and array.shape[1] == 1:
         array = np.asarray(array)[:, 0]
     if array.ndim != 1:
-        raise TallyBayesError(f"y should be a 1d array with one label per row, not of shape {array.shape}.")
+        shape = getattr(labels, "shape", array.shape)
+        advice = f" {_FOR_TAGS}" if len(shape) == 2 else ""
+        raise TallyBayesError(f"y should be a 1d array with one label per row, not of shape {shape}.{advice}")
     return as_column(array)
 
 

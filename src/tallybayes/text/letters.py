@@ -14,13 +14,18 @@ _UNSPACED_SCRIPTS = (
     *("MYANMAR", "TIBETAN", "TAI LE", "TAI THAM", "TAI VIET", "NEW TAI LUE", "JAVANESE", "BALINESE"),
 )
 _ZERO_WIDTH_SPACE = "\u200b"
+DOTTED_I = "i\u0307"
 
 LETTERS = np.zeros(sys.maxunicode + 1, np.int32)
 
 
-def fold(text: str) -> str:
-    """The form in which text is compared: NFKC, without case."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+def fold(text: str, keeps_dot: bool = False) -> str:
+    """The form in which text is compared: NFKC, without case.
+
+    Unicode folds the Turkish İ to an i with a second dot, which is dropped unless `keeps_dot`.
+    """
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return unicodedata.normalize("NFKC", folded if keeps_dot else folded.replace(DOTTED_I, "i"))
 
 
 def is_unspaced(letter: str) -> bool:
@@ -46,7 +51,7 @@ def _joins_backward(letter: str) -> bool:
 def learn_letters(points: Iterable[int]) -> None:
     for point in points:
         letter = chr(point)
-        folded = fold(letter)
+        folded = fold(letter, keeps_dot=True)
         if len(folded) > 1 or _joins_backward(folded) or _joins_backward(letter):
             LETTERS[point] = point << FOLDED_SHIFT | KNOWN | TANGLED | role_of(letter)
         else:

@@ -1,6 +1,7 @@
 """Cutting documents into n-grams, a block at a time."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from tallybayes.arrays import Array, Ints, address_of
 from tallybayes.kernels.tokens import (
     JOINER,
+    cut_characters,
     cut_tokens,
     drop_tokens,
     key_tokens,
@@ -18,6 +20,7 @@ from tallybayes.kernels.tokens import (
 )
 from tallybayes.tables.spans import decode_spans, spans_of
 from tallybayes.text.letters import LETTERS, fold, is_unspaced, learn_letters
+from tallybayes.text.stop_words import StopWords
 
 _JOINER = chr(JOINER)
 
@@ -45,17 +48,23 @@ def readable(ngram: str) -> str:
     return tokens[0] + "".join(gap + token for gap, token in zip(gaps, tokens[1:], strict=True))
 
 
+def readable_characters(ngram: str) -> str:
+    return ngram.replace(_JOINER, "").replace(" ", "␣")
+
+
+@dataclass(eq=False)
 class Cutter:
     """Holds the buffers of one thread."""
 
-    def __init__(self, ngrams: tuple[int, int], once_each: bool, stop_words: Sequence[str]) -> None:
-        self._shortest, self._longest = ngrams
-        self._once_each = once_each
+    ngrams: tuple[int, int] = (1, 1)
+    once_each: bool = False
+    stop_words: StopWords | None = None
+    by_character: bool = False
+    keeps_dot: bool = False
+
+    def __post_init__(self) -> None:
         self._buffers: dict[str, Array] = {}
         self._unknown = np.empty(4096, np.int32)
-        self._unwanted = None
-        if stop_words:
-            self._unwanted = Cutter((1, 1), False, ()).join([stop_words]).keys.copy()
 
     def _room(self, name: str, size: int, dtype: Any) -> Array:
         if name not in self._buffers or len(self._buffers[name]) < size:
@@ -67,14 +76,19 @@ class Cutter:
         tangled = self._survey(spans)
         if tangled.any():
             spans = spans.copy()
-            spans[tangled], _alive = spans_of([fold(text).encode() for text in decode_spans(spans[tangled])])
+            folded = [fold(text, self.keeps_dot).encode() for text in decode_spans(spans[tangled])]
+            spans[tangled], _alive = spans_of(folded)
             self._survey(spans[tangled])
         size = int(spans[:, 1].sum()) + len(spans) + 1
         # Each character may gain a joiner, and two bytes may fold to three.
         text, starts = self._room("text", 2 * size, np.uint8), self._room("starts", size, np.int64)
         firsts = np.empty(len(spans) + 1, np.int64)
-        cut_tokens(spans, tangled, LETTERS, text, starts, firsts)
+        (cut_characters if self.by_character else cut_tokens)(spans, tangled, LETTERS, text, starts, firsts)
         return self._ngrams(text, starts, firsts)
+
+    def cut_strings(self, documents: Iterable[str]) -> Ngrams:
+        spans, _alive = spans_of([document.encode("utf-8", "replace") for document in documents])
+        return self.cut(spans)
 
     def join(self, documents: Iterable[Iterable[str]]) -> Ngrams:
         """The n-grams of documents that are lists of tokens. Tokens of white space are dropped."""
@@ -93,11 +107,28 @@ class Cutter:
     def _ngrams(self, text: Array, starts: Ints, firsts: Ints) -> Ngrams:
         address, token_keys = address_of(text), self._room("token keys", int(firsts[-1]), np.int64)
         key_tokens(address, starts, token_keys)
-        if self._unwanted is not None:
-            drop_tokens(text, starts, firsts, token_keys, np.isin(token_keys, self._unwanted))
-        most = int(firsts[-1]) * (self._longest - self._shortest + 1)
+        if self.stop_words:
+            drop_tokens(text, starts, firsts, token_keys, self.stop_words.among(token_keys, firsts))
+        shortest, longest = self.ngrams
+        most = int(firsts[-1]) * (longest - shortest + 1)
         keys, places = self._room("keys", most, np.int64), self._room("places", most, np.int64)
-        seen = self._room("seen", self._once_each * (4 * most + 16), np.int64)
+        seen = self._room("seen", self.once_each * (4 * most + 16), np.int64)
         bounds = np.empty(len(firsts), np.int64)
-        list_ngrams(token_keys, firsts, self._shortest, self._longest, seen, keys, places, bounds)
+        list_ngrams(token_keys, firsts, shortest, longest, seen, keys, places, bounds)
         return Ngrams(bounds, keys[: bounds[-1]], places, address, starts)
+
+
+def given_stop_words(tokens: Sequence[str]) -> StopWords:
+    """Tokens to drop from lists of tokens."""
+    keys = Cutter().join([tokens]).keys
+    return StopWords(keys, keys)
+
+
+def cut_stop_words(words: Sequence[str], keeps_dot: bool = False) -> StopWords:
+    """Words to drop from text, however many tokens they make, and with either apostrophe."""
+    longer = [word for word in words if len(word) > 1]
+    words = [*words, *(word.replace(*swap) for word in longer for swap in (("'", "’"), ("’", "'")))]
+    most_tokens = int(np.diff(Cutter(keeps_dot=keeps_dot).cut_strings(words).bounds).max())
+    bounds, keys, *_ = Cutter((1, max(1, most_tokens)), keeps_dot=keeps_dot).cut_strings(words)
+    # A document's longest n-gram is its last.
+    return StopWords(keys[bounds[1:][np.diff(bounds) > 0] - 1], keys)

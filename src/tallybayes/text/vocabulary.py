@@ -11,7 +11,6 @@ from tallybayes.kernels.tokens import JOINER
 from tallybayes.kernels.words import append_spellings
 from tallybayes.tables.key_table import KeyTable
 from tallybayes.tables.spans import decode_spans
-from tallybayes.text.ngrams import readable
 
 
 class Vocabulary(KeyTable):
@@ -49,7 +48,8 @@ class Vocabulary(KeyTable):
         return np.stack([starts + address_of(self._spellings), self._ends[numbers + 1] - starts], axis=1)
 
     def words(self, numbers: Ints) -> list[str]:
-        return [readable(word) for word in decode_spans(self.spans(numbers))]
+        """Their spellings, with a joiner between tokens."""
+        return decode_spans(self.spans(numbers))
 
     def subset(self, numbers: Ints) -> Self:
         subset = type(self)()
