@@ -62,12 +62,18 @@ def test_arff_dates(save, declared, cell, value):
             tb.read_table(save(content + "soon,p\n"))
 
 
-@pytest.mark.parametrize("roles", ["class\tmeta\t\tignore", "c\tm\t\ti", "class"])
+@pytest.mark.parametrize("roles", ["class\tmeta\t\tignore", "c\tm\t\ti", "class", "\t\nclass"])
 def test_orange(save, roles):
     content = f"kind\tname\tsize\tspare\nd\tstring\tc\tx y\n{roles}\n1\tant\t1.5\tx\n2\tbee\t?\ty\n"
     table = tb.read_table(save(content, "zoo.tab"))
     assert table.drop("spare", strict=False).rows() == [("ant", 1.5, "1"), ("bee", None, "2")]
-    assert ("spare" in table) == (roles == "class")
+    assert ("spare" in table) == roles.endswith("class")
+
+
+@pytest.mark.parametrize("roles", ["", "\t", "\tclass"])
+def test_orange_under_a_title_or_with_no_roles(save, roles):
+    content = f"My zoo\n\nlegs\tkind\t\nd\td\t\n{roles}\n6\tant\t\n0\teel\t\n"
+    assert tb.read_table(save(content, "zoo.tab")).rows() == [("6", "ant"), ("0", "eel")]
 
 
 def test_letters_are_not_orange(save):
@@ -130,8 +136,12 @@ def test_a_json_array(save, indent):
     records = [{"n": 1, "y": "是"}, {"n": float("nan"), "late": [1], "y": "b"}]
     table = tb.read_table(save(json.dumps(records, indent=indent)))
     assert table.to_dict(as_series=False) == {"n": [1, None], "late": [None, "[1]"], "y": ["是", "b"]}
-    with pytest.raises(TallyBayesError, match="not a JSON array of objects"):
-        tb.read_table(save(json.dumps(records, indent=indent)[:-3]))
+    for damaged in (
+        json.dumps(records, indent=indent)[:-3],
+        "// export\n" + json.dumps(records, indent=indent),
+    ):
+        with pytest.raises(TallyBayesError, match="not a JSON array of objects"):
+            tb.read_table(save(damaged))
 
 
 def test_a_zip_with_one_table(tmp_path):

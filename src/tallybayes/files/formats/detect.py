@@ -15,8 +15,10 @@ from tallybayes.naming import MODEL_SIGNATURE, POSITIONAL_NAME
 _HEAD_BYTES = 2**16
 _WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
-_JSON_LINES = re.compile(r'(?:\s*+(?:#|//|```).*+)*+\s*+\{\s*["}]')
-_JSON_ARRAY = re.compile(r'\s*\[\s*(?:\{\s*["}]|\]\s*$)')
+# JSON has no comments, but a file with some is better refused as JSON than read as CSV.
+_COMMENTS = r"(?:\s*+(?:#|//|```).*+)*+\s*+"
+_JSON_LINES = re.compile(_COMMENTS + r'\{\s*["}]')
+_JSON_ARRAY = re.compile(_COMMENTS + r'\[\s*(?:\{\s*["}]|\]\s*$)')
 
 _AS_CSV = "Save it as CSV, or convert it: pandas.{}(PATH).to_parquet('data.parquet')"
 _OTHER_FORMATS = {

@@ -153,7 +153,9 @@ class JsonArraySource(_JsonSource):
                     raise json.JSONDecodeError("Expecting an object", text, gap.end())
                 yield record
             if gap is None:
-                raise json.JSONDecodeError("Expecting ',' or the end", text, position)
+                raise json.JSONDecodeError(
+                    "Expecting ',' or ']'" if position else "Expecting '['", text, position
+                )
         except (ValueError, RecursionError) as error:
             raise TallyBayesError(
                 f"{self.file.name} is not a JSON array of objects ({first_line(error)})."

@@ -2,8 +2,7 @@
 
 import statistics
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, repeat
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -43,7 +42,7 @@ class Layout:
         empty = {name for name in spare if not any(chunk.frame[name].count() for chunk in chunks)}
         source.columns = [name for name in self.names if name not in empty]
         source.remarks += self.remarks + ([f"empty columns dropped: {len(empty):,}"] if empty else [])
-        if self.roles:
+        if self.roles or self.text_columns:
             ignored = [
                 name for name, roles in self.roles.items() if "i" in roles and name not in self.expected
             ]
@@ -88,10 +87,6 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
     if not filled:
         raise TallyBayesError(f"{file_name} is empty.")
     check_width(file_name, max(map(len, rows)))
-    if len(rows) > 2 and is_orange_header(
-        rows[1], rows[2], file_name.lower().removesuffix(".gz").endswith(".tab")
-    ):
-        return _orange_layout(rows, request)
     known = {folded(name) for name in request.names}
     titles = count_titles(rows, filled, known)
     start = filled[titles]
@@ -99,7 +94,8 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
     remarks = [f"lines above the table skipped: {titles}"] if titles else []
     header = request.options.header
     if header is None:
-        header = is_header(first, body, request.names, known)
+        is_orange = len(body) > 1 and is_orange_header(body[0], body[1], is_likely=False)
+        header = is_orange or is_header(first, body, request.names, known)
     if header is None:
         raise TallyBayesError(
             f"{file_name} begins with {','.join(first)}, which could be data or pandas' column numbers. "
@@ -112,7 +108,8 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
         if body and is_units(body[0], body[1:]):
             start = filled[titles + 1]
             remarks.append("a row of units below the header skipped")
-        return Layout(filled[titles], start + 1, first, names, unnamed, remarks, request.names)
+        layout = Layout(filled[titles], start + 1, first, names, unnamed, remarks, request.names)
+        return _with_orange_rows(layout, rows, filled[titles + 1 :], file_name)
     width = statistics.mode(map(len, [first, *body]))
     names = list(map(positional_name, range(width)))
     used = max(index + 1 for row in [first, *body] for index, cell in enumerate(row) if cell)
@@ -121,11 +118,21 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
     return Layout(start, start, None, names, names[used:], remarks, request.names)
 
 
-def _orange_layout(rows: Sequence[Row], request: Request) -> Layout:
-    names, remarks = names_from(rows[0])
-    types = zip(names, rows[1], strict=False)
-    texts = [name for name, kind in types if kind not in ("", "c", "continuous", "t", "time")]
-    cells = zip(names, chain(rows[2], repeat("")), strict=False)
-    roles = {name: {word[0] for word in cell.split() if "=" not in word} for name, cell in cells}
-    remarks.append("Orange's rows of types and roles")
-    return Layout(0, 3, rows[0], names, [], remarks, request.names, texts, roles)
+def _with_orange_rows(layout: Layout, rows: Sequence[Row], below: list[int], file_name: str) -> Layout:
+    """`layout` with what Orange's rows of types and roles say, if those are the rows `below` the header."""
+    is_likely = file_name.lower().removesuffix(".gz").endswith(".tab")
+    # The row of roles may be blank.
+    for index in [*below[1:2], *(index + 1 for index in below[:1])]:
+        if index < len(rows) and is_orange_header(rows[below[0]], rows[index], is_likely):
+            types = zip(layout.names, rows[below[0]], strict=False)
+            roles = zip(layout.names, rows[index], strict=False)
+            return replace(
+                layout,
+                first_row=index + 1,
+                remarks=[*layout.remarks, "Orange's rows of types and roles"],
+                text_columns=[
+                    name for name, kind in types if kind not in ("", "c", "continuous", "t", "time")
+                ],
+                roles={name: {word[0] for word in cell.split() if "=" not in word} for name, cell in roles},
+            )
+    return layout
