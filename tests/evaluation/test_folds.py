@@ -69,9 +69,10 @@ def test_the_groups_of_a_rare_class_are_spread_over_the_folds():
 
 
 DAYS = [datetime.date(2024, 12, 20) + datetime.timedelta(int(day)) for day in TIMES]
+SPELLED = [f"{day.day}/{day.month}/{day.year}" for day in DAYS]
 
 
-@pytest.mark.parametrize("times", [TIMES, DAYS, pl.Series(DAYS), list(map(str, DAYS))], ids=type)
+@pytest.mark.parametrize("times", [TIMES, DAYS, pl.Series(DAYS), list(map(str, DAYS)), SPELLED], ids=type)
 def test_a_fold_is_later_than_all_that_it_learns(times):
     found = tb.cross_validate(tb.NaiveBayes(), X, Y, 4, times=times)
     tests = [np.flatnonzero(found.folds == fold) for fold in range(4)]
@@ -94,8 +95,8 @@ def test_a_fold_is_later_than_all_that_it_learns(times):
         ({"times": np.zeros(N)}, "at least two folds"),
         ({"groups": GROUPS[:5]}, "one group for each of the 120 rows"),
         ({"groups": [None, *GROUPS[1:]]}, "row index 0: the group is missing"),
-        ({"times": ["May", "June"] * 60}, "neither a number nor a date"),
-        ({"times": [1, DAYS[0]] * 60}, "cannot be put in order"),
+        ({"times": ["May", "June"] * 60}, "'May' is neither a number nor a date"),
+        ({"groups": [1, DAYS[0]] * 60}, "cannot be put in order"),
         ({"groups": GROUPS, "times": TIMES}, "not both"),
     ],
 )
@@ -107,7 +108,7 @@ def test_bad_folds_are_named(arguments, message):
 @pytest.mark.parametrize("like", [False, True])
 @pytest.mark.parametrize(("option", "name"), [("--group", "groups"), ("--time", "times")])
 def test_the_command_takes_a_column(command, option, name, like):
-    X.assign(day=DAYS, y=Y).to_csv("all.csv", index=False)
+    X.assign(day=SPELLED, y=Y).to_csv("all.csv", index=False)
     plan = "--family", "day=ignore"
     if like:
         command("fit", "all.csv", "-o", "m.tally", *plan)

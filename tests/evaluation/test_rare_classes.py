@@ -159,6 +159,23 @@ def test_an_easy_problem_is_no_leak():
     assert (found.accuracy, found.leak) == (1, None)
 
 
+def test_a_column_that_only_remembers_its_rows_is_no_leak():
+    X, y = rare(1000, 0.5, 1.2)
+    table = pl.DataFrame(X).with_columns(ticket=np.arange(1000))
+    found = tb.cross_validate(tb.NaiveBayes({"ticket": "categorical"}), table, y)
+    assert found.auc > 0.85
+    assert found.leak is None
+
+
+def test_a_long_document_is_no_suspect_for_its_length():
+    y = np.arange(400) % 2
+    counts = np.array([[20, 2], [2, 20]])[y]
+    counts[0], counts[2] = (100, 160), (0, 30)
+    model = tb.MultinomialNB().fit(counts, y)
+    for found in (tb.cross_validate(model, counts, y), tb.evaluate(model, counts, y)):
+        assert pickle.loads(pickle.dumps(found)).suspects()["row"].to_list() == [2, 0]
+
+
 def test_flipped_labels_are_the_suspects():
     random = np.random.default_rng(0)
     y = random.integers(0, 3, 3000)

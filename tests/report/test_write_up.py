@@ -95,6 +95,14 @@ def test_users_text_stays_text(hostile):
     assert spans == [hostile.replace("\n", "\\n")] * 8
 
 
+@pytest.mark.parametrize(("alpha", "joints"), [(0, ["{1}{15}", "{1}{45}"]), (1, ["{28}{459}", "{5}{153}"])])
+def test_a_joint_of_fractions_is_a_fraction(alpha, joints):
+    X, y = {"X1": list("111112222233333"), "X2": list("SMMSSSMMLLLMMLL")}, list("001100011111110")
+    model = tb.NaiveBayes("categorical", alpha=alpha).fit(X, y)
+    text = model.explain([{"X1": "2", "X2": "S"}]).to_markdown()
+    assert all(rf"&= \frac{joint} \approx" in text for joint in joints)
+
+
 def test_a_zero_is_known_by_its_count(melons):
     model = tb.NaiveBayes(alpha=0).fit(melons, melons["好瓜"])
     explanation = model.explain(melons[9])

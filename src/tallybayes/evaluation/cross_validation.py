@@ -12,15 +12,17 @@ from tallybayes.core.decision import REJECTED, Classes, Decision
 from tallybayes.core.model import Model
 from tallybayes.core.scorer import Scorer
 from tallybayes.evaluation.folds import UNTESTED
-from tallybayes.evaluation.leaks import ClassSample, Leak, find_leak
+from tallybayes.evaluation.leaks import ClassSample, Leak, Trial, find_leak
 from tallybayes.evaluation.mistakes import Mistake, by_index, explained, worst_mistakes
 from tallybayes.evaluation.ranking import Ranking
 from tallybayes.evaluation.refits import Study, refits_for
 from tallybayes.evaluation.result import Evaluation
-from tallybayes.evaluation.suspects import Suspects
+from tallybayes.evaluation.suspects import Suspects, bag_sizes
 from tallybayes.evaluation.totals import Scored, Totals
 from tallybayes.language import speaking, tr
 from tallybayes.tables.labels import typed_classes
+
+_MOST_FOLDS_TRIED = 50
 
 
 class CrossValidation(Evaluation):
@@ -54,7 +56,7 @@ class CrossValidation(Evaluation):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds what the rows and the folds' models would be needed for, in place of them."""
         kept = {name: value for name, value in vars(self).items() if name not in ("_refits", "_locate")}
-        return {**kept, "mistakes": self.mistakes, "leak": self.leak, "_model": self._model}
+        return kept | {name: getattr(self, name) for name in ("mistakes", "leak", "_suspects", "_model")}
 
     @property
     def method(self) -> str:
@@ -115,14 +117,25 @@ class CrossValidation(Evaluation):
     @cached_property
     def _suspects(self) -> Suspects:
         suspects = Suspects(len(self.folds))
-        suspects.add(self._scored, self._rows, self._knows_label)
+
+        def sizes(tested: Ints) -> Floats:
+            return bag_sizes(self._model.scorer, self._refits.study.batch.take(self._rows[tested]))
+
+        suspects.add(self._scored, self._rows, self._knows_label, sizes)
         return suspects
 
     def _find_leak(self) -> Leak | None:
-        study, scorer = self._refits.study, self._model.scorer
-        sample = ClassSample(scorer)
-        sample.add(study.batch, study.truth)
-        return find_leak(scorer, sample.parts)
+        study, plan, trials = self._refits.study, self._model.plan, []
+        is_tried = (self.folds != UNTESTED) & (self.folds < _MOST_FOLDS_TRIED)
+        rows = ClassSample(plan, len(self.classes)).choose(np.where(is_tried, study.truth, -1))
+
+        def try_fold(fold: int, scorer: Scorer) -> None:
+            own, classes = rows[self.folds[rows] == fold], np.flatnonzero(self._known[fold])
+            trials.append((fold, Trial.of(scorer, study.batch.take(own), study.truth[own], classes)))
+
+        if len(rows):
+            self._refits.visit(np.unique(self.folds[rows]).tolist(), try_fold)
+        return find_leak(plan, [trial for _, trial in sorted(trials)])
 
     @cached_property
     def _model(self) -> Model:

@@ -10,7 +10,7 @@ import numpy as np
 from tallybayes.arrays import Array, Floats
 from tallybayes.core.decision import Decision
 from tallybayes.errors import TallyBayesError
-from tallybayes.evaluation.leaks import SUSPICIOUS_ACCURACY, Leak
+from tallybayes.evaluation.leaks import SUSPICIOUS_AUC, Leak
 from tallybayes.evaluation.mistakes import Mistake
 from tallybayes.evaluation.one_class import (
     ClassCalibration,
@@ -145,7 +145,7 @@ class Figures(ABC):
     @cached_property
     def leak(self) -> Leak | None:
         """The column that the model rests on, if it looks like a copy of the label."""
-        return self._find_leak() if self.balanced_accuracy >= SUSPICIOUS_ACCURACY else None
+        return self._find_leak() if (self.auc or 0) >= SUSPICIOUS_AUC else None
 
     def suspects(self, n: int = 100) -> "pl.DataFrame":
         """The rows likeliest to be mislabelled, each with the likeliest class and its probability."""

@@ -1,24 +1,25 @@
 """Which rows each fold tests, and which it learns from."""
 
-import datetime
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tallybayes.arrays import Flags, Ints
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.tables.columns import NullableColumn, NumberColumn
+from tallybayes.tables.dates import date_order, seconds_in
 from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.frame import Frame
 from tallybayes.tables.series import as_column
-from tallybayes.tables.values import category, quoted
+from tallybayes.tables.values import quoted
 
 UNTESTED = -1
+_MISSING = "the {} is missing. Give every row one."
 
 
 class Scheme(NamedTuple):
@@ -102,7 +103,7 @@ def _dealt(scheme: Scheme, classes: Ints, seed: int) -> Folds:
     elif (count := int(given)) < 2:
         raise TallyBayesError(f"Cross-validation needs at least 2 folds, not {count}.")
     elif times is not None:
-        return _by_time(count, _ranks(times, n_rows, "times", "one time", _moment))
+        return _by_time(count, _ranks(times, n_rows, "times", "one time"))
     elif groups is not None:
         numbers = _by_group(count, _ranks(groups, n_rows, "groups", "one group"), classes, seed)
     else:
@@ -184,38 +185,37 @@ def _renumbered(numbers: Ints) -> Ints:
     return np.asarray(((np.bincount(numbers) > 0).cumsum() - 1)[numbers])
 
 
-def _sortable(value: Any) -> Any:
-    return isinstance(value, str), value
-
-
-def _moment(value: Any) -> Any:
-    """Text sorts in the order of time only by luck."""
-    try:
-        moment = datetime.datetime.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        raise TallyBayesError(f"{quoted(value)} is neither a number nor a date such as 2025-12-31.") from None
-    return category(moment)
-
-
-def _ranks(given: Any, n_rows: int, name: str, wanted: str, key: Callable[[Any], Any] = _sortable) -> Ints:
-    """Any values as numbers from 0, in the order of their keys."""
+def _ranks(given: Any, n_rows: int, name: str, wanted: str) -> Ints:
+    """Any values as numbers from 0, in order."""
     is_listed = isinstance(given, Sized) and not isinstance(given, str | Set | Mapping)
     is_flat = is_listed and getattr(given, "ndim", 1) == 1
     if not is_flat or len(given) != n_rows:
         found = f"{len(given):,} values" if is_flat else quoted(given)
         raise TallyBayesError(f"{name} must be {wanted} for each of the {n_rows:,} rows, not {found}.")
     column = as_column(list(given) if isinstance(given, range) else given)
-    has_array = isinstance(column, NumberColumn) and not isinstance(column, NullableColumn)
-    if has_array and not np.isnan(array := cast(NumberColumn, column).array).any():
+    frame = Frame([getattr(given, "name", None) or name], n_rows, lambda _: column)
+    array = None
+    if name == "times" and column.kind in ("date", "text"):
+        # Text sorts in the order of time only by luck.
+        order = date_order({time for time in column.sample(1000) if isinstance(time, str)})
+        try:
+            array = seconds_in(frame, 0, 0, n_rows, order or "ymd")
+        except CellError as error:
+            problem = f"{quoted(column.values(np.array([error.row]))[0])} is neither a number nor a date"
+            raise CellError(error.place, error.row, f"{problem} such as 2025-12-31.") from None
+        if np.isnan(array).any():
+            raise CellError(frame.place(0), int(np.isnan(array).argmax()), _MISSING.format("time"))
+    elif isinstance(column, NumberColumn) and not isinstance(column, NullableColumn):
+        array = column.array
+    if array is not None and not np.isnan(array).any():
         return np.unique(array, return_inverse=True)[1]
     seen: dict[Any, int] = {}
 
     def number_of(_column: int, value: Any) -> int:
         if value is None:
-            raise TallyBayesError(f"the {name[:-1]} is missing. Give every row one.")
-        return seen.setdefault(key(value), len(seen))
+            raise TallyBayesError(_MISSING.format(name[:-1]))
+        return seen.setdefault((isinstance(value, str), value), len(seen))
 
-    frame = Frame([getattr(given, "name", None) or name], n_rows, lambda _: column)
     arrivals = Encoder(frame, each(number_of)).read(0, n_rows).ravel()
     try:
         return np.argsort([seen[value] for value in sorted(seen)])[arrivals]

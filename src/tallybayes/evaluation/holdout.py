@@ -2,19 +2,20 @@
 
 import copy
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Ints
+from tallybayes.arrays import Floats, Ints
 from tallybayes.core.model import Model
 from tallybayes.errors import NoWeightError, TallyBayesError
 from tallybayes.evaluation.folds import restating
-from tallybayes.evaluation.leaks import ClassSample, Leak, find_leak
+from tallybayes.evaluation.leaks import ClassSample, Leak, Trial, find_leak
 from tallybayes.evaluation.mistakes import MOST_MISTAKES, Mistake, by_index, explained, worst_mistakes
 from tallybayes.evaluation.ranking import EXACT_NUMBERS, Ranking
 from tallybayes.evaluation.result import Evaluation
-from tallybayes.evaluation.suspects import MOST_SUSPECTS, Suspects
+from tallybayes.evaluation.suspects import MOST_SUSPECTS, Suspects, bag_sizes
 from tallybayes.evaluation.totals import Scored, Totals
 from tallybayes.kernels.threads import blocks
 from tallybayes.language import speaking, tr
@@ -44,7 +45,8 @@ class Holdout(Evaluation):
         self._ask_for(positive)
         self._sums = Totals(len(self.classes), reject_cost)
         self._scores = Ranking(len(self.classes), EXACT_NUMBERS, n_jobs)
-        self._denied, self._sample = Suspects(MOST_SUSPECTS), ClassSample(self._scorer)
+        self._denied, self._sample = Suspects(MOST_SUSPECTS), ClassSample(model.plan, len(self.classes))
+        self._sampled: list[tuple[Batch, Ints]] = []
         # Each with its row, until it has been explained.
         self._worst: list[tuple[Mistake, Batch | None]] = []
         self._n_added = 0
@@ -52,7 +54,7 @@ class Holdout(Evaluation):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds neither rows nor a scorer."""
         worst = [(mistake, None) for mistake in self.mistakes]
-        return {**vars(self), "leak": self.leak, "_scorer": None, "_sample": None, "_worst": worst}
+        return {**vars(self), "leak": self.leak, "_scorer": None, "_sampled": [], "_worst": worst}
 
     @property
     def method(self) -> str:
@@ -62,7 +64,8 @@ class Holdout(Evaluation):
         """Score more rows. `locate` names one of this batch."""
         span = labels.span(0, batch.n_rows)
         truth = self._numbered(span)
-        self._sample.add(batch, truth)
+        if len(rows := self._sample.choose(truth)):
+            self._sampled.append((self._copied(batch, rows), truth[rows]))
         for start, stop in blocks(0, batch.n_rows, max(1, EXACT_NUMBERS // len(self.classes))):
             rows = np.arange(start, stop)
             part = batch if len(rows) == batch.n_rows else batch.take(rows)
@@ -71,10 +74,18 @@ class Holdout(Evaluation):
             scored = Scored.of(posterior, truth[start:stop], span.weights[start:stop], self.decision.loss)
             self._sums.add(scored)
             self._scores.add(scored)
-            self._denied.add(scored, self._n_added + rows, scored.truth >= 0)
+            self._denied.add(scored, self._n_added + rows, scored.truth >= 0, partial(self._sizes, part))
             if self._finds_mistakes:
                 self._note_mistakes(scored, batch, rows, locate)
         self._n_added += batch.n_rows
+
+    def _sizes(self, batch: Batch, rows: Ints) -> Floats:
+        return bag_sizes(self._scorer, batch.take(rows))
+
+    def _copied(self, batch: Batch, rows: Ints) -> Batch:
+        """Binding copies their cells, which the caller may go on to change."""
+        self._scorer.plan.bind(taken := batch.take(rows))
+        return taken
 
     def _numbered(self, span: SpanLabels) -> Ints:
         """Each row's class, or -1 for a label that the model has never seen, which is noted."""
@@ -88,8 +99,7 @@ class Holdout(Evaluation):
     def _note_mistakes(self, scored: Scored, batch: Batch, rows: Ints, locate: Callable[[int], str]) -> None:
         classes = self._scorer.classes.present
         for mistake in worst_mistakes(scored, rows, scored.truth >= 0, classes, locate):
-            case = batch.take(np.array([mistake.row]))
-            self._scorer.plan.bind(case)  # copies its cells, as the caller may go on to change them
+            case = self._copied(batch, np.array([mistake.row]))
             self._worst.append((mistake._replace(row=self._n_added + mistake.row), case))
         self._worst = sorted(self._worst, key=lambda entry: entry[0].rank)[:MOST_MISTAKES]
 
@@ -114,7 +124,10 @@ class Holdout(Evaluation):
         return [mistake for mistake, _ in self._worst]
 
     def _find_leak(self) -> Leak | None:
-        return find_leak(self._scorer, self._sample.parts)
+        classes = np.arange(len(self.classes))
+        return find_leak(
+            self._scorer.plan, [Trial.of(self._scorer, *part, classes) for part in self._sampled]
+        )
 
     @property
     def _suspects(self) -> Suspects:

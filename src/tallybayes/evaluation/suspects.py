@@ -1,13 +1,18 @@
 """The rows likeliest to be mislabelled: those whose label a model that never met them most surely denies."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tallybayes.arrays import Array, Flags, Ints
+from tallybayes.arrays import Array, Flags, Floats, Ints
+from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.totals import Scored, likeliest
+from tallybayes.families.base import BagEstimate
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.sparse_block import SparseBlock
 from tallybayes.tables.values import quoted
 
 if TYPE_CHECKING:
@@ -17,8 +22,20 @@ if TYPE_CHECKING:
 MOST_SUSPECTS = 100_000
 
 _RECORD = np.dtype(
-    [("row", "i8"), ("label", "i4"), ("prediction", "i4"), ("probability", "f8"), ("label_probability", "f8")]
+    [("row", "i8"), ("label", "i4"), ("prediction", "i4"), ("probability", "f8"), ("denial", "f8")]
 )
+
+
+def bag_sizes(scorer: Scorer, batch: Batch) -> Floats:
+    """How many pieces of evidence each row holds: its known words, its counts and its other columns."""
+    sizes = np.zeros(batch.n_rows)
+    for estimate, part in zip(scorer.estimates, scorer.plan.bind(batch), strict=True):
+        if isinstance(estimate, BagEstimate):
+            block = SparseBlock.of(estimate.reader(part)(0, batch.n_rows))
+            sizes += 1 + np.bincount(block.rows(), np.nan_to_num(block.values), batch.n_rows)
+        else:
+            sizes += len(part.names)
+    return np.maximum(sizes, 1)
 
 
 class Suspects:
@@ -28,8 +45,11 @@ class Suspects:
         self._most, self._found = most, [np.empty(0, _RECORD)]
         self._is_whole = True
 
-    def add(self, scored: Scored, rows: Ints, is_known: Flags) -> None:
-        """`rows` are the numbers of the scored rows. A model says nothing of a label that it has not met."""
+    def add(self, scored: Scored, rows: Ints, is_known: Flags, sizes: Callable[[Ints], Floats]) -> None:
+        """`rows` are the numbers of the scored rows. A model says nothing of a label that it has not met.
+
+        `sizes` gives the `bag_sizes` of some of the scored rows.
+        """
         predictions = likeliest(scored.probabilities)
         wrong = np.flatnonzero(is_known & (predictions != scored.truth) & (scored.weights > 0))
         found = np.empty(len(wrong), _RECORD)
@@ -39,7 +59,10 @@ class Suspects:
             predictions[wrong],
         )
         found["probability"] = scored.probabilities[wrong, found["prediction"]]
-        found["label_probability"] = scored.probabilities[wrong, found["label"]]
+        found["denial"] = -np.log(scored.probabilities[wrong, found["label"]] + 1e-320)
+        # Any long document gets a probability of 1, so there it is the evidence per word that tells.
+        if (is_sure := found["probability"] == 1).any():
+            found["denial"][is_sure] /= sizes(wrong[is_sure])
         self._found.append(found)
         if sum(map(len, self._found)) > 4 * self._most:
             self._found, self._is_whole = [self._worst(self._most)], False
@@ -65,5 +88,4 @@ class Suspects:
         found = np.concatenate(self._found)
         if n < len(found):
             found = found[found["probability"] >= -np.partition(-found["probability"], n)[n]]
-        # Many probabilities round to 1, and those of the labels still tell such rows apart.
-        return found[np.lexsort((found["row"], found["label_probability"], -found["probability"]))[:n]]
+        return found[np.lexsort((found["row"], -found["denial"], -found["probability"]))[:n]]

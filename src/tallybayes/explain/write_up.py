@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 
 from tallybayes.explain.markdown import aligned, formula, in_formula, literal, table
 from tallybayes.explain.wording import value_text
@@ -142,7 +143,7 @@ class _Writer:
         for index in self.shown:
             product = _wrapped([_operand(line, index) for line in lines] or ["1"], r"\times")
             joint = _approximately(example.joint_text(index), math.exp(min(example.log_joint[index], 700)))
-            yield aligned([f"{self._joint(index)} &= {product}", f"&{joint}"])
+            yield aligned([f"{self._joint(index)} &= {product}", f"&{_as_fraction(lines, index)}{joint}"])
 
     def _joint(self, index: int) -> str:
         symbol = self.symbols[index]
@@ -251,6 +252,16 @@ def _operand(line: Line, index: int) -> str:
     if isinstance(step, Ratio) and step.denominator:
         return replace(step, correction=(0, 0)).latex()
     return _number(line.factor_text(index))
+
+
+def _as_fraction(lines: list[Line], index: int) -> str:
+    """A product of fractions in its lowest terms, as a textbook gives it, if that is short."""
+    product = Fraction(1)
+    for step in (line.step(index) for line in lines):
+        if not (isinstance(step, Ratio) and step.power == 1 and step.denominator):
+            return ""
+        product *= Fraction(step.numerator) / Fraction(step.denominator)
+    return rf"= \frac{{{product.numerator}}}{{{product.denominator}}} " * (1 < product.denominator < 10**7)
 
 
 def _wrapped(operands: list[str], operator: str, most: int = _OPERANDS_IN_LINE) -> str:
