@@ -220,3 +220,23 @@ def test_unusual_columns_and_labels():
     table = {"tokens": [["x", "y"], ["z"]], "huge": pl.Series([1, 2**100], dtype=pl.Int128)}
     model = tb.NaiveBayes().partial_fit(table, np.int8([0, 1]), [0, 1, 300], np.float32([1, 2]))
     assert model.classes_.tolist() == [0, 1, 300]
+
+
+def test_a_stream_of_arrow_batches():
+    table, y = pa.table({"x": [1.5, 2.5, 7.5, 9.5], "c": list("aabb")}), [0, 0, 1, 1]
+    model = tb.NaiveBayes().fit(table.to_reader(max_chunksize=3), y)
+    assert (
+        model.predict_proba(table.to_reader()) == tb.NaiveBayes().fit(table, y).predict_proba(table)
+    ).all()
+
+
+@pytest.mark.parametrize("gap", ["nan", " ", "", "NA"])
+@pytest.mark.parametrize("holder", [list, np.array, pd.Series, pl.Series, pa.array, pd.Categorical])
+def test_a_number_family_reads_numbers_held_as_strings(holder, gap):
+    numbers, y = np.random.default_rng(0).normal(50, 9, 200).round(2), np.arange(200) % 2
+    strings = [gap, *map(str, numbers[1:])]
+    numbers[0] = np.nan
+    model = tb.GaussianNB().fit({"x": holder(strings)}, y)
+    assert (model.theta_ == tb.GaussianNB().fit({"x": numbers}, y).theta_).all()
+    with pytest.raises(tb.TallyBayesError, match="row index 200: 'many' is not a number"):
+        model.predict({"x": holder([*strings, "many"])})

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.from_libraries import from_library
+from tallybayes.tables.from_libraries import TABLE_READERS
 from tallybayes.tables.values import kind_of
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def as_model_batch(frame: "pl.DataFrame", plan: Plan) -> Batch:
     blanks = [
         pl.Series(name).extend_constant(None, frame.height) for name in plan.flat_names if name not in present
     ]
-    batch = from_library(frame.hstack(blanks)[plan.flat_names], "polars")
+    batch = TABLE_READERS["polars"](frame.hstack(blanks)[plan.flat_names])
     batch.names = plan.columns
     return batch
 

@@ -12,7 +12,6 @@ from tallybayes.evaluation.folds import Folds
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import CodedColumn, Column
 from tallybayes.tables.frame import Frame
-from tallybayes.tables.values import Kind
 
 
 def suits_every_fold(plan: Plan, recipe: Recipe, batch: Batch, folds: Folds) -> bool:
@@ -49,11 +48,7 @@ class _Watched(Frame):
     def __init__(self, batch: Batch) -> None:
         rows = np.arange(batch.n_rows)
         super().__init__(batch.names, batch.n_rows, lambda position: _View(batch.column(position), rows))
-        self._batch = batch
-
-    @property
-    def uniform_kind(self) -> Kind | None:
-        return self._batch.uniform_kind
+        self._batch, self.uniform_kind = batch, batch.uniform_kind
 
     def numbers(self, start: int, stop: int) -> Floats:
         return self._batch.numbers(start, stop)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,21 +16,24 @@ from tallybayes.tables.values import Kind, Name, quoted
 # Cells that a kernel call takes: enough to dwarf the call, few enough to stay in cache.
 BLOCK_CELLS = 2**17
 
+# What it means for a dict to lack a key.
+AbsentKeys = Literal["refused", "missing", "zero"]
+
 
 class Batch(ABC):
     n_rows: int
     # A range where the user gave no names.
     names: Sequence[Name]
+    # The kind that all columns have, where the storage says so.
+    uniform_kind: Kind | None = None
+    absent_keys: AbsentKeys = "refused"
+    # The shortest block that is worth its cost.
+    fewest_rows = 4
 
     @property
     def cells(self) -> int:
         """How much there is to read."""
         return self.n_rows * len(self.names)
-
-    @property
-    def uniform_kind(self) -> Kind | None:
-        """The kind that all columns have, where the storage says so."""
-        return None
 
     @property
     def has_value_keys(self) -> bool:
@@ -42,11 +45,6 @@ class Batch(ABC):
         width = max(1, len(self.names))
         # Columns are read in runs of rows, and a wide model is fetched once for all the rows of a block.
         return max(4, BLOCK_CELLS // width, min(32, 16 * BLOCK_CELLS // width))
-
-    @property
-    def fewest_rows(self) -> int:
-        """The shortest block that is worth its cost."""
-        return 4
 
     def place(self, column: int) -> str:
         """A column as an error message names it."""

@@ -17,6 +17,7 @@ from tallybayes.tables.spans import fingerprints
 from tallybayes.tables.values import Kind, as_number, kind_of, plain, quoted
 
 _FEW_OBJECTS = 100
+_BLANKS = frozenset(("", " "))
 
 
 class Column(ABC):
@@ -25,6 +26,8 @@ class Column(ABC):
     declared_categorical = False
     # Whether it was given as a bare list of documents.
     declared_text = False
+    # False for tokens that came as a bag, so that neighbours make no phrase.
+    has_word_order = True
     # Whether its `keys` are those that the same values have in any other such column.
     has_value_keys = False
     # What `values` would be as a NumPy array.
@@ -43,7 +46,10 @@ class Column(ABC):
 
     def numbers(self, place: str) -> Array:
         """The whole column in one of NUMBER_DTYPES, with NaN where a cell is missing."""
-        return parse_numbers(self.values(np.arange(len(self))), place)
+        values = self.values(np.arange(len(self)))
+        with suppress(ValueError, TypeError, OverflowError):
+            return np.array([None if value in _BLANKS else value for value in values], object).astype(float)
+        return parse_numbers(values, place)
 
     def take(self, rows: Ints) -> "Column":
         """Some rows, as a column that is otherwise the same."""
@@ -133,7 +139,8 @@ class DateColumn(NumberColumn):
         super().__init__(array.astype("M8[us]") if "ns" in array.dtype.str else array)
         self.kind = "date"
 
-    numbers = Column.numbers
+    def numbers(self, place: str) -> Array:
+        return parse_numbers(self.array, place)
 
     def seconds(self, start: int, stop: int) -> Array:
         """Whole seconds since 1970, with NaN where a cell is missing."""
@@ -202,10 +209,9 @@ class ObjectColumn(ArrayColumn):
         return [value if type(value) is str else plain(value) for value in self.array[rows].tolist()]
 
     def numbers(self, place: str) -> Array:
-        try:
+        with suppress(ValueError, TypeError, OverflowError):
             return self.array.astype(np.float64)
-        except (ValueError, TypeError, OverflowError):
-            return parse_numbers(self.array, place)
+        return super().numbers(place)
 
 
 class CodedColumn(ArrayColumn):

@@ -22,7 +22,7 @@ from tallybayes.tables.columns import DateColumn
 from tallybayes.tables.key_table import KeyTable
 from tallybayes.tables.spans import decode_spans, spans_of_strings
 from tallybayes.tables.string_columns import ArrowStringColumn
-from tallybayes.tables.values import plain, quoted
+from tallybayes.tables.values import MISSING_WORDS, plain, quoted
 
 # How to read 03/05/2024, which "ymd" refuses. Any other form means the same under all three.
 DateOrder = Literal["ymd", "mdy", "dmy"]
@@ -49,7 +49,6 @@ _CLOCK = (
     r"(?:(?P<sign>[+-])(?:(?P<zone_digits>\d{4})|(?P<zone_hour>\d\d)(?::(?P<zone_minute>\d\d))?))?"
 )
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
-_BLANKS = {"", "nat", "nan", "na", "n/a", "null", "none", "-", "?"}
 _DIGITS = re.compile("[0-9]+")
 _ALL_ZEROS = str.maketrans("123456789", "0" * 9)
 _EPOCH_DAY = datetime.date(1970, 1, 1).toordinal()
@@ -121,7 +120,7 @@ def seconds_of(value: Any, order: DateOrder = "ymd") -> float:
         seconds, exists = form.read(list(map(int, _DIGITS.findall(text))), order)
         if exists:
             return float(seconds)
-    elif text.strip().lower() in _BLANKS:
+    elif text.strip().lower() in MISSING_WORDS:
         return math.nan
     raise ValueError("no date")
 
@@ -177,7 +176,7 @@ def _read_spans(spans: Ints, order: DateOrder, seconds: Floats, unread: Any) -> 
         if form := _form_of((example or "")[:100].translate(_ALL_ZEROS)):
             seconds[rows], exists = form.read(numbers[:, rows], order)
             unread[rows] = ~exists
-        elif (example or "").strip().lower() in _BLANKS:
+        elif (example or "").strip().lower() in MISSING_WORDS:
             unread[rows] = False
         else:
             return

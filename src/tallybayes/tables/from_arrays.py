@@ -1,18 +1,14 @@
 """Batches from NumPy arrays, lists of documents and dicts of columns."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from tallybayes.arrays import Floats
 from tallybayes.errors import TallyBayesError
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.frame import Frame
+from tallybayes.tables.frame import Frame, checked_names
 from tallybayes.tables.matrix import Matrix
 from tallybayes.tables.series import as_column
-from tallybayes.tables.values import Name, listed, plain
+from tallybayes.tables.values import listed
 
 DOCUMENT_COLUMN = "text"
 
@@ -44,21 +40,6 @@ def from_documents(series: Any) -> Batch:
     return Frame([DOCUMENT_COLUMN], len(column), lambda _: column)
 
 
-def checked_names(labels: Iterable[Any]) -> list[Name]:
-    names = [label if type(label) is str else _name(label) for label in labels]
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise TallyBayesError(
-            f"X has more than one column named {listed(repeated)}. Rename or drop the copies."
-        )
-    return names
-
-
-def _name(label: Any) -> Name:
-    value = plain(label)
-    return value if type(value) is int else str(label)
-
-
 def from_columns(columns: Mapping[Any, Any]) -> Batch:
     data = list(columns.values())
     if deep := [name for name, values in columns.items() if getattr(values, "ndim", 1) > 1]:
@@ -67,8 +48,3 @@ def from_columns(columns: Mapping[Any, Any]) -> Batch:
     if len(lengths) > 1:
         raise TallyBayesError(f"The columns of X have different lengths: {listed(sorted(lengths))}.")
     return Frame(checked_names(columns), max(lengths, default=0), lambda position: as_column(data[position]))
-
-
-def is_exact(cells: Floats) -> bool:
-    """Whether no integer can have lost digits on its way to these floats."""
-    return not max(np.fmax.reduce(cells, None), -np.fmin.reduce(cells, None)) >= 2**53

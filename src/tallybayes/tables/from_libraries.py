@@ -7,48 +7,32 @@ import numpy as np
 
 from tallybayes.kernels import jit
 from tallybayes.kernels.arrow import locate_numbers
-from tallybayes.tables.arrow_frame import arrow_frame
+from tallybayes.kernels.gather import NUMBER_DTYPES
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.columns import Column
-from tallybayes.tables.frame import Frame
-from tallybayes.tables.from_arrays import checked_names, from_documents, is_exact
-from tallybayes.tables.matrix import Matrix
+from tallybayes.tables.frame import ELSEWHERE, Frame, Located, checked_names
+from tallybayes.tables.matrix import Matrix, is_exact
 from tallybayes.tables.series import as_column
 
 # With fewer rows, or also more columns, taking a table whole is quicker than visiting its columns.
 _SHORT_TABLE, _WIDE_TABLE = 10_000, 8
-
-
-def from_library(table: Any, library: str) -> Batch:
-    if library == "polars" and hasattr(table, "collect"):
-        table = table.collect()
-    if len(getattr(table, "shape", ())) != 2:
-        return from_documents(table)
-    return {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}[library](table)
+# Arrow's letters for NUMBER_DTYPES, but for the last: it packs booleans as bits.
+_FORMATS = np.array([(letter, NUMBER_DTYPES[at].itemsize) for at, letter in enumerate(b"gfliscISC")])
 
 
 def _from_arrow(table: Any) -> Batch:
-    def convert(position: int) -> Column:
-        return as_column(table.column(position))
-
-    names = checked_names(table.column_names)
+    names, located = checked_names(table.column_names), None
     if _is_short_and_wide(table):
         with suppress(ValueError, NotImplementedError):  # Arrow cannot join all dictionaries
-            return arrow_frame(
-                table.combine_chunks() if hasattr(table, "combine_chunks") else table, names, convert
-            )
-    return Frame(names, len(table), convert)
+            located = _located(table.combine_chunks() if hasattr(table, "combine_chunks") else table, len(names))
+    return Frame(names, len(table), lambda position: as_column(table.column(position)), located)
 
 
 def _from_polars(table: Any) -> Batch:
-    def convert(position: int) -> Column:
-        return as_column(table.to_series(position))
-
-    names = table.columns
+    names, located = table.columns, None
     if _is_short_and_wide(table) and _suits_arrow(names, set(map(type, table.dtypes))):
         # As one series, since a table lines up its chunks in threads that do not survive a fork.
-        return arrow_frame(table.to_struct().rechunk(in_place=True), names, convert)
-    return Frame(names, table.height, convert)
+        located = _located(table.to_struct().rechunk(in_place=True), len(names))
+    return Frame(names, table.height, lambda position: as_column(table.to_series(position)), located)
 
 
 def _suits_arrow(names: list[str], polars_types: set[Any]) -> bool:
@@ -60,6 +44,16 @@ def _suits_arrow(names: list[str], polars_types: set[Any]) -> bool:
 def _is_short_and_wide(table: Any) -> bool:
     is_wide = 0 < len(table) < _SHORT_TABLE and table.shape[1] > _WIDE_TABLE
     return is_wide and jit.is_worth_compiling(locate_numbers, 20 * table.shape[1])
+
+
+def _located(table: Any, width: int) -> Located:
+    """All the number columns of a table in one chunk, found in one call."""
+    import nanoarrow
+
+    (chunk,), layout = nanoarrow.c_array_stream(table), np.full((width, 4), ELSEWHERE)
+    # `_addr` is private, which is why pyproject.toml caps nanoarrow.
+    locate_numbers(chunk.schema._addr(), chunk._addr(), _FORMATS, layout)
+    return Located(layout, chunk)
 
 
 def _from_pandas(table: Any) -> Batch:
@@ -76,3 +70,6 @@ def _from_pandas(table: Any) -> Batch:
             if is_exact(cells) and not (names is positions and np.isnan(cells[0]).any()):
                 return Matrix(cells, names)
     return Frame(names, len(table), lambda position: as_column(table[labels[position]]))
+
+
+TABLE_READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

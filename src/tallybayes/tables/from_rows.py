@@ -1,67 +1,64 @@
 """Batches from lists of rows or of dicts."""
 
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, starmap
+from itertools import chain, repeat, starmap
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from tallybayes.errors import TallyBayesError
-from tallybayes.tables.batch import Batch
-from tallybayes.tables.columns import ObjectColumn
-from tallybayes.tables.frame import Frame
-from tallybayes.tables.from_arrays import checked_names, from_array, from_documents, is_exact
-from tallybayes.tables.matrix import Matrix
-from tallybayes.tables.values import Name
+from tallybayes.errors import CellError, TallyBayesError
+from tallybayes.tables.batch import AbsentKeys, Batch
+from tallybayes.tables.columns import ObjectColumn, parse_numbers
+from tallybayes.tables.frame import Frame, checked_names
+from tallybayes.tables.from_arrays import from_documents
+from tallybayes.tables.matrix import Matrix, is_exact
+from tallybayes.tables.sparse import Sparse
+from tallybayes.tables.values import Name, kind_of, quoted
+
+_MOST_REPEATS = 10**6
 
 
-def from_rows(rows: Sequence[Any]) -> Batch:
-    first = rows[0] if rows else None
-    is_row = _is_mapping if isinstance(first, Mapping) else _is_sequence
-    if not is_row(first):
-        return from_documents(rows)
-    row_types = set(map(type, rows))
-    if len(row_types) > 1 and not all(map(is_row, rows)):
+def is_sequence(row: Any) -> bool:
+    return isinstance(row, Sequence | np.ndarray) and not isinstance(row, str | bytes)
+
+
+def are_token_lists(rows: Sequence[Any], token_lists: bool | None) -> bool:
+    if token_lists is False or not all(kind_of(row) in ("tokens", "empty") for row in rows[:100]):
+        return False
+    # A few rows of the wrong length are a mistake in a table.
+    lengths = Counter(len(row or ()) for row in rows[:1000] if not isinstance(row, np.ndarray))
+    return token_lists or max(lengths.values(), default=1) < 0.7 * lengths.total()
+
+
+def _require_alike(rows: Sequence[Any], is_row: Callable[[Any], bool]) -> None:
+    if len(set(map(type, rows))) > 1 and not all(map(is_row, rows)):
         index = next(index for index, row in enumerate(rows) if not is_row(row))
         raise TallyBayesError(
             f"Row index {index} of X is a {type(rows[index]).__name__}, unlike the first row."
         )
-    if isinstance(first, Mapping):
-        return _from_mappings(rows, row_types)
+
+
+def from_sequences(rows: Sequence[Any]) -> Batch:
+    _require_alike(rows, is_sequence)
     width = len(rows[0])
     if len(set(map(len, rows))) > 1:
         index = next(index for index, row in enumerate(rows) if len(row) != width)
         raise TallyBayesError(
             f"Row index {index} of X has {len(rows[index])} values, but the first has {width}."
         )
-    if isinstance(first, np.ndarray) and first.dtype.kind in "bif":
-        return from_array(np.array(rows))
     if (types := set(map(type, rows[0]))) and types <= {int, float}:
         for code in "qd" if types == {int} else "d":
-            with suppress(struct.error, TypeError):  # some later cell is of another type
-                return _packed(rows, code)
+            # `struct` reads plain numbers three times as fast as NumPy, but fails on a cell of another type.
+            row = struct.Struct(f"{width}{code}")
+            with suppress(struct.error, TypeError):
+                cells = np.fromiter(starmap(row.pack, rows), f"V{row.size}", len(rows)).view(code)
+                if code == "q" or is_exact(cells):
+                    return Matrix(cells.reshape(len(rows), -1))
     return _from_cells(rows, len(rows), range(width))
-
-
-def _packed(rows: Sequence[Any], code: str) -> Batch:
-    """Rows of plain numbers; `struct` reads them three times as fast as NumPy."""
-    row = struct.Struct(f"{len(rows[0])}{code}")
-    cells = np.fromiter(starmap(row.pack, rows), f"V{row.size}", len(rows)).view(code)
-    if code == "d" and not is_exact(cells):
-        raise struct.error("an integer may have lost digits")
-    return Matrix(cells.reshape(len(rows), -1))
-
-
-def _from_mappings(rows: Sequence[Mapping[Any, Any]], types: set[type]) -> Batch:
-    keys = list(rows[0])
-    if types == {dict} and len(keys) > 1 and len(set(map(len, rows))) == 1:
-        with suppress(KeyError):
-            return _from_cells(map(itemgetter(*keys), rows), len(rows), checked_names(keys))
-    keys = list(dict.fromkeys(chain.from_iterable(rows)))
-    return Frame(checked_names(keys), len(rows), lambda at: ObjectColumn([row.get(keys[at]) for row in rows]))
 
 
 def _from_cells(rows: Iterable[Iterable[Any]], n_rows: int, names: Sequence[Name]) -> Batch:
@@ -69,9 +66,75 @@ def _from_cells(rows: Iterable[Iterable[Any]], n_rows: int, names: Sequence[Name
     return Frame(names, n_rows, lambda position: ObjectColumn(cells[:, position]))
 
 
-def _is_mapping(row: Any) -> bool:
-    return isinstance(row, Mapping)
+def from_dicts(
+    rows: Sequence[Any], token_lists: bool | None, expected: tuple[Sequence[Name], AbsentKeys] | None
+) -> Batch:
+    """Records, in which an absent key is missing; or bags that list the words present, and no others."""
+    _require_alike(rows, lambda row: isinstance(row, Mapping))
+    columns, absent = expected or ((), "refused")
+    if token_lists and not any(isinstance(value, str | Iterable | None) for value in rows[0].values()):
+        return _as_documents(rows)
+    keys = list(rows[0])
+    if (
+        absent == "refused"
+        and len(keys) > 1
+        and set(map(type, rows)) == {dict}
+        and (expected or len(rows) > 1)
+    ):
+        with suppress(KeyError):
+            if len(set(map(len, rows))) == 1:
+                return _from_cells(map(itemgetter(*keys), rows), len(rows), checked_names(keys))
+    keys = list(dict.fromkeys(chain(() if absent == "refused" else columns, *rows)))
+    if token_lists is None and _are_bags(rows, keys):
+        return _as_documents(rows)
+    if absent == "zero":
+        return _as_counts(rows, keys)
+    frame = Frame(
+        checked_names(keys), len(rows), lambda at: ObjectColumn([row.get(keys[at]) for row in rows])
+    )
+    frame.absent_keys = "missing" if min(map(len, rows)) < len(keys) else "refused"
+    return frame
 
 
-def _is_sequence(row: Any) -> bool:
-    return isinstance(row, Sequence | np.ndarray) and not isinstance(row, str | bytes)
+def _are_bags(rows: Sequence[Any], keys: list[Any]) -> bool:
+    """Whether the values are ticks or counts of words, which never say that a word is absent."""
+    values = list(chain.from_iterable(row.values() for row in rows))
+    types, filled = set(map(type, values)), len(values) / max(1, len(keys) * len(rows))
+    if not (values and all(issubclass(kind, int | np.integer) for kind in types) and min(values) > 0):
+        return False
+    if types == {bool}:
+        return filled < 1 or len(rows) == 1 < len(keys)
+    return isinstance(rows[0], Counter) or (filled <= 2 / 3 and 4 * values.count(1) >= len(values))
+
+
+def _as_documents(bags: Sequence[Any]) -> Batch:
+    """As lists of tokens, so that new words may come at any time."""
+    documents = []
+    for row, bag in enumerate(bags):
+        words: list[str] = []
+        for word, count in bag.items():
+            if not (
+                isinstance(count, int | float | np.number)
+                and 0 <= count <= _MOST_REPEATS
+                and float(count).is_integer()
+            ):
+                raise CellError(
+                    f"The word {quoted(word)}", row, f"{quoted(count)} is not a count, True or False."
+                )
+            words += repeat(str(word), int(count))
+        documents.append(words)
+    batch = from_documents(documents)
+    batch.column(0).has_word_order = False
+    return batch
+
+
+def _as_counts(bags: Sequence[Any], keys: list[Any]) -> Batch:
+    from scipy.sparse import csr_array
+
+    places = {key: at for at, key in enumerate(keys)}
+    columns = [places[key] for bag in bags for key in bag]
+    counts = np.concatenate([parse_numbers([*bag.values()], f"Dict {at}") for at, bag in enumerate(bags)])
+    matrix = csr_array((counts, columns, np.cumsum([0, *map(len, bags)])), (len(bags), len(keys)))
+    batch = Sparse(matrix, checked_names(keys))
+    batch.absent_keys = "zero"
+    return batch

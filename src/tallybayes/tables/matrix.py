@@ -10,21 +10,25 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column, NumberColumn, readable_numbers
 from tallybayes.tables.layout import from_row, gathered, layout_of
-from tallybayes.tables.values import Kind, Name
+from tallybayes.tables.values import Name
 
 
 class Matrix(Batch):
-    """A two-dimensional NumPy array of numbers or booleans, or some of its columns."""
+    """A two-dimensional NumPy array of numbers or booleans, or its `picked` columns and some `rows`."""
 
-    def __init__(self, array: Array, names: Sequence[Name] | None = None, picked: Ints | None = None) -> None:
-        self.array = readable_numbers(array)
-        self.n_rows = len(array)
+    def __init__(
+        self, array: Array, names: Sequence[Name] | None = None, picked: Ints | None = None, rows: Ints | None = None
+    ) -> None:
+        self._whole, self._picked, self._rows = readable_numbers(array), picked, rows
         self.names = range(array.shape[1]) if names is None else names
-        self._picked = picked
+        self.n_rows = len(array if rows is None else rows)
+        self.uniform_kind = "boolean" if array.dtype.kind == "b" else "number"
+        if rows is None:
+            self.array = self._whole
 
-    @property
-    def uniform_kind(self) -> Kind:
-        return "boolean" if self.array.dtype.kind == "b" else "number"
+    @cached_property
+    def array(self) -> Array:
+        return self.copy_of(np.arange(self.n_rows)).array
 
     def _source(self, columns: Any) -> Any:
         return columns if self._picked is None else self._picked[columns]
@@ -35,13 +39,14 @@ class Matrix(Batch):
         return Matrix(self.array, self._names_at(positions), self._source(np.asarray(positions, np.intp)))
 
     def take(self, rows: Ints) -> Batch:
+        # Kernels get many rows copied a block at a time, which stays in cache.
         is_long = self.array.flags.c_contiguous and len(rows) > 4 * self.block_rows()
-        return _ManyRows(self, rows) if is_long else self.copy_of(rows)
+        return Matrix(self.array, self.names, self._picked, rows) if is_long else self.copy_of(rows)
 
-    def copy_of(self, rows: Ints) -> "Matrix":
+    def copy_of(self, rows: Any) -> "Matrix":
+        whole, rows = self._whole, rows if self._rows is None else self._rows[rows]
         # `take` is the faster, but first copies the whole of an array that is not in C order.
-        taken = self.array.take(rows, axis=0) if self.array.flags.c_contiguous else self.array[rows]
-        return Matrix(taken, self.names, self._picked)
+        return Matrix(whole.take(rows, axis=0) if whole.flags.c_contiguous else whole[rows], self.names, self._picked)
 
     def column(self, position: int) -> Column:
         return NumberColumn(self.array[:, self._source(position)])
@@ -54,11 +59,15 @@ class Matrix(Batch):
         return layout
 
     def numbers(self, start: int, stop: int) -> Floats:
+        if self._rows is not None:
+            return self.copy_of(slice(start, stop)).numbers(0, stop - start)
         if self._picked is None and self.array.strides[1] == self.array.itemsize:
             return np.ascontiguousarray(self.array[start:stop], np.float64)
         return gathered(self._layout, start, stop)
 
     def keys(self, start: int, stop: int) -> tuple[Ints, object]:
+        if self._rows is not None:
+            return self.copy_of(slice(start, stop)).keys(0, stop - start)
         return from_row(self._layout, start), self.array
 
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
@@ -68,23 +77,6 @@ class Matrix(Batch):
         return np.asarray(self.array[rows, self._source(columns)])
 
 
-class _ManyRows(Matrix):
-    """Rows taken from a matrix. Kernels get them copied a block at a time, which stays in cache."""
-
-    def __init__(self, whole: Matrix, rows: Ints) -> None:
-        self._whole, self._rows = whole, rows
-        self.n_rows, self.names, self._picked = len(rows), whole.names, whole._picked
-
-    @cached_property
-    def array(self) -> Array:  # type: ignore[override]
-        return self._whole.copy_of(self._rows).array
-
-    @property
-    def uniform_kind(self) -> Kind:
-        return self._whole.uniform_kind
-
-    def numbers(self, start: int, stop: int) -> Floats:
-        return self._whole.copy_of(self._rows[start:stop]).numbers(0, stop - start)
-
-    def keys(self, start: int, stop: int) -> tuple[Ints, object]:
-        return self._whole.copy_of(self._rows[start:stop]).keys(0, stop - start)
+def is_exact(cells: Floats) -> bool:
+    """Whether no integer can have lost digits on its way to these floats."""
+    return not max(np.fmax.reduce(cells, None), -np.fmin.reduce(cells, None)) >= 2**53

@@ -1,6 +1,7 @@
 """Columns of strings that lie in buffers, with no Python object each."""
 
 from abc import abstractmethod
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,9 @@ from tallybayes.kernels.strings import arrow_spans, fingerprint_spans
 from tallybayes.tables.columns import ArrayColumn, Column
 from tallybayes.tables.spans import decode_spans
 from tallybayes.tables.values import Kind
+
+# Python reads so many numbers in the time that a library takes to begin.
+_FEW_STRINGS = 100
 
 
 class SpanColumn(Column):
@@ -78,6 +82,15 @@ class ArrowStringColumn(SpanColumn):
             self._chunks, self._buffers, self._entry_bytes, np.ascontiguousarray(rows, np.int64), spans
         )
         return spans
+
+    def numbers(self, place: str) -> Array:
+        if self._rows is None and self._length > _FEW_STRINGS:
+            is_polars = hasattr(self._source, "to_list")
+            with suppress(ValueError):  # Arrow refuses a cell that Polars makes null
+                cast = self._source.cast(float, strict=False) if is_polars else self._source.cast("float64")
+                if not is_polars or cast.null_count() == self._source.null_count():
+                    return np.asarray(cast)
+        return super().numbers(place)
 
     def values(self, rows: Ints) -> list[Any]:
         if jit.is_worth_compiling(arrow_spans, len(rows)) or 50 * len(rows) < self._length:

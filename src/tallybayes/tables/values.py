@@ -18,6 +18,9 @@ Kind = Literal["number", "boolean", "text", "tokens", "date", "empty", "other"]
 # What pandas cuts numbers and dates into.
 _SPELLED_TYPES = {"Interval", "Period"}
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType", "MaskedConstant"}
+# Among categories they are values: Namibia is NA.
+MISSING_WORDS = "", "na", "n/a", "nan", "nat", "null", "none", "-", "?"
+_WORDS_AMONG_NUMBERS = dict.fromkeys(MISSING_WORDS, math.nan) | {"true": 1, "false": 0}
 
 
 def plain(value: Any) -> Any:
@@ -55,7 +58,9 @@ def kind_of(value: Any) -> Kind:
 def as_number(value: Any) -> float:
     """A cell as a float; NaN if it is missing or blank. Raises as `float` does."""
     value = plain(value)
-    return math.nan if value is None or (isinstance(value, str) and not value.strip()) else float(value)
+    if isinstance(value, str):
+        return float(_WORDS_AMONG_NUMBERS.get(value.strip().lower(), value))
+    return math.nan if value is None else float(value)
 
 
 def category(value: Any) -> Any:
