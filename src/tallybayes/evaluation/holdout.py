@@ -21,6 +21,7 @@ from tallybayes.kernels.threads import blocks
 from tallybayes.language import speaking, tr
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, SpanLabels, sorted_classes
+from tallybayes.tables.spellings import positions_among
 from tallybayes.tables.values import listed
 
 
@@ -89,12 +90,12 @@ class Holdout(Evaluation):
 
     def _numbered(self, span: SpanLabels) -> Ints:
         """Each row's class, or -1 for a label that the model has never seen, which is noted."""
-        numbers = {label: number for number, label in enumerate(self._scorer.classes.present)}
-        for label, weight in zip(span.classes, span.class_weights.tolist(), strict=True):
-            if label not in numbers:
+        numbers = positions_among(self._scorer.classes.present, span.classes)
+        for label, number, weight in zip(span.classes, numbers, span.class_weights.tolist(), strict=True):
+            if number < 0:
                 self.unseen_labels[label] = self.unseen_labels.get(label, 0.0) + weight
         sorted_classes(self.unseen_labels)  # refuses an endless variety
-        return np.array([*(numbers.get(label, -1) for label in span.classes), -1])[span.codes]
+        return np.array([*numbers, -1])[span.codes]
 
     def _note_mistakes(self, scored: Scored, batch: Batch, rows: Ints, locate: Callable[[int], str]) -> None:
         classes = self._scorer.classes.present

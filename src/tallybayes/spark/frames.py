@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pyspark.sql import DataFrame, types
+from pyspark.sql import DataFrame
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.tables.values import listed
@@ -23,7 +23,5 @@ def numbered(dataframe: DataFrame) -> DataFrame:
 
 
 def picked(dataframe: DataFrame, places: Sequence[int]) -> DataFrame:
-    """Some columns, `numbered`. Decimals become doubles here, as Python would take them one by one."""
-    is_decimal = [isinstance(field.dataType, types.DecimalType) for field in dataframe.schema.fields]
-    values = (f"CAST(c{place} AS DOUBLE)" if is_decimal[place] else f"c{place}" for place in places)
-    return numbered(dataframe).selectExpr(*(f"{value} AS c{at}" for at, value in enumerate(values)))
+    """Some columns, `numbered`."""
+    return numbered(dataframe).selectExpr(*(f"c{place} AS c{at}" for at, place in enumerate(places)))

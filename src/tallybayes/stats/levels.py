@@ -13,7 +13,9 @@ from tallybayes.limits import MAX_CATEGORIES, MAX_MODEL_CELLS
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
+from tallybayes.tables.known_categories import KnownCategories
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.spellings import main_spellings
 
 
 @dataclass
@@ -73,14 +75,28 @@ class Levels(Stats):
     def without(self, other: Self, classes: Ints) -> Self:
         codes, all_known = self.categories.find_all(other.categories)
         if not all_known:
-            raise NotLearnedError("they hold a category that the model has not seen")
-        counts, cells = self.used().copy(), (codes[:, None], classes)
-        counts[cells] = remainder(counts[cells], other.used())
+            known = KnownCategories(
+                self.categories, max(self.columns().max(initial=0), other.columns().max()) + 1
+            )
+            codes[1:] = known.codes_of(other.columns(), other.categories.values(slice(1, None)))
+            if not codes[1:].all():
+                raise NotLearnedError("they hold a category that the model has not seen")
+        counts, (touched, places) = self.used().copy(), np.unique(codes, return_inverse=True)
+        removed = np.zeros((len(touched), counts.shape[1]))
+        add_rows(removed, places.astype(np.int32), classes, other.counts)
+        counts[touched] = remainder(counts[touched], removed)
         return type(self)(self.categories.where(slice(None)), counts)._pruned()
 
     def columns(self) -> Ints:
         """The column of each category, from code 1 on."""
         return self.categories.columns[1:]
+
+    def main_codes(self) -> Ints:
+        """The code of the category that each is a spelling of; mostly its own."""
+        if self.categories.are_integers:
+            return np.arange(len(self.categories))
+        values, weights = self.categories.values(slice(1, None)), np.einsum("lc->l", self.used()[1:])
+        return np.append(NO_LEVEL, 1 + main_spellings(self.columns(), values, weights))
 
     def state(self) -> dict[str, Any]:
         values = self.categories.values(slice(1, None))

@@ -23,7 +23,9 @@ def _from_arrow(table: Any) -> Batch:
     names, located = checked_names(table.column_names), None
     if _is_short_and_wide(table):
         with suppress(ValueError, NotImplementedError):  # Arrow cannot join all dictionaries
-            located = _located(table.combine_chunks() if hasattr(table, "combine_chunks") else table, len(names))
+            located = _located(
+                table.combine_chunks() if hasattr(table, "combine_chunks") else table, len(names)
+            )
     return Frame(names, len(table), lambda position: as_column(table.column(position)), located)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -9,22 +10,28 @@ import numpy as np
 from tallybayes.arrays import Ints
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
-from tallybayes.tables.encoder import Encoder, each, is_worth_hashing
-from tallybayes.tables.values import category, category_key, other_spelling, plain
+from tallybayes.tables.encoder import Encoder, is_worth_hashing
+from tallybayes.tables.spellings import Spellings
+from tallybayes.tables.values import category, category_key, plain
 
 
 class KnownCategories:
-    """Gives each cell the code that it has in `categories`, which no longer change, or else NO_LEVEL."""
+    """Gives each cell the code that it or another spelling of it has in `categories`, or else NO_LEVEL.
 
-    def __init__(self, categories: Categories, width: int) -> None:
+    The categories no longer change. `mains` has the code of the one that each of them counts as.
+    """
+
+    def __init__(self, categories: Categories, width: int, mains: Ints | None = None) -> None:
         self.categories, self.width = categories, width
+        self.mains = np.arange(len(categories)) if mains is None else mains
         self._levels: dict[int, tuple[list[Any], Ints]] = {}
+        self._spellings: dict[int, Spellings] = {}
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
         """A function, for one thread, from a range of rows to their codes: rows by columns."""
         if not (batch.has_value_keys and is_worth_hashing(batch.cells)):
-            return Encoder(batch, each(self.code_of)).read
-        respelled = Encoder(batch, each(self._code_of_respelled))
+            return Encoder(batch, self.codes_of).read
+        respelled = Encoder(batch, self._codes_of_strangers)
         has_one_spelling = batch.uniform_kind and self.categories.are_integers
 
         def read(start: int, stop: int) -> Ints:
@@ -39,20 +46,40 @@ class KnownCategories:
 
     def read_row(self, values: Sequence[Any]) -> Ints:
         known = self._codes.get
-        codes = [known(level) or self.code_of(level[0], plain(level[1])) for level in enumerate(values)]
+        codes = [known(level) or self.code_of(*level) for level in enumerate(values)]
         return np.array([codes], np.int32)
 
     def code_of(self, column: int, value: Any) -> int:
-        """The code of a plain value."""
-        code = self._codes.get((column, category_key(category(value))))
-        return code or self._code_of_respelled(column, value)
+        value = category_key(category(plain(value)))
+        code = self._codes.get((column, value), NO_LEVEL)
+        return code if code or value is None else self._spellings_in(column).find([value], NO_LEVEL)[0]
 
-    def _code_of_respelled(self, column: int, value: Any) -> int:
-        value = category(value)
-        return NO_LEVEL if value is None else self._codes.get((column, other_spelling(value)), NO_LEVEL)
+    def codes_of(self, columns: Ints, values: list[Any]) -> Sequence[int]:
+        """The codes of plain values."""
+        levels = zip(columns.tolist(), map(category_key, map(category, values)), strict=True)
+        codes = [self._codes.get(level, NO_LEVEL) for level in levels]
+        if strangers := [at for at, code in enumerate(codes) if not code and values[at] is not None]:
+            found = self._codes_of_strangers(columns[strangers], [values[at] for at in strangers])
+            for at, code in zip(strangers, found.tolist(), strict=True):
+                codes[at] = code
+        return codes
+
+    def _codes_of_strangers(self, columns: Ints, values: list[Any]) -> Ints:
+        codes, values = np.full(len(values), NO_LEVEL), list(map(category, values))
+        present = (at for at in columns.argsort(kind="stable").tolist() if values[at] is not None)
+        for column, run in groupby(present, columns.tolist().__getitem__):
+            places = list(run)
+            codes[places] = self._spellings_in(column).find([values[at] for at in places], NO_LEVEL)
+        return codes
+
+    def _spellings_in(self, column: int) -> Spellings:
+        if column not in self._spellings:
+            codes = self._by_column[column]
+            self._spellings[column] = Spellings(self.categories.values(codes), self.mains[codes].tolist())
+        return self._spellings[column]
 
     def levels(self, column: int) -> tuple[list[Any], Ints]:
-        """A column's values in order, and their codes."""
+        """A column's values in order, in all their spellings, and their codes."""
         if column not in self._levels:
             codes = self.categories.in_order(self._by_column[column])
             self._levels[column] = self.categories.values(codes), codes

@@ -17,7 +17,11 @@ class Matrix(Batch):
     """A two-dimensional NumPy array of numbers or booleans, or its `picked` columns and some `rows`."""
 
     def __init__(
-        self, array: Array, names: Sequence[Name] | None = None, picked: Ints | None = None, rows: Ints | None = None
+        self,
+        array: Array,
+        names: Sequence[Name] | None = None,
+        picked: Ints | None = None,
+        rows: Ints | None = None,
     ) -> None:
         self._whole, self._picked, self._rows = readable_numbers(array), picked, rows
         self.names = range(array.shape[1]) if names is None else names
@@ -46,7 +50,9 @@ class Matrix(Batch):
     def copy_of(self, rows: Any) -> "Matrix":
         whole, rows = self._whole, rows if self._rows is None else self._rows[rows]
         # `take` is the faster, but first copies the whole of an array that is not in C order.
-        return Matrix(whole.take(rows, axis=0) if whole.flags.c_contiguous else whole[rows], self.names, self._picked)
+        return Matrix(
+            whole.take(rows, axis=0) if whole.flags.c_contiguous else whole[rows], self.names, self._picked
+        )
 
     def column(self, position: int) -> Column:
         return NumberColumn(self.array[:, self._source(position)])

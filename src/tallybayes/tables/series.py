@@ -5,6 +5,7 @@ only for what it does without its thread pool, which does not survive a fork.
 """
 
 import functools
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,11 @@ def _from_arrow(array: Any) -> Column:
         return ArrowStringColumn(array)
     if types.is_dictionary(kind):
         return _from_dictionaries(getattr(array, "chunks", [array]), kind.value_type)
+    if types.is_decimal(kind):
+        with suppress(ValueError):  # a fraction, or too many digits
+            return _from_arrow(array.cast("int64"))
+        if kind.scale:  # Arrow's own cast does not give the nearest float
+            return _from_arrow(array.cast("string").cast("float64"))
     if array.null_count and (types.is_integer(kind) or types.is_boolean(kind)):
         filled, missing = array.fill_null(scalar(0).cast(kind)), array.is_null()
         return NullableColumn(filled.to_numpy(zero_copy_only=False), missing.to_numpy(zero_copy_only=False))

@@ -45,7 +45,10 @@ class Sparse(Batch):
         if self._is_by_column:
             # Every block searches every column.
             self.fewest_rows = max(4, 16 * len(self.names) * self.n_rows // max(1, self.cells))
-            rows, values = np.ascontiguousarray(matrix.indices, np.int32), np.ascontiguousarray(matrix.data, float)
+            rows, values = (
+                np.ascontiguousarray(matrix.indices, np.int32),
+                np.ascontiguousarray(matrix.data, float),
+            )
             self.by_column = matrix.indptr.astype(np.int64), rows, values
 
     @cached_property

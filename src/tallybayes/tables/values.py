@@ -33,6 +33,8 @@ def plain(value: Any) -> Any:
         value = (value.astype(value.dtype.kind + "8[us]") if value.dtype.kind in "mM" else value).item()
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
+    if isinstance(value, Decimal) and value.is_finite() and abs(value) >= 2**53 and value == int(value):
+        return int(value)  # a key, whose last digits a float would lose
     if isinstance(value, float | Decimal):
         return None if math.isnan(value) else float(value)
     if kind.__name__ in _SPELLED_TYPES:
