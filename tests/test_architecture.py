@@ -15,9 +15,9 @@ LAYERS = [
         "drift",
         "report",
         "explain",
-        "tuning",
+        "core scorecard",
     ],
-    *["core", "families", "shapes", "stats", "text", "tables", "kernels", "files"],
+    *["families", "shapes", "stats", "text", "tables", "kernels", "files"],
     "atomic arrays checks errors language limits naming paths streams",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import tallybayes as tb
+from tallybayes.core import modelfile
 
 RANDOM = np.random.default_rng(0)
 Y = np.arange(60) % 2
@@ -89,7 +90,7 @@ def test_target_named_by_a_number(command):
 
 def test_family_of_a_later_release(command, monkeypatch):
     saved(WHOLES, tb.NaiveBayes("poisson"))
-    monkeypatch.delitem(tb.families.STORED_FAMILIES, "poisson")
+    monkeypatch.delitem(modelfile.STORED_FAMILIES, "poisson")
     assert "lacks the model's family 'poisson'" in command("inspect", Path("model"), fails=True)[1]
 
 

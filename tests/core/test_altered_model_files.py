@@ -158,7 +158,10 @@ CASES = {family: family_case(family) for family in FAMILIES} | {
     "MultinomialNB": (tb.MultinomialNB(alpha=np.array([1.0, 2.0])), COUNTS),
     "CategoricalNB": (tb.CategoricalNB(min_categories=6), COUNTS),
     "GaussianNB": (tb.GaussianNB(var_smoothing=0.1, priors=[0.2, 0.3, 0.5]), COUNTS),
-    "TunedNaiveBayes": (tb.TunedNaiveBayes(max_pairs=3), COUNTS),
+    "TunedNaiveBayes": (
+        tb.TunedNaiveBayes(max_pairs=8, trees=True),
+        [[row % 5, row % 2 + row % 3] for row in range(90)],
+    ),
 }
 FIXTURES = ["v1-plain", "v1-tuned", "v1-tuned-text", "v1-tuned-bag", "v1-left-out", "v1-text-stop-words"]
 
@@ -182,6 +185,7 @@ def use(model, rows):
 
 # A file may still describe a sound model: an empty one, or one of other columns or classes.
 ANOTHER_MODEL = "needs the column|features as input|is not a class|number of classes|priors lack|no rows"
+ANOTHER_MODEL += "|far from a fresh fit"
 
 
 @pytest.mark.parametrize("name", [*CASES, *FIXTURES])

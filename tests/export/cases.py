@@ -101,7 +101,7 @@ _MODELS = {
     "unsmoothed": (tb.NaiveBayes(alpha=0, priors=[0, 0.4, 0.6]), [1.0, 2.0, 3.0]),
     "tied": (tb.NaiveBayes(_only(flat="gaussian"), priors="uniform"), _DAYS),
     "one class": (tb.NaiveBayes(), ["only"] * 3),
-    "tuned": (tb.TunedNaiveBayes({"grade": "categorical"}, loss=_LOSS, max_pairs=6), CLASSES),
+    "tuned": (tb.TunedNaiveBayes({"grade": "categorical"}, loss=_LOSS, max_pairs=24, trees=True), CLASSES),
 }
 NAMES = list(_MODELS)
 

@@ -19,9 +19,10 @@ def test_a_tuned_bag(engine):
     cases.check_sql(engine, *cases.tuned_bag())
 
 
-def test_the_tuned_case_has_deep_trees():
+def test_the_tuned_case_has_pairs_and_deep_trees():
     (estimate,) = cases.model("tuned")._scorer().estimates
-    assert max(map(len, estimate.grid.trees)) > 100
+    assert estimate.layout.pairs
+    assert max(map(len, estimate.layout.trees)) > 50
 
 
 def test_a_bad_cell_gives_null(engine):

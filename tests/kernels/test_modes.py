@@ -42,7 +42,7 @@ def use_every_kernel():
         ),
         (tb.NaiveBayes(tb.Text(analyzer="char")), notes[:9], y[:9]),
         (tb.NaiveBayes(), notes, np.arange(90) % 6),
-        (tb.TunedNaiveBayes({"note": "text"}), table, y),
+        (tb.TunedNaiveBayes({"note": "text"}, trees=True), table, y),
     ]
     for model, X, labels in cases:
         model.fit(X, labels, weights[: len(labels)]).partial_fit(X, labels)

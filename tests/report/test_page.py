@@ -49,11 +49,11 @@ def test_text_shows_telling_words_and_the_document_of_a_mistake():
     assert "很好吃，才怪" in words
 
 
-def test_a_tuned_model_shows_columns_and_its_strongest_trees():
+def test_a_tuned_model_shows_columns_and_pairs():
     X = RANDOM.normal(size=(1500, 3))
     words = words_of(tb.TunedNaiveBayes().fit(X, X[:, 0] * X[:, 1] > 0).report())
     assert "Columns together" in words
-    assert len(re.findall(r"tree \d+:", words)) == 2
+    assert "x0 & x1" in words.replace("&amp;", "&")
 
 
 @pytest.mark.parametrize(("n_classes", "width"), [(26, 16), (2, 2000), (100, 3)])

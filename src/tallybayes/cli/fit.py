@@ -7,6 +7,7 @@ from tallybayes.cli.console import notice, show
 from tallybayes.cli.options import model_path
 from tallybayes.cli.summary import column_sheet, headline, loss_sheets
 from tallybayes.cli.training import Training, add_training
+from tallybayes.cli.tuning import tree_notes
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
 
@@ -25,7 +26,10 @@ def run(options: argparse.Namespace) -> None:
         modelfile.save(saved, options.output)
         notice(*labelled.notes, training.target_note(labelled), headline(saved.model))
     show([column_sheet(saved.model), *loss_sheets(saved.model)], summary=True)
-    notice(*(() if options.like else _doubts(saved.model, labelled.n_labelled)), f"Saved {options.output}")
+    remarks = (
+        () if options.like else (*tree_notes(saved.model.plan), *_doubts(saved.model, labelled.n_labelled))
+    )
+    notice(*remarks, f"Saved {options.output}")
 
 
 def _doubts(model: Model, n_rows: int) -> Iterator[str]:

@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     add_json(parser)
     add_report(parser)
+    parser.add_argument("--scorecard", metavar="OUT", help="write every cell of every table, with its points")
     add_language(parser)
 
 
@@ -41,6 +42,10 @@ def run(options: argparse.Namespace) -> None:
         check_document_path(options.report)
         report_of(model, loss, options.report, options.lang)
         announce(options.report)
+    if options.scorecard is not None:
+        _write_scorecard(model, options.scorecard)
+        if options.scorecard == "-":
+            return
     if options.json:
         with speaking("en"):
             show_json({"estimator": saved.estimator, **_model_json(model, loss)})
@@ -54,12 +59,23 @@ def run(options: argparse.Namespace) -> None:
         show([column_sheet(model)._replace(title=title), _term_sheet(model), *loss_sheets(model)])
 
 
+def _write_scorecard(model: Model, path: str) -> None:
+    from tallybayes.explain.points import scorecard_of
+    from tallybayes.files import open_output
+
+    with open_output(path) as writer:
+        writer.write(scorecard_of(model.scorer))
+    if path != "-":
+        announce(path)
+
+
 def _term_sheet(model: Model) -> Sheet:
     scorer = model.scorer
     shown = np.sort(np.argsort(-scorer.prior, kind="stable")[:_MOST_CLASSES])
     terms = overview(scorer, _MOST_TERMS, _MOST_LINES)
     counted = prior_fractions(scorer)
-    priors = [_number_text(scorer.prior[at], counted[at] if counted else None) for at in shown]
+    prior = np.exp(scorer.log_prior) if model.plan.is_tuned else scorer.prior
+    priors = [_number_text(prior[at], counted[at] if counted else None) for at in shown]
     sections = [[[tr("prior"), "", "", *priors]]]
     sections += [_term_rows(term, shown) for term in terms]
     header = [
@@ -68,10 +84,11 @@ def _term_sheet(model: Model) -> Sheet:
         "",
         *(printable(value_text(model.tally.classes[at]), 20) for at in shown),
     ]
-    if model.plan.bias is None:
+    if not model.plan.is_tuned:
         notes = [tr("Importance is the information, in bits, that a term alone carries about the class.")]
     else:
         notes = [tr("Importance is the mean evidence, in bits, that a term gives the true class.")]
+        notes.append(tr("Each number is a factor that scores; 1 is no evidence."))
     if len(shown) < len(scorer.prior) or len(terms) == _MOST_TERMS:
         notes.append(tr("The commonest classes and most important terms are shown; --json has them all."))
     return Sheet("", header, sections, notes)
@@ -92,9 +109,10 @@ def _term_rows(term: TermView, shown: Ints) -> list[list[str]]:
         fractions = [counts and Ratio(counts[0][line, at], counts[1][at]) for at in shown]
         return ["", "", label, *map(_number_text, numbers[line, shown], fractions)]
 
-    rows = list(map(row, range(len(labels)))) or [["", "", tr("no values"), *[""] * len(shown)]]
+    instead = tr("{n:,} leaves; --scorecard lists them", n=term.omitted) if term.omitted else tr("no values")
+    rows = list(map(row, range(len(labels)))) or [["", "", instead, *[""] * len(shown)]]
     rows[0][:2] = printable(term.name, 40), f"{term.importance:.3g}"
-    if term.omitted:
+    if term.omitted and len(labels):
         rows.append(["", "", tr("and {n:,} more", n=term.omitted), *[""] * len(shown)])
     return rows
 

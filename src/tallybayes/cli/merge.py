@@ -20,10 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     with locked(options.output):
         saved = modelfile.load(options.models[0])
-        for path in options.models[1:]:
+        for number, path in enumerate(options.models[1:], 2):
             other = modelfile.load(path).model
             try:
-                saved.model.merge(other)
+                # Only the whole need be like the rows that a model was tuned on.
+                (saved.model.extend if number == len(options.models) else saved.model.merge)(other)
             except TallyBayesError as error:
                 raise TallyBayesError(f"{path} cannot be merged into {options.models[0]}. {error}") from None
         modelfile.save(saved, options.output)

@@ -28,6 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     form.add_argument("--classes", type=count, metavar="N", help="only each row's N likeliest classes")
     parser.add_argument("--reasons", type=count, metavar="N", help="add each row's N strongest reasons")
+    parser.add_argument(
+        "--sizes", action="store_true", help="with --reasons, add the log odds that each adds"
+    )
     parser.add_argument("--rank", metavar="CLASS", help="sort by this class's probability, highest first")
     parser.add_argument("--top", type=count, metavar="N", help="with --rank, keep the first N rows")
     parser.add_argument("--json", action="store_true", help="print JSON Lines in place of CSV")
@@ -39,6 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if options.top and options.rank is None:
         raise TallyBayesError("--top needs --rank CLASS, to say which rows come first.")
+    if options.sizes and not options.reasons:
+        raise TallyBayesError("--sizes needs --reasons N.")
     is_printed = options.output in (None, "-")
     if options.json and not is_printed:
         raise TallyBayesError("--json is for standard output. For a file, end its name in .jsonl.")

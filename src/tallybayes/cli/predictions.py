@@ -45,6 +45,7 @@ class Predictions:
         self._n_likeliest = min(options.classes or 0, len(classes))
         self._has_probabilities = not (options.labels_only or self._n_likeliest)
         results = output_names(classes) if self._has_probabilities else [PREDICTION]
+        self._reason_fields = ["reason", *["size"] * options.sizes]
         # Sorted rows that carry nothing of their own could not be traced back.
         self._is_numbered = self._toward is not None and not keep
         self._names = [
@@ -52,7 +53,7 @@ class Predictions:
             *keep,
             *([target_name(model) or PREDICTION] if options.labels_only else results),
             *(f"{name}_{number + 1}" for number in range(self._n_likeliest) for name in ("class", "p")),
-            *(f"reason_{number + 1}" for number in range(self._n_reasons)),
+            *(f"{name}_{number + 1}" for number in range(self._n_reasons) for name in self._reason_fields),
         ]
         if repeated := [name for name, times in Counter(self._names).items() if times > 1]:
             raise TallyBayesError(
@@ -116,11 +117,15 @@ class Predictions:
     def _reasons(self, batch: Batch) -> list[pl.Series]:
         from tallybayes.explain.explanation import Explanation
 
-        reasons = []
+        found = []
         if batch.n_rows:
-            reasons = Explanation(self._scorer, batch, self._decision).top(self._n_reasons, self._toward)
-        lists = pl.Series(reasons, dtype=pl.List(pl.String))
-        return [lists.list.get(index, null_on_oob=True) for index in range(self._n_reasons)]
+            explanation = Explanation(self._scorer, batch, self._decision)
+            found = explanation.top(self._n_reasons, self._toward, sizes=True)
+        return [
+            pl.Series([row[index][field] if index < len(row) else None for row in found], dtype=dtype)
+            for index in range(self._n_reasons)
+            for field, dtype in enumerate([pl.String, pl.Float64][: len(self._reason_fields)])
+        ]
 
 
 def ranked(parts: Iterable[Predicted], top: int | None) -> list[Predicted]:

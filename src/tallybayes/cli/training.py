@@ -9,6 +9,7 @@ from tallybayes.cli.classes import loss_for
 from tallybayes.cli.labelled import LabelledRows, Part, labelled_rows_for
 from tallybayes.cli.options import add_data, add_labels, add_loss
 from tallybayes.cli.rows import Rows, read_options
+from tallybayes.cli.tuning import add_tuning, tuning_parameters
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
 from tallybayes.core.modelfile import Saved
@@ -31,13 +32,13 @@ def add_training(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN=NAME",
         help=f"how to read a column: {', '.join(FAMILIES)} or {IGNORE}",
     )
-    parser.add_argument("--tune", action="store_true", help="learn bins, trees and weights, for accuracy")
     parser.add_argument("--alpha", type=float, metavar="A", help="the Laplace correction (default: 1)")
     parser.add_argument("--ddof", type=float, metavar="D", help="a variance is divided by n - D (default: 0)")
     add_loss(parser)
     parser.add_argument(
         "--like", metavar="MODEL", help="take this model's plan and settings, to merge with it later"
     )
+    add_tuning(parser)
     add_data(parser, required=True)
 
 
@@ -50,12 +51,13 @@ class Training:
         self.like = modelfile.load(options.like) if options.like else None
         given = {"alpha": options.alpha, "ddof": options.ddof}
         self.smoothing = {name: value for name, value in given.items() if value is not None}
+        self.tuning = tuning_parameters(options)
         self.recipe = self._recipe()
 
     def _recipe(self) -> Recipe:
         if self.like:
             template = self.like.model
-            if self.families or self.smoothing or (self.options.tune and template.plan.bias is None):
+            if self.families or self.smoothing or (self.options.tune and not template.plan.is_tuned):
                 raise TallyBayesError(
                     "--like takes --family, --tune, --alpha and --ddof from its model; leave them out."
                 )
@@ -63,9 +65,9 @@ class Training:
         if self.options.tune:
             if self.smoothing:
                 raise TallyBayesError("--tune does its own smoothing; leave out --alpha and --ddof.")
-            from tallybayes.tuning.tuner import Tuner
+            from tallybayes.scorecard.tuner import Tuner
 
-            return Recipe(self.families or None, lambda _: Settings.tuned(), Tuner())
+            return Recipe(self.families or None, lambda _: Settings.tuned(), Tuner(**self.tuning))
         settings = Settings.textbook(**self.smoothing)
         return Recipe(self.families, lambda _: settings)
 
@@ -102,7 +104,9 @@ class Training:
         model.target, model.weight_column = labelled.target, labelled.weight
         model.decimal_commas = labelled.rows.has_decimal_commas
         estimator = "TunedNaiveBayes" if self.options.tune else "NaiveBayes"
-        saved = self.like or Saved(model, estimator, {"families": self.families or None, **self.smoothing})
+        saved = self.like or Saved(
+            model, estimator, {"families": self.families or None, **self.smoothing, **self.tuning}
+        )
         if self.options.loss:
             loss = loss_for(model, self.options.loss)
             model.configure(replace(model.settings, loss=loss))

@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
                 model.subtract(change)
                 lines = [f"Forgot {rows}."]
             else:
-                model.merge(change)
+                model.extend(change)
                 n_wrong = _still_wrong(model, labelled)
                 lines = [f"Learned {rows}; {n_wrong:,} of them still predicted otherwise."]
             modelfile.save(saved, output)

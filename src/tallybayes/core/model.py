@@ -1,7 +1,7 @@
 """A model: a plan, a tally and settings, with the scorer that follows from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,12 @@ from tallybayes.core.settings import Settings
 from tallybayes.core.tally import Tally
 from tallybayes.errors import NoWeightError, TallyBayesError
 from tallybayes.kernels.jit import state_lock
+from tallybayes.scorecard.upkeep import refuse_if_far_from_a_refit
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, checked_label, sorted_classes, typed_classes
 from tallybayes.tables.values import Name, listed
+
+_UNCHECKED_SHARE = 0.01
 
 
 @dataclass(eq=False)
@@ -40,6 +43,7 @@ class Model:
 
     def __post_init__(self) -> None:
         self._scorer: Scorer | None = None
+        self._unchecked_weight = np.inf
 
     def __getstate__(self) -> dict[str, Any]:
         # The arrays are written after the lock is released, so they must be copies.
@@ -127,9 +131,29 @@ class Model:
             if added.has_counted:
                 self.label_dtype = dtype
 
+    def extend(self, other: "Model", declared: Sequence[Any] | None = None, consume: bool = False) -> None:
+        """`merge`, once the model has been fitted. A tuned one refuses to end far from a fresh fit."""
+        with state_lock:
+            if self._is_due_for_check(other):
+                trial = replace(self, tally=self.tally.over(self.tally.classes))
+                trial.merge(other, declared)
+                refuse_if_far_from_a_refit(trial.plan, trial.tally, has_forgotten=False)
+                self._unchecked_weight = 0.0
+            self.merge(other, declared, consume)
+
+    def _is_due_for_check(self, change: "Model") -> bool:
+        """A check takes time in proportion to the model, so small changes wait for others."""
+        self._unchecked_weight += change.tally.class_weights.sum()
+        return bool(
+            self.plan.tuning and self._unchecked_weight > _UNCHECKED_SHARE * self.tally.class_weights.sum()
+        )
+
     def subtract(self, removed: "Model") -> None:
         with state_lock:
             tally = self.tally.minus(removed.tally)
+            if self._is_due_for_check(removed):
+                refuse_if_far_from_a_refit(self.plan, tally, has_forgotten=True)
+                self._unchecked_weight = 0.0
             if not self.closed:
                 tally = tally.without_empty_classes()
                 self._remember(tally.unknown(self.tally.classes))

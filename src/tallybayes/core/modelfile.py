@@ -24,20 +24,28 @@ from tallybayes.atomic import atomic_write
 from tallybayes.core import upgrade
 from tallybayes.core.decision import by_label
 from tallybayes.core.model import Model
-from tallybayes.core.plan import Group, Plan
+from tallybayes.core.plan import Group, Plan, TuningRecord
 from tallybayes.core.settings import Settings
 from tallybayes.core.tally import Tally
 from tallybayes.core.upgrade import Contents, StoredFamily
 from tallybayes.core.validation import check_model
 from tallybayes.errors import ModelFileError, TallyBayesError
-from tallybayes.families import STORED_FAMILIES, Family
+from tallybayes.families import FAMILIES, Family
 from tallybayes.families.base import Smoothing
+from tallybayes.families.presence import Presence
 from tallybayes.kernels.jit import state_lock
 from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.naming import MODEL_SIGNATURE
+from tallybayes.scorecard.family import Scorecard
+from tallybayes.scorecard.format1 import CountedTables
+from tallybayes.scorecard.text import TunedText
 from tallybayes.tables.values import quoted
 
 VERSION = len(upgrade.STEPS) + 1
+# Users cannot ask for the rest; tuning makes them.
+STORED_FAMILIES = FAMILIES | {
+    family.name: family for family in (Scorecard, CountedTables, TunedText, Presence)
+}
 
 _SIGNATURE = MODEL_SIGNATURE + b"\r\n"
 _HEAD = struct.Struct("<8sI32s")
@@ -153,6 +161,7 @@ def _contents(saved: Saved) -> Contents:
         "left_out": plan.left_out,
         "bias": plan.bias,
         "unit": plan.unit,
+        "tuning": plan.tuning,
         "groups": [tuple(group) for group in plan.groups],
         "settings": {**vars(model.settings), "smoothing": vars(model.settings.smoothing)},
         "classes": tally.classes,
@@ -173,6 +182,7 @@ def _restore(contents: Contents) -> Saved:
         contents["left_out"],
         contents["bias"],
         contents["unit"],
+        None if contents["tuning"] is None else TuningRecord(*contents["tuning"]),
     )
     settings = Settings(
         **{**contents["settings"], "smoothing": Smoothing(**contents["settings"]["smoothing"])}

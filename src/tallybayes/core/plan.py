@@ -41,6 +41,16 @@ class Group(NamedTuple):
         return cls(family, run if list(run) == list(positions) else tuple(positions))
 
 
+class TuningRecord(NamedTuple):
+    """The `rows` that were tuned on and the `most_rows` that they can stand for, in observations; and the
+    log loss of held-out rows without trees and with them, if any were tried."""
+
+    rows: float
+    most_rows: float
+    losses: tuple[float, float] | None
+    n_trees: int
+
+
 @dataclass(frozen=True)
 class Plan:
     # A range if the columns have no names.
@@ -53,6 +63,11 @@ class Plan:
     bias: Mapping[Any, float] | None = None
     # The weight that a tuned model takes for one observation.
     unit: float = 1.0
+    tuning: TuningRecord | None = None
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.bias is not None
 
     @property
     def named(self) -> bool:

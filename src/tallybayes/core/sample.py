@@ -13,17 +13,18 @@ import numpy as np
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.plan import Plan
 from tallybayes.errors import NoWeightError
-from tallybayes.families import Categorical, Text
+from tallybayes.families import Categorical, Date, Text
 from tallybayes.kernels.strings import hash_rows
 from tallybayes.kernels.threads import blocks
 from tallybayes.tables.batch import Batch
+from tallybayes.tables.dates import seconds_in
 from tallybayes.tables.domain import FINITE
 from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.labels import Labels, sorted_classes
 from tallybayes.tables.values import category
 from tallybayes.text.documents import Documents
 
-MOST_ROWS = 100_000
+MOST_ROWS = 250_000
 _MOST_CELLS = 30_000_000
 _MOST_TEXT_BYTES = 64 * 2**20
 _SPAN_CELLS = 2**21
@@ -101,8 +102,12 @@ class Sample:
             encoder = Encoder(part, each(lambda _, value: found.setdefault(category(value), len(found))))
             codes = encoder.read(start, stop)
             return np.array([_entered(value, self.categories) for value in found])[codes]
-        numbers = part.numbers(start, stop)
-        FINITE.check(part, start, numbers)
+        if isinstance(family := self._plan.groups[group].family, Date):
+            numbers = np.column_stack(
+                [seconds_in(part, at, start, stop, family.order) for at in range(len(part.names))]
+            )
+        else:
+            FINITE.check(part, start, numbers := part.numbers(start, stop))
         # One spelling each for NaN and for 0.
         return np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.int64)
 

@@ -54,6 +54,7 @@ class Scorer:
             self.log_prior = np.log(self.prior) if settings.uses_prior else np.zeros(len(labels))
         if plan.bias:
             self.log_prior += [plan.bias.get(label, 0.0) for label in tally.classes]
+            self.log_prior -= np.logaddexp.reduce(self.log_prior)
         smoothing = replace(settings.smoothing, unit=plan.unit)
         self.estimates = [
             group.family.estimate(tally.stats[group], len(group.positions), smoothing, tally.classes)

@@ -12,7 +12,7 @@ import numpy as np
 from tallybayes.core.decision import by_label
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Smoothing
-from tallybayes.families.lifts import PRIOR_ALPHA
+from tallybayes.scorecard.shares import PRIOR_ALPHA
 from tallybayes.tables.values import quoted
 
 

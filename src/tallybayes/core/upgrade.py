@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from tallybayes.scorecard.format1 import CountedTables, converted
 from tallybayes.text.letters import DOTTED_I, fold
 from tallybayes.text.ngrams import Cutter
 
@@ -21,11 +24,16 @@ class StoredFamily:
 
 def _from_format_1(contents: Contents) -> None:
     """Format 2 holds more, and has other defaults."""
-    contents["decimal_commas"] = False
+    contents["decimal_commas"], contents["tuning"] = False, None
     for (family, _), stats in zip(contents["groups"], contents["stats"], strict=True):
         reading = family.options.get("reading", family)
         if reading.name == "text":
             _read_text_as_format_1(reading.options, stats["spellings"].tobytes() if stats else b"")
+        if family.name == "tuned":
+            family.name, family.options = CountedTables.name, converted(family.options)
+        elif family.name == "tuned text":
+            no_counts = np.zeros((0, len(family.options["labels"])))
+            family.options |= {"watched_keys": np.zeros(0, np.int64), "watched_counts": no_counts}
 
 
 def _read_text_as_format_1(options: dict[str, Any], spellings: bytes) -> None:

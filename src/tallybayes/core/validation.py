@@ -53,6 +53,12 @@ def _check_plan(plan: Plan) -> None:
     checks.number(plan.unit, np.finfo(float).smallest_subnormal, checks.LARGEST_COUNT)
     for bias in () if plan.bias is None else plan.bias.values():
         checks.number(bias, -checks.LARGEST_WEIGHT, checks.LARGEST_WEIGHT)
+    if plan.tuning is not None:
+        rows, most_rows, losses, n_trees = plan.tuning
+        before, after = (0, 0) if losses is None else losses
+        for number in (rows, before, after, n_trees):
+            checks.number(number, high=checks.LARGEST_WEIGHT)
+        checks.number(most_rows, rows, np.inf)
 
 
 def _index(positions: Any, width: int) -> Any:

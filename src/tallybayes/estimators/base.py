@@ -83,7 +83,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
                 f"classes={listed(declared)} is not the same as on the last call: "
                 f"{listed(model.tally.classes)}."
             )
-        model.learn(batch, labels, self.n_jobs, declared)
+        model.extend(model.count(batch, labels, self.n_jobs), declared, consume=True)
         model.configure(settings)
         return self
 
@@ -93,7 +93,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             raise TallyBayesError(f"Only a tallybayes model can be merged, not a {type(other).__name__}.")
         added = other._fitted()
         model = self._model or Model(added.plan, self._settings(len(added.plan.columns)), target=added.target)
-        model.merge(added)
+        model.extend(added)
         self._model = model
         return self
 
@@ -193,6 +193,18 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             for message in warnings_of(findings):
                 warnings.warn(message, DataWarning, stacklevel=2)
         return table_of(comparisons)
+
+    def scorecard(
+        self, toward: Any = None, points: float = 600, odds: float = 50, doubling: float = 20
+    ) -> "pl.DataFrame":
+        """A row for the prior, and for each cell of each table that scores.
+
+        With two classes, a row's `points` add up to its score. That is `points` where the odds of the class
+        `toward`, by default the second, are `odds` to 1, and `doubling` more each time that they double.
+        """
+        from tallybayes.explain.points import scorecard_of
+
+        return scorecard_of(self._scorer(), toward, points, odds, doubling)
 
     def to_sql(self, table: str | Sequence[str], dialect: str = "duckdb", keep: Sequence[str] = ()) -> str:
         """One SELECT that gives the columns in `keep`, `prediction` and `p_<class>` for each row of a table.

@@ -9,14 +9,15 @@ import numpy as np
 from tallybayes.core.recipe import Recipe
 from tallybayes.core.settings import Settings
 from tallybayes.estimators.base import BayesClassifier
-from tallybayes.tuning.tuner import Tuner
+from tallybayes.scorecard.tuner import Tuner
 
 
 class TunedNaiveBayes(BayesClassifier):
-    """Count tables added up, with bins, tables over several columns and weights that are learned.
+    """A scorecard: a smooth table for each column and a few pairs, with trees where they pay.
 
     It needs no settings, and its probabilities can be trusted. The first batch fixes what is learned;
-    `partial_fit`, `merge` and `forget` then change only the counts.
+    `partial_fit`, `merge` and `forget` then move the tables with the counts, or refuse if that would end
+    far from a fresh fit.
 
     Parameters
     ----------
@@ -24,8 +25,12 @@ class TunedNaiveBayes(BayesClassifier):
     priors : the class probabilities where the model will be used, if they differ from the training data's.
     loss : `loss[true][predicted]`, as a nested dict or a matrix. `predict` then minimises risk.
     n_jobs : the number of threads; by default, the cores that the process may use.
-    max_pairs : the most terms over several columns; 72 by default. With 0, every term is one column's.
+    max_pairs : the most pairs and trees together. With 0, every term is one column's.
     random_state : the seed of the sample and the trees.
+    trees : False for tables alone. With "auto", trees are added only where held-out rows show that they pay.
+    monotone : with two classes, `{column: 1}` if the second's probability may never fall as the column
+        grows, and -1 if it may never rise.
+    max_bins : the most ranges in the table of a number or of a part of a date.
     """
 
     def __init__(
@@ -36,6 +41,10 @@ class TunedNaiveBayes(BayesClassifier):
         n_jobs: int | None = None,
         max_pairs: int | None = None,
         random_state: Any = 0,
+        *,
+        trees: bool | str = "auto",
+        monotone: Any = None,
+        max_bins: int | None = None,
     ) -> None:
         self.families = families
         self.priors = priors
@@ -43,6 +52,9 @@ class TunedNaiveBayes(BayesClassifier):
         self.n_jobs = n_jobs
         self.max_pairs = max_pairs
         self.random_state = random_state
+        self.trees = trees
+        self.monotone = monotone
+        self.max_bins = max_bins
 
     def _families(self) -> Any:
         return self.families
@@ -58,4 +70,6 @@ class TunedNaiveBayes(BayesClassifier):
             if isinstance(seed, Integral)
             else int(np.random.default_rng(seed).integers(2**32))
         )
-        return replace(super()._recipe(), tuning=Tuner(self.max_pairs, seed))
+        return replace(
+            super()._recipe(), tuning=Tuner(self.max_pairs, seed, self.trees, self.monotone, self.max_bins)
+        )

@@ -1,11 +1,13 @@
 """What a model read in some rows, and what each term made of it."""
 
+from functools import cached_property
+
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
-from tallybayes.explain.terms import terms_of
+from tallybayes.explain.terms import Term, terms_of
 from tallybayes.kernels.threads import blocks, in_order, split
 from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.shapes import BagShape
@@ -41,6 +43,11 @@ class Evidence:
         self._bags: dict[int, SparseBlock] = {}
         self._fill()
 
+    @cached_property
+    def sources(self) -> list[Term]:
+        """The columns and bags that reasons name."""
+        return terms_of(self.scorer, by_column=True)
+
     def bag(self, group: int) -> tuple[BagShape, SparseBlock]:
         """A bag's shape, and the count of each item in each row."""
         shape = self.scorer.estimates[group].shape
@@ -75,5 +82,5 @@ class Evidence:
 
 def _as_run(positions: Ints) -> Ints | slice:
     """A slice if it can be one, as that indexes without a copy."""
-    is_run = positions[-1] - positions[0] == len(positions) - 1
+    is_run = len(positions) and positions[-1] - positions[0] == len(positions) - 1
     return slice(int(positions[0]), int(positions[-1]) + 1) if is_run else positions

@@ -13,13 +13,13 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.explain.evidence import Evidence
 from tallybayes.explain.reasons import Contest, top_reasons
 from tallybayes.explain.render import Sheet, sheets_as_html, sheets_as_text
-from tallybayes.explain.terms import Term, column_names, item_names
+from tallybayes.explain.terms import Term, item_names
 from tallybayes.explain.worked import Line, WorkedExample
-from tallybayes.explain.worked_sheets import worked_sheets
+from tallybayes.explain.worked_sheets import TUNED_WIDTH, worked_sheets
 from tallybayes.explain.write_up import write_up
-from tallybayes.families.base import JointEstimate
 from tallybayes.families.working import Ratio, fractions
 from tallybayes.language import checked_language, speaking, tr, translatable
+from tallybayes.scorecard.estimate import ScorecardEstimate
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.matrix import Matrix
 from tallybayes.tables.values import listed, plain, quoted
@@ -61,20 +61,21 @@ class Explanation:
         """What the row's texts and bags hold, strongest first."""
         return [detail for term in self._terms if term.column is None for detail, _ in self._bag(term, row)]
 
-    def top(self, n: int = 3, toward: Any = None) -> list[list[str]]:
+    def top(self, n: int = 3, toward: Any = None, sizes: bool = False) -> list[list[Any]]:
         """Each row's strongest reasons, at most `n`, as "column=value".
 
-        They favour the class `toward` (by default the one decided on) over its likeliest rival.
+        They favour the class `toward` (by default the one decided on) over its likeliest rival. With
+        `sizes`, each is a pair of that text and what it adds to their log odds.
         """
         if not isinstance(n, int | np.integer) or n < 0:
             raise TallyBayesError(f"The number of reasons must be whole and cannot be negative, got {n!r}.")
-        return top_reasons(self._evidence, self._contest(toward), int(n))
+        return top_reasons(self._evidence, self._contest(toward), int(n), sizes)
 
     def worked(self, row: int = 0) -> WorkedExample:
         """One row's arithmetic, as plain data."""
         scorer, settings = self._scorer, self._scorer.settings
         row = range(len(self))[row]
-        is_tuned, smoothing = scorer.plan.bias is not None, settings.smoothing
+        is_tuned, smoothing = scorer.plan.is_tuned, settings.smoothing
         cells = cache(lambda group: self._evidence.cells(group, row))
         unused = "" if settings.uses_prior else translatable("not part of this model")
         return WorkedExample(
@@ -98,7 +99,7 @@ class Explanation:
             return write_up(self.worked(row), range(len(self))[row])
 
     def __repr__(self) -> str:
-        return sheets_as_text(self._first_sheets())
+        return sheets_as_text(self._first_sheets(), TUNED_WIDTH if self._scorer.plan.is_tuned else 200)
 
     def _repr_html_(self) -> str:
         return sheets_as_html(self._first_sheets())
@@ -148,13 +149,16 @@ class Explanation:
                 )
             skipped = "" if items or any(logs) else translatable("nothing known in it")
             return Line(term.name, None, [], logs, skipped, items, is_bag=True)
-        part, value = self._evidence.parts[term.group], None
-        cell = plain(cells(term.group)[term.column])
+        column, cell, value = term.column, cells(term.group), None
+        if isinstance(estimate, ScorecardEstimate):
+            column = next(iter(estimate.term_columns(term.column)), 0)
+        else:
+            cell = plain(cell[column])
         if not term.is_joint:
-            (value,) = part.values(np.array([row]), np.array([term.column]))
+            (value,) = self._evidence.parts[term.group].values(np.array([row]), np.array([column]))
         working = estimate.working(term.column, value, cell)
-        if term.is_joint and isinstance(estimate, JointEstimate):
-            value = estimate.joint_condition(term.column, cell, column_names(self._scorer, term.group))
+        if term.is_joint:
+            value, working = working.condition, working._replace(condition="")
         steps, skipped, condition, known, note = working
         return Line(term.name, value, list(steps), logs, skipped, cell=condition, known=known, note=note)
 
@@ -162,7 +166,7 @@ class Explanation:
 def prior_fractions(scorer: Scorer) -> list[Ratio]:
     """Each class's prior as it was counted; nothing if it was given or fitted."""
     settings, alpha = scorer.settings, scorer.settings.prior_alpha
-    if settings.priors is not None or not settings.uses_prior or scorer.plan.bias is not None:
+    if settings.priors is not None or not settings.uses_prior or scorer.plan.is_tuned:
         return []
     smoothed = scorer.class_weights + alpha
     return fractions(smoothed, np.full_like(smoothed, smoothed.sum()), (alpha, alpha * len(smoothed)))

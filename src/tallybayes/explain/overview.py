@@ -6,12 +6,15 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.scorer import Scorer
-from tallybayes.explain.terms import Term, column_names, item_names, terms_of
-from tallybayes.families.base import BagEstimate, ColumnEstimate, JointEstimate, Profile
+from tallybayes.explain.terms import Term, item_names, terms_of
+from tallybayes.families.base import BagEstimate, ColumnEstimate, Profile
 from tallybayes.families.information import telling_items
+from tallybayes.language import translatable
+from tallybayes.scorecard.estimate import TREES, ScorecardEstimate
 
 # Importance is worked out among the commonest classes.
 _MOST_CLASSES = 64
+PAIR = translatable("pair")
 
 
 class TermView(NamedTuple):
@@ -27,6 +30,8 @@ class TermView(NamedTuple):
     omitted: int = 0
     # For a bag, each class's most telling items, by its position among the classes.
     telling: dict[int, list[str]] | None = None
+    # For a term of a scorecard, that and its number there.
+    scorecard: tuple[ScorecardEstimate, int] | None = None
 
 
 def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[TermView]:
@@ -38,13 +43,12 @@ def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[Te
     ranked.sort(key=lambda entry: -entry[0])
     families, views = dict(enumerate(scorer.plan.family_names().values())), []
     for importance, term in ranked[:most_terms]:
-        estimate, family = scorer.estimates[term.group], families.get(term.position, "tree")
+        estimate, family = scorer.estimates[term.group], families.get(term.position, PAIR)
         if term.column is None:
             shown: Any = _bag(scorer, term, prior, classes, most_lines)
-        elif term.is_joint and isinstance(estimate, JointEstimate):
-            shown = _commonest(
-                estimate.joint_profile(term.column, column_names(scorer, term.group)), most_lines
-            )
+        elif isinstance(estimate, ScorecardEstimate):
+            shown = *estimate.strongest_cells(term.column, most_lines), None, (estimate, term.column)
+            family = family if estimate.term_axes[term.column] else TREES
         else:
             assert isinstance(estimate, ColumnEstimate)
             shown = _commonest(estimate.profile(term.column), most_lines)

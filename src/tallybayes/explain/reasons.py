@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.explain.evidence import Evidence
 from tallybayes.explain.terms import Term, item_names
 from tallybayes.explain.wording import value_text
-from tallybayes.families.base import JointEstimate
 from tallybayes.kernels.ranking import pick_strongest
 from tallybayes.kernels.threads import blocks, in_order
+from tallybayes.scorecard.estimate import ScorecardEstimate
 from tallybayes.tables.batch import BLOCK_CELLS
 
 # A smaller margin is rounding.
@@ -20,6 +20,13 @@ _LEAST_MARGIN = 1e-12
 
 # Pairs of "column=value" and the log odds that it adds.
 Worded = list[tuple[str, float]]
+
+
+class Reason(NamedTuple):
+    """`size` is what it adds to the log odds of the favoured class over its rival."""
+
+    reason: str
+    size: float
 
 
 class Contest(NamedTuple):
@@ -32,7 +39,7 @@ class Contest(NamedTuple):
 class _Margins(NamedTuple):
     """What each of some entries adds to the log odds of a contest; row `i` has those from `starts[i]` on.
 
-    An entry is a column's term, or one of the `items` of a bag's term.
+    An entry is a column, or one of the `items` of a bag; `terms` index `Evidence.sources`.
     """
 
     starts: Ints
@@ -53,7 +60,7 @@ class _Margins(NamedTuple):
         return _Margins(starts, *(array[entries] for array in self[1:]))
 
 
-def top_reasons(evidence: Evidence, contest: Contest, most: int) -> list[list[str]]:
+def top_reasons(evidence: Evidence, contest: Contest, most: int, with_sizes: bool) -> list[list[Any]]:
     """Each row's strongest reasons for the favoured class."""
 
     def strongest_columns(start: int, stop: int) -> tuple[Ints, _Margins]:
@@ -64,7 +71,9 @@ def top_reasons(evidence: Evidence, contest: Contest, most: int) -> list[list[st
     for bag in _bag_margins(evidence, contest, 0, evidence.n_rows):
         found.append(((best := bag.strongest(most)).rows(), best))
     best = _joined(found, evidence.n_rows).strongest(most)
-    texts = _texts(evidence, best.rows(), best)
+    texts: list[Any] = _texts(evidence, best.rows(), best)
+    if with_sizes:
+        texts = list(map(Reason._make, zip(texts, best.margins.tolist(), strict=True)))
     return [texts[start:stop] for start, stop in pairwise(best.starts.tolist())]
 
 
@@ -86,18 +95,18 @@ def _column_margins(evidence: Evidence, contest: Contest, start: int, stop: int)
     favoured, rival = (side[start:stop] for side in contest)
     with np.errstate(invalid="ignore"):
         margins = terms[rows, :, favoured] - terms[rows, :, rival]
-    for estimate, block, members in zip(
-        evidence.scorer.estimates, evidence.blocks, evidence.members, strict=True
-    ):
-        if isinstance(estimate, JointEstimate):
-            margins[:, members] = estimate.margins_by_column(
-                block[start:stop], margins[:, members], favoured, rival
-            )
-    singles = np.flatnonzero([term.column is not None and not term.is_joint for term in evidence.terms])
+    singles = np.flatnonzero([source.column is not None for source in evidence.sources])
+    groups = np.array([evidence.sources[at].group for at in singles])
+    by_column = np.empty((len(rows), len(singles)))
+    for group in np.unique(groups).tolist():
+        estimate, own = evidence.scorer.estimates[group], margins[:, evidence.members[group]]
+        if isinstance(estimate, ScorecardEstimate):
+            own = estimate.margins_by_column(evidence.blocks[group][start:stop], own, favoured, rival)
+        by_column[:, groups == group] = own
     size = len(rows) * len(singles)
     return _Margins(
         np.arange(len(rows) + 1) * len(singles),
-        margins.take(singles, axis=1).ravel(),
+        by_column.ravel(),
         np.tile(singles, len(rows)),
         np.broadcast_to(0, size),
         np.broadcast_to(0.0, size),
@@ -106,7 +115,7 @@ def _column_margins(evidence: Evidence, contest: Contest, start: int, stop: int)
 
 def _bag_margins(evidence: Evidence, contest: Contest, start: int, stop: int) -> list[_Margins]:
     found = []
-    for index, term in enumerate(evidence.terms):
+    for index, term in enumerate(evidence.sources):
         if term.column is None:
             shape, block = evidence.bag(term.group)
             starts = block.starts[start : stop + 1]
@@ -134,7 +143,7 @@ def _texts(evidence: Evidence, rows: Ints, entries: _Margins) -> list[str]:
     """Each entry as "column=value"."""
     texts, order = np.empty(len(rows), object), entries.terms.argsort(kind="stable")
     for run in np.split(order, np.flatnonzero(np.diff(entries.terms[order])) + 1) if len(rows) else ():
-        term = evidence.terms[entries.terms[run[0]]]
+        term = evidence.sources[entries.terms[run[0]]]
         if term.column is None:
             texts[run] = _item_texts(evidence, term, entries.items[run], entries.counts[run])
         else:

@@ -56,11 +56,11 @@ def renderables(sheets: Sequence[Sheet]) -> Iterator["RenderableType"]:
         yield from (Text(printable(note)) for note in sheet.notes)
 
 
-def sheets_as_text(sheets: Sequence[Sheet]) -> str:
+def sheets_as_text(sheets: Sequence[Sheet], width: int = 200) -> str:
     from rich.console import Console
 
     text = io.StringIO()
-    console = Console(file=text, width=200, color_system=None, force_jupyter=False, legacy_windows=False)
+    console = Console(file=text, width=width, color_system=None, force_jupyter=False, legacy_windows=False)
     for renderable in renderables(sheets):
         console.print(renderable)
     return text.getvalue().rstrip()

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from tallybayes.arrays import Ints
 from tallybayes.core.scorer import Scorer
-from tallybayes.families.base import BagEstimate, JointEstimate
+from tallybayes.families.base import BagEstimate
+from tallybayes.scorecard.estimate import ScorecardEstimate
 
 
 class Term(NamedTuple):
-    """`position` is in the table, or past it for a joint term. `column` is in the group; None for a bag."""
+    """`position` is in the table, or past it for a term over several columns. `column` is its number in the
+    group, which is that of its column unless the group is a scorecard; None for a bag."""
 
     position: int
     name: str
@@ -32,8 +34,8 @@ def item_names(scorer: Scorer, group: int, items: Ints) -> list[str]:
     return estimate.item_names(items) or column_names(scorer, group, items.tolist())
 
 
-def terms_of(scorer: Scorer) -> list[Term]:
-    """The terms, in the order of the table's columns."""
+def terms_of(scorer: Scorer, by_column: bool = False) -> list[Term]:
+    """In the order of the table's columns. `by_column` puts a scorecard's columns in place of its terms."""
     terms = []
     for index, ((family, positions), estimate) in enumerate(
         zip(scorer.plan.groups, scorer.estimates, strict=True)
@@ -41,12 +43,11 @@ def terms_of(scorer: Scorer) -> list[Term]:
         if isinstance(estimate, BagEstimate):
             name = column_names(scorer, index)[0] if family.reads_documents else family.column_families(1)[0]
             terms.append(Term(positions[0], name, index, None))
+        elif isinstance(estimate, ScorecardEstimate) and not by_column:
+            for at, name in enumerate(estimate.term_names(column_names(scorer, index))):
+                columns = estimate.term_columns(at)
+                position = positions[columns[0]] if len(columns) == 1 else len(scorer.plan.columns)
+                terms.append(Term(position, name, index, at, is_joint=len(columns) != 1))
         else:
             terms += map(Term, positions, column_names(scorer, index), repeat(index), count())
-        if isinstance(estimate, JointEstimate):
-            joint = estimate.joint_terms(column_names(scorer, index))
-            terms += [
-                Term(len(scorer.plan.columns), name, index, at, is_joint=True)
-                for at, name in enumerate(joint, len(positions))
-            ]
     return sorted(terms, key=lambda term: term.position)

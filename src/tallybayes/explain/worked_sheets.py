@@ -7,6 +7,8 @@ from tallybayes.families.working import Ratio
 from tallybayes.language import tr
 
 _MOST_CLASSES, _MOST_LINES, _MOST_ITEMS, _LONGEST_VALUE = 4, 40, 12, 400
+# A tuned model's lines hold no arithmetic, so they are kept within this many characters.
+TUNED_WIDTH = 100
 
 
 def worked_sheets(example: WorkedExample, row: int) -> list[Sheet]:
@@ -18,7 +20,10 @@ def worked_sheets(example: WorkedExample, row: int) -> list[Sheet]:
         [tr("risk"), "", *map(example.risk_text, shown)],
     ]
     title = tr("Row {row} ({settings})", row=row, settings=settings_text(example))
-    sheets = [Sheet(title, [tr("term"), tr("value"), *names], [_factor_rows(example, shown), results])]
+    header, factors = [tr("term"), tr("value"), *names], _factor_rows(example, shown)
+    if not example.settings:
+        _shorten([header, *factors, *results])
+    sheets = [Sheet(title, header, [factors, results])]
     if example.loss is not None:
         sheets.append(loss_sheet(names, [[example.loss[true][chosen] for chosen in shown] for true in shown]))
     return [*sheets[:-1], sheets[-1]._replace(notes=_notes(example, shown))]
@@ -29,7 +34,7 @@ def settings_text(example: WorkedExample) -> str:
         f"{name}={tr('per column') if isinstance(value, list) else format(value, 'g')}"
         for name, value in example.settings.items()
     ]
-    return ", ".join(settings) or tr("tuned: each factor is weighted, and 1 is no evidence")
+    return ", ".join(settings) or tr("tuned: each factor is the entry of a table, and 1 is no evidence")
 
 
 def caveats(example: WorkedExample, shown: list[int]) -> list[str]:
@@ -43,8 +48,29 @@ def caveats(example: WorkedExample, shown: list[int]) -> list[str]:
     return found + [tr(note) for note in dict.fromkeys(notes) if note]
 
 
+def _shorten(rows: list[list[str]]) -> None:
+    """Cut the longest texts, but no number of a class's, until a table of these rows fits."""
+    from rich.cells import cell_len, set_cell_size
+
+    def cut(text: str, most: int) -> str:
+        return text if cell_len(text) <= most else set_cell_size(text, most - 1) + "…"
+
+    rows[0][2:] = (cut(printable(name), 14) for name in rows[0][2:])
+    term, value, *classes = (
+        max(cell_len(printable(text)) for text in column) for column in zip(*rows, strict=True)
+    )
+    room = TUNED_WIDTH - sum(classes) - 3 * len(rows[0]) - 1
+    term = min(term, max(room - value, room // 2))
+    for row in rows:
+        row[:2] = cut(printable(row[0]), term), cut(printable(row[1]), room - term)
+
+
 def _factor_rows(example: WorkedExample, shown: list[int]) -> list[list[str]]:
     def row(line: Line, term: str, value: str = "") -> list[str]:
+        if line.skipped and not example.settings:
+            reason = tr("skipped: {reason}", reason=tr(line.skipped))
+            value = reason if line.value in (None, "") else f"{printable(value, 20)} ({tr(line.skipped)})"
+            return [term, value, *["1"] * len(shown)]
         return [term, printable(value, _LONGEST_VALUE), *(_factor(line, index) for index in shown)]
 
     lines, rest = example.strongest_lines(shown, _MOST_LINES)

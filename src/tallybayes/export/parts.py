@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from tallybayes.arrays import Array, Floats
 from tallybayes.core.plan import Plan
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
+from tallybayes.scorecard.kernels.cells import CHILD
+from tallybayes.scorecard.layout import Pair, TablesAndTrees
 from tallybayes.shapes import Linear, Lookup, Quadratic, RootBag, Shape
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.grid import Binning, DateCuts
@@ -67,18 +69,33 @@ class ColumnTable(NamedTuple):
         return isinstance(self.binning, tuple) and any(isinstance(value, str) for value in self.binning[:1])
 
 
+class PairTable(NamedTuple):
+    """A row of `table` for each of the pair's cells."""
+
+    pair: Pair
+    table: Floats
+
+
 class TreeTable(NamedTuple):
-    """A row of `table` for each of the `nodes`, which `kernels.grid` describes."""
+    """A row of `table` for each of the `nodes`, which `scorecard.kernels.cells` describes."""
 
     nodes: Array
     table: Floats
 
+    def levels(self) -> list[slice]:
+        ends = [0, 1]
+        while ends[-1] < len(self.nodes):
+            ends.append(ends[-1] + 2 * int(np.count_nonzero(self.nodes[ends[-2] : ends[-1], CHILD])))
+        return [slice(*level) for level in pairwise(ends)]
+
 
 class Tables(NamedTuple):
-    """The trees test the bins of these columns."""
+    """The pairs and trees read the bins of these columns. A row stops at a test of an `unknown` bin."""
 
     columns: list[ColumnTable]
-    trees: list[TreeTable]
+    pairs: Sequence[PairTable] = ()
+    trees: Sequence[TreeTable] = ()
+    unknown: Sequence[range] = ()
 
 
 Part = Curves | Lines | Tables
@@ -121,11 +138,16 @@ def _part(plan: Plan, positions: list[int], shape: Shape | RootBag) -> Part:
         )
     assert isinstance(shape, Lookup)
     grid, table = shape.on_grid()
-    tables = np.split(table, grid.starts[1:-1])
-    read = np.take(positions, grid.columns).tolist()
-    columns = zip(read, grid.binnings, tables[: len(read)], strict=True)
-    trees = zip(grid.trees, tables[len(read) :], strict=True)
-    return Tables([_column(plan, *column) for column in columns], [TreeTable(*tree) for tree in trees])
+    read = zip(np.take(positions, grid.columns).tolist(), grid.binnings, strict=True)
+    columns = [_column(plan, *column, table[grid.cells(at)]) for at, column in enumerate(read)]
+    if not isinstance(shape, TablesAndTrees):
+        return Tables(columns)
+    layout = shape.layout
+    pairs = [PairTable(pair, table[layout.cells(at)]) for at, pair in enumerate(layout.pairs, layout.n_axes)]
+    trees = [
+        TreeTable(tree, table[layout.cells(at)]) for at, tree in enumerate(layout.trees, layout.n_tables)
+    ]
+    return Tables(columns, pairs, trees, [range(*bins) for bins in layout.unknown.tolist()])
 
 
 def _column(plan: Plan, position: int, binning: Binning, table: Floats) -> ColumnTable:

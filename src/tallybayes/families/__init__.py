@@ -9,14 +9,10 @@ from tallybayes.families.date import Date
 from tallybayes.families.gaussian import Gaussian
 from tallybayes.families.multinomial import Multinomial
 from tallybayes.families.poisson import Poisson
-from tallybayes.families.presence import Presence
 from tallybayes.families.text import Text
-from tallybayes.families.tuned import Tuned
-from tallybayes.families.tuned_text import TunedText
 
 __all__ = [
     "FAMILIES",
-    "STORED_FAMILIES",
     "Bernoulli",
     "Binned",
     "Categorical",
@@ -33,6 +29,3 @@ FAMILIES: dict[str, type[Family]] = {
     family.name: family
     for family in (Gaussian, Categorical, Bernoulli, Multinomial, Complement, Poisson, Binned, Date, Text)
 }
-
-# Users cannot ask for the rest; tuning makes them.
-STORED_FAMILIES = FAMILIES | {family.name: family for family in (Tuned, TunedText, Presence)}

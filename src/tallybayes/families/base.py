@@ -86,24 +86,6 @@ class ColumnEstimate(Estimate):
     def profile(self, column: int) -> Profile: ...
 
 
-class JointEstimate(ColumnEstimate):
-    """An estimate that also has terms over several columns, numbered on from the columns' own."""
-
-    @abstractmethod
-    def joint_terms(self, names: Sequence[str]) -> list[str]: ...
-
-    @abstractmethod
-    def joint_condition(self, term: int, cell: int, names: Sequence[str]) -> str:
-        """What the rows in one cell of such a term have in common."""
-
-    @abstractmethod
-    def joint_profile(self, term: int, names: Sequence[str]) -> Profile: ...
-
-    @abstractmethod
-    def margins_by_column(self, block: Any, margins: Floats, favoured: Ints, rival: Ints) -> Floats:
-        """Each term's `margins` for one class over another, with those of joint terms shared out."""
-
-
 class BagEstimate(Estimate):
     """An estimate whose columns or words, its *items*, make one term. `working` takes an item and a count."""
 

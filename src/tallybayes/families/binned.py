@@ -1,6 +1,6 @@
 """Numbers cut into ranges, which suits any shape of distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -90,6 +90,7 @@ def range_text(cuts: Any, first: Any, last: Any) -> str:
 class BinnedEstimate(LookupEstimate):
     def __init__(self, grid: Grid, stats: Cells, smoothing: Smoothing) -> None:
         self.grid, self._missing, self._alpha = grid, grid.starts[:-1], smoothing.positive_alpha
+        self._counts = stats.counts.copy()
         self._numerators = stats.counts + self._alpha
         self._numerators[self._missing] = 0
         self._denominators = np.add.reduceat(self._numerators, self._missing)
@@ -103,6 +104,10 @@ class BinnedEstimate(LookupEstimate):
         correction = self._alpha, self._alpha * (len(self.grid.binnings[column]) + 1)
         steps = fractions(self._numerators[cell], self._denominators[column], correction)
         return Working(steps, condition=range_text(self.grid.binnings[column], number, number))
+
+    def tables(self, column: int) -> Iterator[tuple[Sequence[Any], Floats, Floats]]:
+        cells = self.grid.cells(column)
+        yield self.profile(column).labels, self._counts[cells][1:], self.shape.table[cells][1:]
 
     def profile(self, column: int) -> Profile:
         cuts = self.grid.binnings[column]

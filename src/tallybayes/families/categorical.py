@@ -1,6 +1,6 @@
 """Columns that hold one of a set of values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -81,6 +81,10 @@ class CategoricalEstimate(LookupEstimate):
         if category(value) is None:
             return MISSING
         return never_seen(self.levels(column)[0])
+
+    def tables(self, column: int) -> Iterator[tuple[Sequence[Any], Floats, Floats]]:
+        values, codes = self.levels(column)
+        yield values, self.counts[codes], self.shape.table[codes]
 
     def profile(self, column: int) -> Profile:
         values, codes = self.levels(column)

@@ -4,7 +4,7 @@ Rows are counted by calendar day and by hour, which needs no plan. The parts are
 together, by backfitting, because they overlap: within one year, a month is also a period.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
@@ -233,6 +233,15 @@ class DateEstimate(LookupEstimate):
             list(map(Product, zip(*ratios, strict=True))),
             condition=f"({', '.join(date_range_text(part.binning, at, at) for part, at in found)})",
         )
+
+    def tables(self, column: int) -> Iterator[tuple[Sequence[Any], Floats, Floats]]:
+        for part in self._parts[column]:
+            if part.gain:
+                yield (
+                    [date_range_text(part.binning, at + 1, at + 1) for at in range(len(part.counts))],
+                    part.counts,
+                    part.logs,
+                )
 
     def profile(self, column: int) -> Profile:
         parts = self._parts[column]

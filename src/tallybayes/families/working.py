@@ -172,8 +172,3 @@ def powers_of_fractions(
 ) -> list[Ratio]:
     raised = zip(fractions(numerators, denominators, correction), powers.tolist(), strict=True)
     return [replace(fraction, power=power) for fraction, power in raised]
-
-
-def shares_of(counts: Floats) -> list[str]:
-    """Each class's part of a cell's rows."""
-    return [f"{count_text(count)} of {count_text(counts.sum())}" for count in counts]

@@ -100,3 +100,36 @@ def density_chart(lines: Sequence[Curve], is_discrete: bool) -> Markup:
     axes.set(xlim=(lowest - margin, highest + margin), ylim=(0, 1.05 * max(line.y.max() for line in lines)))
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_discrete))
     return as_svg(axes)
+
+
+@functools.cache
+def _step_axes() -> Axes:
+    axes = new_axes(1.9, (0.13, 0.14, 0.84, 0.83))
+    axes.grid(axis="y")
+    axes.set_axisbelow(True)
+    return axes
+
+
+@own_style()
+def step_chart(lines: Sequence[Curve], ticks: dict[float, str], colour_below: str) -> Markup:
+    """Logarithms of factors, each from one `x` to the next. With a `colour_below` 0, the area is filled."""
+    axes = _step_axes()
+    for earlier in [*axes.lines, *axes.patches]:
+        earlier.remove()
+    for edges, logs, colour in lines:
+        x, y = np.repeat(edges, 2), np.concatenate([[0], np.repeat(logs, 2), [0]])
+        axes.add_artist(Line2D(x[1:-1], y[1:-1], color=MUTED if colour_below else colour, linewidth=1.2))
+        for part, fill in ((y.clip(0), colour), (y.clip(None, 0), colour_below)) if colour_below else ():
+            axes.add_artist(Polygon(np.column_stack([x, part]), color=fill, alpha=0.8, linewidth=0))
+    axes.add_artist(Line2D([0, 1], [0, 0], color=GREY, linewidth=0.8))
+    lowest, highest = min(0, *(line.y.min() for line in lines)), max(0, *(line.y.max() for line in lines))
+    reach = min(highest - lowest, 600) or 1
+    step = next(
+        (np.log(base) for base in (1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 10) if np.log(base) * 6 > reach), None
+    )
+    step = step or np.log(10) * np.ceil(reach / 5 / np.log(10))
+    levels = step * np.arange(np.ceil(max(lowest, -600) / step), np.floor(min(highest, 600) / step) + 1)
+    axes.set_yticks(levels, [f"×{np.exp(level):.3g}" for level in levels])
+    axes.set_xticks(list(ticks), list(ticks.values()))
+    axes.set(xlim=(0, 1), ylim=(lowest - reach / 20, highest + reach / 20))
+    return as_svg(axes)

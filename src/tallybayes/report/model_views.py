@@ -8,19 +8,20 @@ from markupsafe import Markup
 
 from tallybayes.arrays import Floats
 from tallybayes.core.model import Model
-from tallybayes.explain.overview import TermView, overview
+from tallybayes.explain.overview import PAIR, TermView, overview
 from tallybayes.explain.terms import terms_of
 from tallybayes.explain.wording import family_text
 from tallybayes.language import tr, tr_n
 from tallybayes.report.charts import Curve, density_chart
 from tallybayes.report.parts import BLUE, MUTED, VERMILION, Bars, Cell, Heatmap, Key, Palette
+from tallybayes.report.table_views import table_fields
 from tallybayes.report.wording import amount, percent, rows_and_classes, short
+from tallybayes.scorecard.estimate import TREES
 
 _MOST_RANKED, _MOST_LINES, _MOST_LEFT_OUT = 30, 20, 12
 # The other cards are folded away. With many classes each is large.
 _OPEN_CARDS, _OPEN_LARGE_CARDS = 15, 6
 _MOST_CLASSES_AS_BARS = 4
-_TREE, _MOST_TREES = "tree", 2
 
 
 class Card(NamedTuple):
@@ -50,21 +51,18 @@ class ModelViews(NamedTuple):
     ranking_note: str
     cards: list[Card]
     folded_cards: list[Card]
-    trees: list[Card]
-    n_trees: int
+    pairs: list[Card]
+    # How to read a scorecard's tables, and what its trees add.
+    reading: str
+    tree_note: str
     is_tuned: bool
 
 
 def model_views(model: Model, loss: Floats | None) -> ModelViews:
     scorer, weights, palette = model.scorer, model.tally.class_weights, Palette(model)
-    is_joint = [term.position >= len(model.plan.columns) for term in terms_of(scorer)]
-    n_trees, n_terms = is_joint.count(True), is_joint.count(False)
-    # A column's importance includes its part in the trees, so they are not ranked beside it.
-    ranked = overview(scorer, _MOST_RANKED + n_trees, _MOST_LINES)
-    terms = [term for term in ranked if term.family != _TREE][:_MOST_RANKED]
-    trees = [term for term in ranked if term.family == _TREE][:_MOST_TREES]
+    terms, n_terms = overview(scorer, _MOST_RANKED, _MOST_LINES), len(terms_of(scorer))
     texts = [f"{percent(scorer.prior[at])} ({amount(weights[at])})" for at in palette.shown]
-    cards = [_card(term, palette) for term in terms]
+    cards = [_card(term, palette) for term in terms if term.family not in (PAIR, TREES)]
     n_open = _OPEN_CARDS if palette.is_distinct else _OPEN_LARGE_CARDS
     shown = tr("The first {n} of {total:,} are shown. ", n=len(terms), total=n_terms) * (len(terms) < n_terms)
     return ModelViews(
@@ -76,9 +74,29 @@ def model_views(model: Model, loss: Floats | None) -> ModelViews:
         ranking_note=shown + _left_out(model),
         cards=cards[:n_open],
         folded_cards=cards[n_open:],
-        trees=[_card(tree, palette) for tree in trees],
-        n_trees=n_trees,
-        is_tuned=model.plan.bias is not None,
+        pairs=[_card(term, palette) for term in terms if term.family == PAIR],
+        reading=_reading(palette) if any(term.scorecard for term in terms) else "",
+        tree_note=_tree_note(model),
+        is_tuned=model.plan.is_tuned,
+    )
+
+
+def _reading(palette: Palette) -> str:
+    if len(palette.labels) == 2:
+        return tr("the factor on the odds of {label}; 1 is no evidence", label=palette.names[1])
+    return tr("the factor on each class's chances; 1 is no evidence")
+
+
+def _tree_note(model: Model) -> str:
+    record = model.plan.tuning
+    if not (record and record.losses and record.n_trees):
+        return ""
+    return tr(
+        "{n:,} trees add what the tables miss. "
+        "They took the log loss of held-out rows from {before:.4g} to {after:.4g}.",
+        n=record.n_trees,
+        before=record.losses[0],
+        after=record.losses[1],
     )
 
 
@@ -108,6 +126,8 @@ def _card(term: TermView, palette: Palette) -> Card:
     labels, numbers = list(term.profile.labels), term.profile.numbers[:, palette.shown]
     if term.telling is not None:
         return _with_words(card, term.telling, palette)
+    if term.scorecard:
+        return card._replace(**table_fields(term, palette))
     if not labels:
         return card._replace(note=tr("It had no values."))
     if term.profile.kind == "bell":

@@ -81,6 +81,7 @@ class Cell(NamedTuple):
     text: str
     strength: float
     colour: str = BLUE
+    hint: str = ""
 
 
 class Heatmap(NamedTuple):

@@ -1,7 +1,8 @@
 """Per-class counts of the cells of a fixed grid."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -10,8 +11,15 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.counting import add_codes
 from tallybayes.stats.base import Stats, remainder, take_classes
 from tallybayes.tables.batch import BLOCK_CELLS, Batch
-from tallybayes.tables.grid import Grid
 from tallybayes.tables.labels import SpanLabels
+
+
+class Coding(Protocol):
+    """Tables of cells, as in a `Grid`."""
+
+    starts: Ints
+
+    def reader(self, batch: Batch) -> Callable[[int, int], Ints]: ...
 
 
 @dataclass
@@ -23,7 +31,7 @@ class Cells(Stats):
     codes: Ints | None = None
 
     @classmethod
-    def of(cls, batch: Batch, labels: SpanLabels, grid: Grid) -> Self:
+    def of(cls, batch: Batch, labels: SpanLabels, grid: Coding) -> Self:
         read, size, n_tables = grid.reader(batch), int(grid.starts[-1]), len(grid.starts) - 1
         if 8 * len(labels.codes) * n_tables < size:
             block = read(labels.start, labels.stop)

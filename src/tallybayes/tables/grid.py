@@ -8,10 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.bins import bin_numbers, place_categories, search_trees
 from tallybayes.kernels.dates import find_parts
-from tallybayes.kernels.grid import LAST_TREE_BIN, NODE_FIELDS, find_leaves, packed_tests
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
 from tallybayes.tables.dates import DateOrder, seconds_in, seconds_of
@@ -54,27 +53,22 @@ def quantile_cuts(values: Floats, weights: Floats, bins: int) -> Floats:
 
 
 class Grid:
-    """A table per binning, then one per tree; the cells of table `t` have the codes from `starts[t]` on.
+    """A table per binning; the cells of table `t` have the codes from `starts[t]` on.
 
     Binning `t` reads column `columns[t]`, by default the `t`th, and its bin 0 is for missing cells. A number
     in bin `b` lies above `cuts[b - 2]` and at most at `cuts[b - 1]`. Categories have the bins from 2 on, and
-    bin 1 takes any other. A tree has a cell per node (see `kernels.grid`), of which rows fall in the leaves.
+    bin 1 takes any other.
     """
 
-    def __init__(
-        self, binnings: Sequence[Binning], trees: Sequence[Array] = (), columns: Sequence[int] | None = None
-    ) -> None:
-        self.binnings, self.trees = binnings, trees
+    def __init__(self, binnings: Sequence[Binning], columns: Sequence[int] | None = None) -> None:
+        self.binnings = binnings
         self.columns = np.arange(len(binnings)) if columns is None else np.array(columns, np.int64)
-        self.starts = np.cumsum([0, *map(bin_count, binnings), *map(len, trees)])
+        self.starts = np.cumsum([0, *map(bin_count, binnings)])
         self._binners: list[_Binner] = []
         for kind, binner in ((np.ndarray, _NumberBinner), (DateCuts, _DateBinner), (tuple, _CategoryBinner)):
             if tables := [at for at, binning in enumerate(binnings) if isinstance(binning, kind)]:
                 own = [binnings[at] for at in tables]
                 self._binners.append(binner(own, np.array(tables), self.columns[tables], self.starts[tables]))
-        self._nodes = np.concatenate([np.zeros((0, NODE_FIELDS), np.uint16), *trees])
-        self._tests = packed_tests(self._nodes)
-        self._roots = np.cumsum([0, *map(len, trees)])
 
     @classmethod
     def of_categories(cls, known: KnownCategories) -> tuple[Self, Ints]:
@@ -97,7 +91,7 @@ class Grid:
             codes = np.empty((stop - start, len(self.starts) - 1), np.int32)
             for write in writers:
                 write(start, stop, codes)
-            return self._with_joint_cells(codes)
+            return codes
 
         return read
 
@@ -105,15 +99,6 @@ class Grid:
         codes = np.empty((1, len(self.starts) - 1), np.int32)
         for binner in self._binners:
             binner.write_row(values, codes)
-        return self._with_joint_cells(codes)
-
-    def _with_joint_cells(self, codes: Ints) -> Ints:
-        """Fill in the cells of the tables over several columns, which follow from the columns' own."""
-        if self.trees:
-            width = len(self.binnings)
-            bins = tree_bins(codes[:, :width] - self.starts[:width])
-            find_leaves(bins, self._nodes, self._tests, self._roots, width, codes)
-            codes[:, width:] += self.starts[width:-1]
         return codes
 
 
@@ -203,7 +188,3 @@ class _CategoryBinner(_Binner):
 
     def write_row(self, values: Sequence[Any], codes: Ints) -> None:
         self._write(self._known.read_row([values[column] for column in self._columns]), codes)
-
-
-def tree_bins(bins: Ints) -> Array:
-    return np.ascontiguousarray(np.minimum(bins, LAST_TREE_BIN), np.uint8)

@@ -9,7 +9,8 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.export.calendar import Operator, written_part
 from tallybayes.export.onnx.graph import ML_DOMAIN, Graph, Tensor
 from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables, TreeTable
-from tallybayes.kernels.grid import CHILD, COLUMN, DEPTH, LAST_TREE_BIN, LOW, SPAN
+from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LAST_BIN, LOW
+from tallybayes.scorecard.layout import Pair
 from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts
 
@@ -70,9 +71,25 @@ class Terms:
     def _tables(self, part: Tables) -> Iterator[Tensor]:
         op, bins = self._graph, self._bins(part.columns)
         yield from self._looked_up([column.table for column in part.columns], bins)
+        if part.pairs:
+            cells = op.side_by_side([self._pair_cell(pair, bins) for pair, _ in part.pairs])
+            yield from self._looked_up([table for _, table in part.pairs], cells)
         if part.trees:
-            leaves = self._leaves(part.trees, op("Min", bins, LAST_TREE_BIN))
-            yield from self._looked_up([tree.table for tree in part.trees], leaves)
+            firsts, ends = np.array([(some.start, some.stop) for some in part.unknown]).T
+            is_unknown = op("And", op("Not", op("Less", bins, firsts)), op("Less", bins, ends))
+            nodes = self._last_nodes(part.trees, op("Where", is_unknown, -1, op("Min", bins, LAST_BIN)))
+            yield from self._looked_up([tree.table for tree in part.trees], nodes)
+
+    def _pair_cell(self, pair: Pair, bins: Tensor) -> Tensor:
+        op, steps = self._graph, (pair.sides[0] * pair.shape[1], pair.sides[1])
+        places = (
+            op("Gather", step, op.columns(bins, [axis])) for step, axis in zip(steps, pair.axes, strict=True)
+        )
+        cell = op("Add", *places)
+        if pair.combinations is None:
+            return cell
+        listed = {"keys_int64s": pair.combinations.tolist(), "values_int64s": list(range(1, pair.size))}
+        return op("LabelEncoder", cell, domain=ML_DOMAIN, default_int64=0, **listed)
 
     def _looked_up(self, tables: list[Floats], rows: Tensor) -> Iterator[Tensor]:
         op = self._graph
@@ -130,20 +147,22 @@ class Terms:
             at = op("Add", at, op("Mul", op.integers(op("Less", bound, values)), 2**power))
         return op("Where", op.is_present(values), op("Gather", np.concatenate(bins), at), MISSING_BIN)
 
-    def _leaves(self, trees: list[TreeTable], bins: Tensor) -> Tensor:
-        """Rows by trees. All descend together, and a leaf leads back to itself."""
-        op, sizes = self._graph, [len(tree.nodes) for tree in trees]
+    def _last_nodes(self, trees: Sequence[TreeTable], bins: Tensor) -> Tensor:
+        """Rows by trees. All descend together. A leaf leads back to itself, as does a test of a bin of -1."""
+        op, roots = self._graph, _starts([tree.nodes for tree in trees])
         nodes = np.concatenate([tree.nodes for tree in trees]).astype(np.int64)
-        roots = _starts([tree.nodes for tree in trees])
-        fields = nodes[:, COLUMN], nodes[:, LOW], nodes[:, LOW] + nodes[:, SPAN]
-        column, low, high = map(op.constant, fields)
-        child = op.constant(nodes[:, CHILD] + np.repeat(roots, sizes))
+        is_test, offsets = nodes[:, CHILD] > 0, np.repeat(roots, [len(tree.nodes) for tree in trees])
+        axis, low, high = map(
+            op.constant, (nodes[:, AXIS], nodes[:, LOW], np.where(is_test, nodes[:, HIGH], -1))
+        )
+        child = op.constant(np.where(is_test, nodes[:, CHILD] + offsets, np.arange(len(nodes))))
         at = op("Add", op("Mul", op.columns(bins, [0]), 0), roots)
-        for _ in range(nodes[:, DEPTH].max()):
-            tested = op("GatherElements", bins, op("Gather", column, at), axis=1)
+        for _ in range(max(len(tree.levels()) for tree in trees) - 1):
+            tested = op("GatherElements", bins, op("Gather", axis, at), axis=1)
             is_under = op("Less", tested, op("Gather", low, at))
             is_over = op("Greater", tested, op("Gather", high, at))
-            at = op("Add", op("Gather", child, at), op.integers(op("Not", op("Or", is_under, is_over))))
+            onward = op("Add", op("Gather", child, at), op.integers(op("Not", op("Or", is_under, is_over))))
+            at = op("Where", op("Less", tested, 0), at, onward)
         return op("Sub", at, roots)
 
 

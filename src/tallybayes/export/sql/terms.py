@@ -13,8 +13,8 @@ from tallybayes.export.calendar import Operator, written_part
 from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables
 from tallybayes.export.sql.steps import Steps, Value
 from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, joined, number, string
-from tallybayes.export.sql.trees import leaf_number, leaves_of
-from tallybayes.kernels.grid import LAST_TREE_BIN
+from tallybayes.export.sql.trees import last_node, packed_bins
+from tallybayes.scorecard.layout import Pair
 from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.grid import MISSING_BIN, DateCuts
 
@@ -125,16 +125,26 @@ class Terms:
         bins = [self._bin(column) for column in part.columns]
         for column, found in zip(part.columns, bins, strict=True):
             self._add_lookups(column.table, found)
+        for pair, table in part.pairs:
+            self._add_lookups(table, self._pair_cell(pair, bins))
         if not part.trees:
             return
-        capped = [call(self._engine.least, found(), integer(LAST_TREE_BIN)) for found in bins]
-        packed = self._steps.let("bins", self._engine.pack(capped))
+        packed = packed_bins(self._steps, bins, list(part.unknown))
         decimals = math.ceil(math.log10(len(part.trees) / 2 / _LEAF_ERROR))
-        for nodes, table in part.trees:
-            leaves = table[leaves_of(nodes)]
-            # Leaves are most of the query: one class can do without them, and the rest with fewer digits.
-            margins = (leaves - leaves[:, :1]).round(decimals)
-            self._add_lookups(margins, leaf_number(self._steps, nodes, packed))
+        for tree in part.trees:
+            # Nodes are most of the query: one class can do without them, and the rest with fewer digits.
+            margins = (tree.table - tree.table[:, :1]).round(decimals)
+            self._add_lookups(margins, last_node(self._steps, tree, packed))
+
+    def _pair_cell(self, pair: Pair, bins: Sequence[Value]) -> Value:
+        engine, steps = self._engine, (pair.sides[0] * pair.shape[1], pair.sides[1])
+        places = (
+            engine.look_up(step.tolist(), bins[axis]()) for step, axis in zip(steps, pair.axes, strict=True)
+        )
+        cell = infix(exp.Add, *places)
+        if pair.combinations is not None:
+            cell = engine.position(cast(cell, engine.float_type), pair.combinations.astype(float).tolist())
+        return self._steps.let("cell", cell)
 
     def _bin(self, column: ColumnTable) -> Value:
         engine, binning = self._engine, column.binning

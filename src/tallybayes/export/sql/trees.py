@@ -1,43 +1,54 @@
 """Walking a tree in SQL, one step for each of its levels.
 
-A row's place in a tree is one whole number. Below 0 it is a leaf: -1, -2 and so on. Otherwise its bytes
-hold the node's test, from the lowest: LOW, SPAN, two for COLUMN, and then where its children are in the next
-level.
+A row's place in a tree is one whole number. Below 0 it has stopped: at node 0 if it is -1, and so on.
+Otherwise its bytes hold the node's test, from the lowest: LOW, HIGH, two for AXIS, two for where its
+children are in the next level, and then the node's own number.
 """
 
 import numpy as np
 from sqlglot import exp
 
-from tallybayes.arrays import Array
+from tallybayes.export.parts import TreeTable
 from tallybayes.export.sql.steps import Steps, Value
-from tallybayes.export.sql.syntax import Node, case, infix, integer
-from tallybayes.kernels.grid import CHILD, COLUMN, DEPTH, LAST_TREE_BIN, LEAF, LOW, SPAN
+from tallybayes.export.sql.syntax import Node, call, case, infix, integer
+from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LAST_BIN, LOW
 
-_SPAN_BIT, _COLUMN_BIT, _CHILD_BIT = 8, 16, 32
-
-
-def leaves_of(nodes: Array) -> Array:
-    return np.asarray(nodes[:, LOW] == LEAF)
+_HIGH_BIT, _AXIS_BIT, _CHILD_BIT, _NODE_BIT = 8, 16, 32, 48
+_UNKNOWN = LAST_BIN + 1
 
 
-def leaf_number(steps: Steps, nodes: Array, bins: Value) -> Value:
-    """Which of the tree's leaves a row falls in, from 0. `bins` is the row's bins, packed."""
-    engine, nodes, is_leaf = steps.engine, nodes.astype(np.int64), leaves_of(nodes)
-    level_starts = nodes[:, DEPTH].searchsorted(np.arange(nodes[-1, DEPTH] + 2))
-    children = nodes[:, CHILD] - level_starts[nodes[:, DEPTH] + 1]
-    spans = np.minimum(nodes[:, SPAN], LAST_TREE_BIN - nodes[:, LOW])
-    tests = nodes[:, LOW] | spans << _SPAN_BIT | nodes[:, COLUMN] << _COLUMN_BIT | children << _CHILD_BIT
-    root, *levels = np.split(np.where(is_leaf, -is_leaf.cumsum(), tests), level_starts[1:-1])
+def packed_bins(steps: Steps, bins: list[Value], unknown: list[range]) -> Value:
+    """A row's bins as trees read them."""
 
-    place = steps.let("node", engine.look_up(root.tolist(), integer(0)))
-    for level in levels:
-        tested = engine.unpack(bins(), _field(place, _COLUMN_BIT, 0xFFFF))
-        # Taken modulo 256, a bin under LOW comes out above any SPAN.
-        above_low = infix(exp.BitwiseAnd, infix(exp.Sub, tested, place()), integer(0xFF))
-        passes = case([(infix(exp.LTE, above_low, _field(place, _SPAN_BIT, 0xFF)), integer(1))], integer(0))
-        child = engine.look_up(level.tolist(), infix(exp.Add, _shifted(place, _CHILD_BIT), passes))
-        place = steps.let("node", case([(infix(exp.LT, place(), integer(0)), place())], child))
-    return steps.let("leaf", infix(exp.Sub, integer(-1), place()))
+    def read(found: Value, unknown_bins: range) -> Node:
+        stops = [(infix(exp.EQ, found(), integer(at)), integer(_UNKNOWN)) for at in unknown_bins]
+        return case(stops, call(steps.engine.least, found(), integer(LAST_BIN)))
+
+    return steps.let("bins", steps.engine.pack(list(map(read, bins, unknown))))
+
+
+def last_node(steps: Steps, tree: TreeTable, bins: Value) -> Value:
+    """Where a row stops, from its `packed_bins`."""
+    engine, nodes, levels = steps.engine, tree.nodes.astype(np.int64), tree.levels()
+    numbers = np.arange(len(nodes))
+    children = nodes[:, CHILD] - np.concatenate([np.full(len(nodes[level]), level.stop) for level in levels])
+    tests = nodes[:, LOW] | nodes[:, HIGH] << _HIGH_BIT | nodes[:, AXIS] << _AXIS_BIT
+    places = np.where(nodes[:, CHILD], tests | children << _CHILD_BIT | numbers << _NODE_BIT, -1 - numbers)
+
+    place = steps.let("node", engine.look_up(places[:1].tolist(), integer(0)))
+    for level in levels[1:]:
+        tested = engine.unpack(bins(), _field(place, _AXIS_BIT, 0xFFFF))
+        within = exp.Between(this=tested, low=_field(place, 0, 0xFF), high=_field(place, _HIGH_BIT, 0xFF))
+        onward = infix(exp.Add, _field(place, _CHILD_BIT, 0xFFFF), case([(within, integer(1))], integer(0)))
+        stops = [
+            (infix(exp.LT, place(), integer(0)), place()),
+            (
+                infix(exp.EQ, tested.copy(), integer(_UNKNOWN)),
+                infix(exp.Sub, integer(-1), _shifted(place, _NODE_BIT)),
+            ),
+        ]
+        place = steps.let("node", case(stops, engine.look_up(places[level].tolist(), onward)))
+    return steps.let("stop", infix(exp.Sub, integer(-1), place()))
 
 
 def _shifted(place: Value, bits: int) -> Node:
@@ -45,4 +56,4 @@ def _shifted(place: Value, bits: int) -> Node:
 
 
 def _field(place: Value, first_bit: int, mask: int) -> Node:
-    return infix(exp.BitwiseAnd, _shifted(place, first_bit), integer(mask))
+    return infix(exp.BitwiseAnd, _shifted(place, first_bit) if first_bit else place(), integer(mask))

@@ -10,10 +10,10 @@ from tallybayes import checks
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.base import Smoothing
 from tallybayes.families.counts import COUNTS
-from tallybayes.families.learned import LearnedFamily
 from tallybayes.families.text import Text, WordEstimate
-from tallybayes.families.working import Working, shares_of
-from tallybayes.kernels.margins import DUST, add_at_pairs
+from tallybayes.families.working import Working
+from tallybayes.scorecard.kernels.margins import DUST, add_at_pairs
+from tallybayes.scorecard.learned import LearnedFamily, Watched
 from tallybayes.shapes import RootBag, SparseBag
 from tallybayes.stats.words import Pairs, Words
 from tallybayes.tables.batch import Batch
@@ -35,6 +35,15 @@ def count_parts(pairs: Pairs, n_classes: int) -> tuple[Array, Array]:
     return np.log1p(counts * (totals.mean() / (_ALPHA * totals))[classes]), np.log1p(counts / (elsewhere + 1))
 
 
+def counts_by_class(pairs: Pairs, words: Ints, n_classes: int) -> Floats:
+    """Of some words, from pairs that are sorted by word."""
+    firsts, ends = (pairs.words.searchsorted(words.astype(np.int32), side) for side in ("left", "right"))
+    lines, counts = np.repeat(np.arange(len(words)), ends - firsts), np.zeros((len(words), n_classes))
+    found = np.arange(len(lines)) + (ends - (ends - firsts).cumsum())[lines]
+    counts[lines, pairs.classes[found]] = pairs.counts[found]
+    return counts
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class TunedText(LearnedFamily):
     """The n-gram with key `keys[i]` has the slope `slopes[i]` for the class `labels[classes[i]]`.
@@ -52,6 +61,9 @@ class TunedText(LearnedFamily):
     classes: Ints
     slopes: Array
     mix: Floats
+    # The keys of some telling n-grams, and their counts by label in the rows that were tuned on.
+    watched_keys: Ints
+    watched_counts: Floats
 
     @property
     def reads_documents(self) -> bool:
@@ -75,6 +87,18 @@ class TunedText(LearnedFamily):
         checks.indices(self.classes, np.int16, len(self.keys), into=len(self.labels))
         checks.array(self.slopes, np.float32, len(self.keys))
         checks.weights(self.mix, 2, 2)
+        checks.array(self.watched_keys, np.int64, None)
+        checks.array(
+            self.watched_counts, np.float64, len(self.watched_keys), len(self.labels), low=0, high=1e100
+        )
+
+    def watched(self, stats: Words, names: Sequence[str]) -> Watched | None:
+        if not len(self.watched_keys):
+            return None
+        words, is_known = stats.vocabulary.find_each(self.watched_keys)
+        now = np.zeros((len(is_known), len(stats.documents)))
+        now[is_known] = counts_by_class(stats.pairs(), words, len(stats.documents))
+        return Watched(names[:1], np.zeros(1, int), self.labels, self.watched_counts, now)
 
     def prepare(self, batch: Batch) -> Batch:
         return self.reading.prepare(batch)
@@ -118,4 +142,4 @@ class TunedTextEstimate(WordEstimate):
         return RootBag(singles.rows(), COUNTS.domain, self.shape.slopes(singles.columns))
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
-        return Working(shares_of(self._counts_of(column)))
+        return Working()

@@ -75,7 +75,8 @@ def test_copies_constants_and_identifiers_get_no_weight(model):
 
     wide = tb.TunedNaiveBayes({"code": "categorical"}).fit(padded(TABLE), Y)
     assert {name for name, family in wide.families_.items() if family != "ignore"} == set(TABLE.columns)
-    assert (wide.predict_proba(padded(QUERIES)) == model.predict_proba(QUERIES)).all()
+    loss = log_loss(TRUTH, model.predict_proba(QUERIES))
+    assert log_loss(TRUTH, wide.predict_proba(padded(QUERIES))) == pytest.approx(loss, abs=0.015)
 
 
 def test_noisy_copies_are_not_counted_twice(model):
@@ -112,25 +113,12 @@ def test_every_term_is_readable(model):
         explanation.contributions.sum(axis=1), model.predict_joint_log_proba(QUERIES[:20])
     )
     assert explanation.terms[:5] == ["prior", *TABLE.columns]
-    assert " of " in str(explanation)
     assert all(reason.split("=")[0] in TABLE.columns for reasons in explanation.top(3) for reason in reasons)
     assert any("left=" in reason for reasons in explanation.top(1) for reason in reasons)
     for row, expected in zip(
         QUERIES[:20].iter_rows(named=True), model.predict_proba(QUERIES[:20]), strict=True
     ):
         assert list(model.predict_proba_one(row).values()) == expected.tolist()
-
-
-def test_rule_of_a_tree_holds_for_its_row():
-    X = np.random.default_rng(0).integers(0, 50, (1000, 2))
-    model = tb.TunedNaiveBayes(max_pairs=6).fit(X, (X[:, 0] > 20) != (X[:, 1] > 30))
-    for row in range(10):
-        trees = [line for line in model.explain(X).worked(row).lines if line.term.startswith("tree")]
-        assert len(trees) == 6
-        for condition in " & ".join(line.value for line in trees).split(" & "):
-            name, relation, bounds = condition.split(" ", 2)
-            value, bounds = X[row, int(name[1])], [float(bound) for bound in bounds.strip("(]").split(",")]
-            assert (relation == "≤" or value > bounds[0]) and (relation == ">" or value <= bounds[-1])  # noqa: PT018
 
 
 def test_no_pairs():
@@ -149,8 +137,7 @@ def test_sample_does_not_depend_on_order_or_batches(monkeypatch, command):
     assert (type(loaded), loaded.class_count_.sum()) == (tb.TunedNaiveBayes, 9000)
     np.testing.assert_allclose(loaded.predict_proba(QUERIES), library.predict_proba(QUERIES), atol=1e-12)
     terms = json.loads(command("inspect", "model", "--json")[0])["terms"]
-    assert {term["name"] for term in terms[:4]} == set(TABLE.columns)
-    assert "tree 1" in command("inspect", "model", "--json")[0]
+    assert {term["name"] for term in terms} >= {"right & left", "size", "review"}
 
 
 def test_given_priors_shift_the_odds(model):
@@ -221,9 +208,9 @@ def test_binned_family():
 def test_rare_and_missing_categories_are_explained():
     values = [*["a"] * 60, *["b"] * 60, *[None] * 30, *(f"once {number}" for number in range(30))]
     y = [0] * 60 + [1] * 60 + [0] * 30 + [1] * 30
-    model = tb.TunedNaiveBayes(max_pairs=0).fit([[value] for value in values], y)
+    model = tb.TunedNaiveBayes("categorical").fit([[value] for value in values], y)
     text = str(model.explain([["a"], ["new"], [None]]))
-    assert all(shown in text for shown in ("60 of 60", "new (rare or unseen)", "30 of 30"))
+    assert all(shown in text for shown in ("new (never seen)", "(missing)"))
     assert model.predict([["new"], [None]]).tolist() == [1, 0]
 
 

@@ -1,16 +1,40 @@
 """Families whose fields are learned arrays."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tallybayes.arrays import Floats, Ints
 from tallybayes.families.base import Family
+from tallybayes.stats.base import take_classes
+
+
+class Watched(NamedTuple):
+    """Tables of counts by class, which begin at `starts`: `then`, by the `labels` of the rows that were
+    tuned on, and `now`, by the tally's classes."""
+
+    titles: Sequence[str]
+    starts: Ints
+    labels: Sequence[Any]
+    then: Floats
+    now: Floats
+
+
+def by_class(cells: Floats, labels: Sequence[Any], classes: Sequence[Any]) -> Floats:
+    """From a column for each of the `labels` to one for each of the `classes`, with zeros for a new one."""
+    numbers = {label: number for number, label in enumerate(labels)}
+    return take_classes(cells, np.array([numbers.get(label, -1) for label in classes]), axis=1)
 
 
 class LearnedFamily(Family):
     """Two are equal if their fields are. Subclasses are dataclasses with `eq=False`."""
+
+    def watched(self, stats: Any, names: Sequence[str]) -> Watched | None:
+        """The counts that show whether what was learned still holds. `names` are the columns'."""
+        return None
 
     @cached_property
     def _digest(self) -> bytes:

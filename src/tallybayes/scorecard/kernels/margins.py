@@ -154,3 +154,21 @@ def sum_parts(
             for pair in range(item(spans, 2 * index), item(spans, 2 * index + 1)):
                 at = (first + item(classes, pair)) * LANES
                 store(sums, at, load(sums, at) + load(parts, pair * LANES))
+
+
+@tuning_kernel
+def solve_nonnegative(
+    hessian: In2D[np.float64], gradient: Out1D[np.float64], weights: Out1D[np.float64]
+) -> None:
+    """Solve a Newton step by coordinate descent, in place. The weights stay at least 0."""
+    for _ in range(100):
+        progress = 0.0
+        for term in range(len(weights)):
+            move = max(gradient[term] / hessian[term, term], -weights[term])
+            if move != 0:
+                weights[term] += move
+                progress += move * move * hessian[term, term]
+                for other in range(len(weights)):
+                    gradient[other] -= move * hessian[term, other]
+        if progress < 1e-4:
+            break

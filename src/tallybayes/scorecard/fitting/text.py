@@ -7,30 +7,31 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.text import Text
-from tallybayes.families.tuned_text import TunedText, count_parts
-from tallybayes.kernels.margins import (
+from tallybayes.kernels.primitives import LANES
+from tallybayes.kernels.threads import for_each
+from tallybayes.scorecard.fitting.study import Study
+from tallybayes.scorecard.kernels.margins import (
     DUST,
     FOLDS,
     add_at_pairs,
     learn_slopes,
     prior_variances,
     ratio_base,
+    solve_nonnegative,
     sum_parts,
 )
-from tallybayes.kernels.primitives import LANES
-from tallybayes.kernels.threads import for_each
-from tallybayes.kernels.weighting import descend
+from tallybayes.scorecard.text import TunedText, count_parts, counts_by_class
 from tallybayes.stats.words import Words
 from tallybayes.tables.columns import ObjectColumn
 from tallybayes.tables.frame import Frame
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.text.documents import Documents
-from tallybayes.tuning.study import Study
 
 _EPOCHS = 4
 # Pairs visited in one epoch, and rows times classes that the mix is fitted on.
 _MOST_WORK, _MOST_MIX_SCORES = 2**28, 2**17
 _THREADED_ENTRIES = 2**17
+_MOST_WATCHED, _FEWEST_WATCHED_ROWS = 500, 5
 # The terms of the mix: learned; multinomial, of words and phrases; complement, likewise; the log prior.
 _USUAL_MIX = np.array([1.0, 0.3, 0.3, 0.3, 0.3, 0.0])
 # The counts keep some say, so that rows learned later move predictions.
@@ -94,6 +95,17 @@ class _Corpus:
         )
         return np.maximum(counts, 0)
 
+    def telling_words(self) -> tuple[Ints, Floats]:
+        """The keys of the common words that best tell the classes apart, and their counts by class."""
+        words, classes, counts = self.pairs
+        totals, sizes = np.bincount(words, counts), np.bincount(classes, counts, self.n_classes) + DUST
+        common = np.flatnonzero(totals[words] >= _FEWEST_WATCHED_ROWS)
+        expected = totals[words[common]] * (sizes / sizes.sum())[classes[common]]
+        gains = np.bincount(words[common], counts[common] * np.log(counts[common] / expected), len(totals))
+        chosen = np.flatnonzero(gains > 0)
+        chosen = np.sort(chosen[np.argsort(-gains[chosen], kind="stable")[:_MOST_WATCHED]])
+        return self.vocabulary.keys[chosen], counts_by_class(self.pairs, chosen, self.n_classes)
+
     def spans(self) -> Ints:
         return np.empty(2 * self.sizes.max(), np.int64)
 
@@ -139,7 +151,7 @@ def fit_text(reading: Text, documents: Array, study: Study) -> TextFit:
     learn_slopes(visits, *documents_and_pairs, table, corpus.spans(), intercepts)
 
     terms = np.empty((len(rows), len(classes), len(_USUAL_MIX)))
-    terms[..., -1] = np.log(study.prior(weighted=True))
+    terms[..., -1] = np.log(study.prior())
 
     def score_fold(fold: int) -> None:
         inside = np.flatnonzero(folds[rows] == fold)
@@ -163,6 +175,7 @@ def fit_text(reading: Text, documents: Array, study: Study) -> TextFit:
         pairs.classes[kept].astype(np.int16),
         slopes,
         mix[1:5].reshape(2, 2),
+        *corpus.telling_words(),
     )
     return TextFit(family, mix[0] * intercepts[:, FOLDS], float(mix[-1]), terms[..., :-1] @ mix[:-1])
 
@@ -211,7 +224,7 @@ def _fit_mix(terms: Floats, labels: Ints, weights: Floats) -> Floats:
             (weighted * weights).reshape(flat.shape) @ flat.T - (means * weights) @ means.T + np.eye(len(mix))
         )
         descent, above_least = _USUAL_MIX - mix - means @ weights, mix - _LEAST_MIX
-        descend(hessian, descent.copy(), above_least, 0)
+        solve_nonnegative(hessian, descent.copy(), above_least)
         step = _LEAST_MIX + above_least - mix
         if descent @ step < 1e-5 * (1 + loss):
             break

@@ -1,0 +1,1 @@
+"""Learning a scorecard from a sample of rows."""

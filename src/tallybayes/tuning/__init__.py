@@ -1,1 +1,0 @@
-"""Learning a tuned plan from a sample: bins, trees and weights. Counting then goes the usual way."""
