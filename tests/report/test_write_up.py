@@ -36,7 +36,7 @@ FAMILIES |= {"red": "multinomial", "blue": "multinomial"}
 
 def value_of(latex):
     """The arithmetic, as Python does it."""
-    code = re.sub(r"\\left|\\right|\\quad|\\\\\[4pt\]|[&\n]", "", latex)
+    code = re.sub(r"\\left|\\right|\\quad|\\\\\[8pt\]|[&\n]", "", latex)
     code = re.sub(r"([\d.]+)\\times 10\^\{(-?\d+)\}", r"\1e\2", code)
     for old, new in [(r"\sqrt{2\pi}", "sqrt(2*pi)"), ("}{", ")/("), (r"\frac{", "(("), (r"\exp", "*exp")]:
         code = code.replace(old, new)
@@ -50,7 +50,7 @@ def test_every_line_of_arithmetic_holds(alpha):
     model = tb.NaiveBayes(FAMILIES, alpha=alpha, loss=[[0, 1, 2], [3, 0, 1], [1, 5, 0]]).fit(TABLE, Y)
     text, checked = model.explain(TABLE).to_markdown(4), 0
     for block in re.findall(r"\\begin\{aligned\}\n(.*?)\n\\end", text, re.DOTALL):
-        for equation in re.split(r" \\\\\[4pt\]\n(?!&)", block):
+        for equation in re.split(r" \\\\\[8pt\]\n(?!&)", block):
             sides = re.split(r"=|\\approx", equation.partition("&")[2])[1:]
             if len(sides) == 2 and "boldsymbol" not in sides[0]:
                 assert value_of(sides[0]) == pytest.approx(value_of(sides[1]), rel=0.02), equation

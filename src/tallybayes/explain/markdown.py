@@ -30,7 +30,7 @@ def formula(latex: str) -> str:
 
 def aligned(equations: Iterable[str]) -> str:
     """One equation a line, lined up at each one's ampersand."""
-    return formula("\\begin{aligned}\n" + " \\\\[4pt]\n".join(equations) + "\n\\end{aligned}")
+    return formula("\\begin{aligned}\n" + " \\\\[8pt]\n".join(equations) + "\n\\end{aligned}")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -267,4 +267,4 @@ def _as_fraction(lines: list[Line], index: int) -> str:
 def _wrapped(operands: list[str], operator: str, most: int = _OPERANDS_IN_LINE) -> str:
     """A long sum or product, in lines that fit a page."""
     lines = (f" {operator} ".join(operands[at : at + most]) for at in range(0, len(operands), most))
-    return f" \\\\[4pt]\n&\\quad {operator} ".join(lines)
+    return f" \\\\[8pt]\n&\\quad {operator} ".join(lines)
