@@ -43,6 +43,10 @@ class Input:
                 raise TallyBayesError(f"{self.name} is a damaged gzip file ({error}).") from None
 
     def head(self, size: int) -> bytes:
+        # A buffer would double the time that a small document takes.
+        with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123
+            if not (data := file.read(size)).startswith(GZIP):
+                return data
         with self.open() as stream:
             return stream.read(size)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import chardet
 
@@ -21,12 +22,17 @@ _SIGN_OF_NUMBER = re.compile(rb"[\x80\xa3](?= ?[0-9])|(?<=[0-9]) ?[\x80\xb0]")  
 def encoding_of(pieces: Iterable[bytes]) -> str | None:
     """That of a file which begins with `pieces`, each of them whole lines. None if it is not text."""
     piece = next(filter(_is_telling, pieces), b"")
+    return _detected(_sample(piece), "cp1252" if piece else "utf-8")
+
+
+@lru_cache(maxsize=256)  # most documents of an English corpus have the same, empty sample
+def _detected(sample: bytes, if_empty: str) -> str | None:
     found = chardet.detect(
-        _sample(piece),
+        sample,
         max_bytes=_SAMPLE_BYTES,
         include_encodings=_ENCODINGS,
         prefer_superset=True,
-        empty_input_encoding="cp1252" if piece else "utf-8",
+        empty_input_encoding=if_empty,
     )
     return found["encoding"]
 

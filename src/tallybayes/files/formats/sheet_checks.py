@@ -7,13 +7,14 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Iterator
+from string import ascii_uppercase, digits
 from xml.etree import ElementTree
 
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
 
-_PIECE_BYTES = 2**23
+_PIECE_BYTES = 2**21
 _HARMLESS_CELLS = 2_000_000
 _CELL = r'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^>]*'
 _WITH_VALUE = rf"{_CELL}>\s*<(?:\w+:)?(?:v|is|f)[\s>]"
@@ -25,12 +26,14 @@ def check_sheet(book: zipfile.ZipFile, sheet_name: str, file_name: str) -> None:
     if (part := _part_of(book, sheet_name)) is None:
         return
     rows, columns, formulas = [], [], []
-    for xml in _pieces(book, part):
-        places = xml.str.extract_all(_WITH_VALUE).explode().drop_nulls().str.extract(r'\br="(\w+)"')
-        rows.append(places.str.strip_chars_start("ABCDEFGHIJKLMNOPQRSTUVWXYZ").cast(pl.Int64))
-        columns.append(places.str.strip_chars_end("0123456789").unique())
-        if xml.str.contains(r"[<:]f[\s>]").item():
-            formulas.append(xml.str.extract_all(_FORMULA).explode().drop_nulls())
+    may_be_sparse = not _is_large_and_dense(book, part)
+    for piece in _pieces(book, part):
+        if may_be_sparse:
+            places = _found(_WITH_VALUE, piece).str.extract(r'\br="(\w+)"')
+            rows.append(places.str.strip_chars_start(ascii_uppercase).cast(pl.Int64))
+            columns.append(places.str.strip_chars_end(digits).unique())
+        if b"f>" in piece:
+            formulas.append(_found(_FORMULA, piece))
     place = f"{file_name}, sheet {sheet_name!r}"
     if rows and (problem := _sparseness(pl.concat(rows), pl.concat(columns).unique())):
         raise TallyBayesError(
@@ -62,14 +65,30 @@ def _part_of(book: zipfile.ZipFile, sheet_name: str) -> str | None:
     return next((name for name in book.namelist() if name.lower() == part), None)
 
 
-def _pieces(book: zipfile.ZipFile, part: str) -> Iterator[pl.Series]:
+def _is_large_and_dense(book: zipfile.ZipFile, part: str) -> bool:
+    """By the range that the sheet declares, which spares a look at each cell."""
+    size = book.getinfo(part).file_size
+    with book.open(part) as stream:
+        corner = re.search(r'dimension ref="\w+:([A-Z]+)([0-9]+)"', stream.read(2**12).decode("latin-1"))
+    return corner is not None and size > max(_PIECE_BYTES, 4 * _column_number(corner[1]) * int(corner[2]))
+
+
+def _column_number(letters: str) -> int:
+    return sum(26**place * (ord(letter) - 64) for place, letter in enumerate(reversed(letters)))
+
+
+def _found(pattern: str, xml: bytes) -> pl.Series:
+    return pl.Series([xml.decode("latin-1")]).str.extract_all(pattern).explode().drop_nulls()
+
+
+def _pieces(book: zipfile.ZipFile, part: str) -> Iterator[bytes]:
     """The XML, cut between cells."""
     rest = b""
     with book.open(part) as stream:
         while piece := stream.read(_PIECE_BYTES):
             rest += piece
             end = whole.end() if (whole := _CELL_END.match(rest)) else max(0, rest.rfind(b"<row"))
-            yield pl.Series([rest[:end].decode("latin-1")])
+            yield rest[:end]
             rest = rest[end:]
 
 
@@ -77,10 +96,7 @@ def _sparseness(rows: pl.Series, columns: pl.Series) -> str | None:
     """`rows` has an entry for each value; `columns` has the letters of those in use."""
     if rows.is_empty():
         return None
-    numbers = {
-        sum(26**place * (ord(letter) - 64) for place, letter in enumerate(name[::-1])): name
-        for name in columns
-    }
+    numbers = {_column_number(letters): letters for letters in columns}
     first, last = rows.sort()[[0, -1]]
     area = (last - first + 1) * (max(numbers) - min(numbers) + 1)
     if area <= max(_HARMLESS_CELLS, min(4 * rows.n_unique() * len(numbers), 1000 * len(rows))):

@@ -126,7 +126,10 @@ class WorkbookSource(Source):
 
 
 def _column(values: Sequence[object], mark: str) -> pl.Series:
-    if mark == "." and set(map(type, values)) == {float}:
+    types = set(map(type, values))
+    if types == {str}:
+        return pl.Series(values).str.replace_all("\r\n", "\n", literal=True)
+    if mark == "." and types == {float}:
         return text_of(pl.Series(values))
     return pl.Series([_cell(value, mark) for value in values], dtype=pl.String)
 

@@ -45,7 +45,7 @@ class CsvParser:
         if self._dialect.quotes_all_text and b"NA" in data:
             data = scan.without_bare_na(data, self._separator)
         is_odd = any(byte in data for byte in _ODD_LEADS)
-        needs_trimming = is_odd or b'"' in data or scan.has_spaces_at_edges(data, self._separator)
+        needs_trimming = is_odd or scan.has_blanks_at_edges(data, self._separator)
         return Block(data, done, is_odd, needs_trimming, scan.has_padded_number(data, self._separator))
 
     def full_rows(self, block: Block, wanted: Collection[str], numbers: NumberTypes) -> pl.DataFrame | None:
@@ -57,7 +57,8 @@ class CsvParser:
             self._blocks_until_try = _BLOCKS_BETWEEN_TRIES if frame is None else 0
         if frame is None and (frame := self._try_read(block.data, needed, {})) is None:
             return None
-        frame = trimmed(frame) if block.needs_trimming else frame
+        spans_lines = b'"' in block.data and scan.count(block.data, ord("\n")) != frame.height
+        frame = trimmed(frame) if block.needs_trimming or spans_lines else frame
         return frame if self._is_full(block.data, frame) else None
 
     def any_rows(self, block: Block) -> pl.DataFrame:

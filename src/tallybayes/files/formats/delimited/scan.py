@@ -43,14 +43,15 @@ def has_padded_number(block: bytes, separator: int) -> bool:
     return block.startswith(b"0") and block[1:2].isdigit()
 
 
-def has_spaces_at_edges(block: bytes, separator: int) -> bool:
-    """Whether a cell may begin or end with an ASCII space or a tab."""
-    if b" " not in block and (separator == 9 or b"\t" not in block):
+def has_blanks_at_edges(block: bytes, separator: int) -> bool:
+    """Whether a cell may begin or end with an ASCII space or a tab, or be nothing but its quotes."""
+    if b" " not in block and b'"' not in block and (separator == 9 or b"\t" not in block):
         return False
     for window in _windows(block, 1):
         edges = _is_edge(window, separator)
         spaces = (window <= _SPACE) & ~edges
-        if ((spaces[1:] & edges[:-1]) | (spaces[:-1] & edges[1:])).any():
+        quotes = window == _QUOTE
+        if ((spaces[1:] & edges[:-1]) | (spaces[:-1] & edges[1:]) | (quotes[1:] & quotes[:-1])).any():
             return True
     return block[:1].isspace()
 
