@@ -139,7 +139,7 @@ def test_a_model_with_a_loss_is_judged_by_it():
 
 @pytest.mark.parametrize("share", [0.5, 0.02])
 @pytest.mark.parametrize("kind", ["category", "number"])
-@pytest.mark.parametrize("model", [tb.NaiveBayes()], ids=type)
+@pytest.mark.parametrize("model", [tb.NaiveBayes(), tb.TunedNaiveBayes()], ids=type)
 def test_a_leak_is_named(model, kind, share):
     X, y = rare(2000, share)
     leaked = np.array(["open", "closed"])[y] if kind == "category" else y * 50 + X[::-1, 0]

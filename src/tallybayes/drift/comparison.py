@@ -57,10 +57,10 @@ class Comparison:
         return np.asarray((self.unseen >= least) & (self._after[:, UNSEEN] - expected >= 0.05 + 3 * error))
 
     def are_shifted(self, grossly: bool) -> Flags:
-        """A batch for one shop or one country is no gross shift, so there only its blanks count."""
+        """A batch for one shop or one country is no gross shift, so there only blanks and unseen values count."""
         if grossly:
             gains = self._after * self._log_ratios
-            divergence = np.where(self._gauge.are_numbers, gains.sum(axis=1), gains[:, MISSING])
+            divergence = np.where(self._gauge.are_numbers, gains.sum(axis=1), gains[:, :FIRST_VALUE].sum(axis=1))
         is_far = divergence >= _GROSS_DIVERGENCE if grossly else self.psi > MAJOR_PSI
         return is_far & self._differs if is_far.any() else is_far
 

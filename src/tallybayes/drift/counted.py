@@ -105,7 +105,7 @@ class DateGauge(Gauge):
 
     def _by_hour(self, levels: Levels, rows: float) -> Floats:
         codes = 1 + np.flatnonzero(levels.columns() % 2)
-        bins = FIRST_VALUE + np.array(levels.categories.values(codes), int) // _HOURS_IN_BIN
+        bins = FIRST_VALUE + np.array(levels.categories.values(codes), int) % 24 // _HOURS_IN_BIN
         shape = len(self.are_numbers), FIRST_VALUE + 24 // _HOURS_IN_BIN
         columns, counts = levels.categories.columns[codes] // 2, levels.counts[codes].sum(axis=1)
         return with_missing(summed(columns, bins, counts, shape), rows)
