@@ -15,6 +15,7 @@ LAYERS = [
         "drift",
         "report",
         "explain",
+        "unlabelled",
         "core scorecard",
     ],
     *["families", "shapes", "stats", "text", "tables", "kernels", "files"],

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         GaussianNB,
         MultinomialNB,
         NaiveBayes,
+        SemiSupervisedNaiveBayes,
         TunedNaiveBayes,
         load,
     )
@@ -40,6 +41,7 @@ __all__ = [
     "ModelFileError",
     "MultinomialNB",
     "NaiveBayes",
+    "SemiSupervisedNaiveBayes",
     "TallyBayesError",
     "Text",
     "TunedNaiveBayes",

@@ -57,6 +57,7 @@ PROSE = {
     "Hindi phrases": ["फिर मिलेंगे", "तुम कौन हो", "शुभ प्रभात"],
     "a stock phrase in half": ["no comment"] * 1000 + made(WORDS, WORDS, WORDS, WORDS),
     "a stock phrase in most": ["no comment"] * 10000 + made(WORDS, WORDS, WORDS, WORDS, n=50),
+    "numbered words": made(*[[f"w{number}" for number in range(99)]] * 4),
     "copies of sentences": made(*[WORDS] * 12, n=100) * 5,
 }
 OTHER = {

@@ -8,6 +8,7 @@ from tallybayes.cli.options import model_path
 from tallybayes.cli.summary import column_sheet, headline, loss_sheets
 from tallybayes.cli.training import Training, add_training
 from tallybayes.cli.tuning import tree_notes
+from tallybayes.cli.unlabelled import add_unlabelled, guess_notes
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
 
@@ -16,15 +17,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", required=True, type=model_path, metavar="MODEL", help="the model file to write"
     )
+    add_unlabelled(parser)
     add_training(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     training = Training(options)
     with training.rows() as labelled:
-        saved = training.learn(labelled)
+        saved = training.learn(labelled, options.use_unlabelled)
         modelfile.save(saved, options.output)
-        notice(*labelled.notes, training.target_note(labelled), headline(saved.model))
+        guesses = guess_notes(saved.model, labelled) if options.use_unlabelled else ()
+        notice(*labelled.notes, *guesses, training.target_note(labelled), headline(saved.model))
     show([column_sheet(saved.model), *loss_sheets(saved.model)], summary=True)
     remarks = (
         () if options.like else (*tree_notes(saved.model.plan), *_doubts(saved.model, labelled.n_labelled))

@@ -44,6 +44,9 @@ class LabelledRows:
     times: int = 1
     n_labelled: int = 0
     n_unlabelled: int = 0
+    # After `at_once`, which skips no row.
+    n_guessed: int = 0
+    labelled_weight: float = 0
     # For each row with no label, how many labelled ones come before it.
     _gaps: list[Ints] = field(default_factory=list)
 
@@ -94,6 +97,19 @@ class LabelledRows:
             problem = no_label if self.n_unlabelled else "it has no rows"
             raise TallyBayesError(f"The data has no labelled rows: {problem}.")
         return results
+
+    def at_once(self, work: Callable[[Batch, Labels], Result]) -> Result:
+        """`work` on all the rows as one batch, with or without labels."""
+        frames = list(self.rows.each(lambda frame, _: frame, "Reading"))
+        if not sum(frame.height for frame in frames):
+            raise TallyBayesError("The data has no rows.")
+        frame = pl.concat(frames, how="vertical_relaxed")
+        self.n_labelled, self.n_unlabelled = frame[self.target].count(), 0
+        self.n_guessed = frame.height - self.n_labelled
+        with self.rows.locating(0):
+            labels, has_label = self._labels(frame), frame[self.target].is_not_null().to_numpy()
+            self.labelled_weight = self.n_labelled if labels.weights is None else labels.weights @ has_label
+            return work(self._features(frame), labels)
 
     def row_numbers(self, labelled: Ints) -> Ints:
         """Where some labelled rows are among all the rows."""

@@ -52,16 +52,23 @@ class Rows:
     def each(
         self, work: Callable[[pl.DataFrame, int], Result], action: str = "", most_rows: int | None = None
     ) -> Iterator[Result]:
-        """`work(frame, first_row)` on every batch. A CellError's row is restated for the file."""
+        """`work(frame, first_row)` on every batch."""
         first_row = 0
         for batch in with_progress(self.batches(), lambda: self.table.progress if self.table else 1, action):
             for frame in batch.iter_slices(most_rows) if most_rows and batch.height > most_rows else [batch]:
-                try:
-                    yield work(frame, first_row)
-                except CellError as error:
-                    row, column = self.locate(first_row + error.row), error.place[0].lower() + error.place[1:]
-                    raise TallyBayesError(f"{row}, {column}: {error.problem}") from None
+                with self.locating(first_row):
+                    result = work(frame, first_row)
+                yield result
                 first_row += frame.height
+
+    @contextmanager
+    def locating(self, first_row: int) -> Iterator[None]:
+        """Restate a CellError's row for the file."""
+        try:
+            yield
+        except CellError as error:
+            row, column = self.locate(first_row + error.row), error.place[0].lower() + error.place[1:]
+            raise TallyBayesError(f"{row}, {column}: {error.problem}") from None
 
 
 def read_options(options: argparse.Namespace) -> ReadOptions:

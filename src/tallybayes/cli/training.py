@@ -10,6 +10,7 @@ from tallybayes.cli.labelled import LabelledRows, Part, labelled_rows_for
 from tallybayes.cli.options import add_data, add_labels, add_loss
 from tallybayes.cli.rows import Rows, read_options
 from tallybayes.cli.tuning import add_tuning, tuning_parameters
+from tallybayes.cli.unlabelled import learn_from_every_row
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
 from tallybayes.core.modelfile import Saved
@@ -98,12 +99,17 @@ class Training:
             table.select(kinds=kinds, target=target)
             yield labelled
 
-    def learn(self, labelled: LabelledRows) -> Saved:
-        model = until_typed(lambda: self._model_of(labelled))
+    def learn(self, labelled: LabelledRows, uses_unlabelled: bool = False) -> Saved:
+        model = until_typed(
+            lambda: (
+                learn_from_every_row(self.recipe, labelled) if uses_unlabelled else self._model_of(labelled)
+            )
+        )
         model.require_rows()
         model.target, model.weight_column = labelled.target, labelled.weight
         model.decimal_commas = labelled.rows.has_decimal_commas
         estimator = "TunedNaiveBayes" if self.options.tune else "NaiveBayes"
+        estimator = "SemiSupervisedNaiveBayes" if uses_unlabelled else estimator
         saved = self.like or Saved(
             model, estimator, {"families": self.families or None, **self.smoothing, **self.tuning}
         )

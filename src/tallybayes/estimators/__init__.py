@@ -13,6 +13,7 @@ from tallybayes.estimators.replacements import (
     GaussianNB,
     MultinomialNB,
 )
+from tallybayes.estimators.semi_supervised import SemiSupervisedNaiveBayes
 from tallybayes.estimators.tuned import TunedNaiveBayes
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "GaussianNB",
     "MultinomialNB",
     "NaiveBayes",
+    "SemiSupervisedNaiveBayes",
     "TunedNaiveBayes",
     "load",
 ]
@@ -31,6 +33,7 @@ _ESTIMATORS: dict[str, type[BayesClassifier]] = {
     for estimator in (
         NaiveBayes,
         TunedNaiveBayes,
+        SemiSupervisedNaiveBayes,
         GaussianNB,
         MultinomialNB,
         BernoulliNB,

@@ -32,7 +32,7 @@ from tallybayes.text.ngrams import (
 from tallybayes.text.stop_words import StopWords
 
 GIVEN: Final = "given"
-_MODELS = "multinomial", "complement", "bernoulli"
+MODELS = "multinomial", "complement", "bernoulli"
 _LONGEST_NGRAM, _LONGEST_STOP_WORD = 8, 200
 # At 0 smoothing drowns a small class, and at 1 that class claims too much; see docs/mathematics.md.
 # Saved models are scored with it, so changing it needs a new file format version.
@@ -88,7 +88,7 @@ class Text(Family):
         rules = {
             f"ngrams must be a pair such as (1, 2), at most {_LONGEST_NGRAM}": are_whole
             and 1 <= sizes[0] <= sizes[1] <= _LONGEST_NGRAM,
-            f"model must be one of {', '.join(_MODELS)}": self.model in (None, *_MODELS),
+            f"model must be one of {', '.join(MODELS)}": self.model in (None, *MODELS),
             "the bernoulli model needs binary=True": self.binary or self.model != "bernoulli",
             "stop_words must be a list of words": not isinstance(self.stop_words, str)
             and all(isinstance(word, str) and len(word) <= _LONGEST_STOP_WORD for word in stop_words),

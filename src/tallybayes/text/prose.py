@@ -12,8 +12,9 @@ _TEXT_NAME = re.compile(
     r"(text|message|review|comment|sentence|body|headline|tweet|feedback|评论|評論|内容|內容|文本|正文|短信|留言)s?$",
     re.IGNORECASE,
 )
-# What begins with a letter and holds no digit, up to a space or a sign. An address is no word.
-_WORD = re.compile(r"(?<!\S)(?!\S*(?:@|://))[^\w\s]*([^\W\d_][^\s\d!-@]*+)(?!\d)")
+# Letters and any digits after them, from a space up to the next space or sign. An address is no word.
+_WORD = re.compile(r"(?<!\S)(?!\S*(?:@|://))[^\w\s]*([^\W\d_][^\s!-/:-@]*)")
+_DIGIT = re.compile(r"\d")
 # How the commonest Chinese and Japanese surnames begin.
 _SURNAMES = tuple("王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马朱胡郭何林高罗郑梁佐鈴田渡伊山中")
 
@@ -34,6 +35,9 @@ def is_prose(name: str, values: Sequence[str], counts: Sequence[float] | Array) 
     if not (sample := sample[:: 1 + len(sample) // _MOST_VALUES]):
         return False
     spaced = [[word for word in _WORD.findall(value) if not is_unspaced(word[0])] for value in sample]
+    # A word with a digit is a code, unless values are made of several such words.
+    if sum(bool(_DIGIT.search(word)) for words in spaced for word in words) < 2 * len(sample):
+        spaced = [[word for word in words if not _DIGIT.search(word)] for words in spaced]
     unspaced = ["" if value.isascii() else "".join(filter(is_unspaced, value)) for value in sample]
     n_words = (sum(map(len, spaced)) + _WORDS_PER_LETTER * sum(map(len, unspaced))) / len(sample)
     if n_words >= (_PHRASE if _TEXT_NAME.search(name.strip()) else _SENTENCE):
@@ -58,7 +62,7 @@ def _is_often_new(counts: Array) -> bool:
 
 
 def _are_names(sample: list[str], spaced: list[list[str]], n_words: float) -> bool:
-    if np.mean([any(map(str.isdigit, value)) for value in sample]) > 0.25:
+    if np.mean([bool(_DIGIT.search(value)) for value in sample]) > 0.25:
         return False
     if np.mean([value.startswith(_SURNAMES) for value in sample]) > 0.3:
         return n_words <= 5 * _WORDS_PER_LETTER

@@ -1,0 +1,39 @@
+"""`fit --use-unlabelled`, and what it says of its guesses."""
+
+import argparse
+from collections.abc import Iterator
+from functools import partial
+
+from tallybayes.cli.console import counted
+from tallybayes.cli.labelled import LabelledRows
+from tallybayes.core.model import Model
+from tallybayes.core.recipe import Recipe
+from tallybayes.errors import TallyBayesError
+
+
+def add_unlabelled(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--use-unlabelled",
+        action="store_true",
+        help="learn also from rows with no label, by guessing their classes",
+    )
+
+
+def learn_from_every_row(recipe: Recipe, labelled: LabelledRows) -> Model:
+    from tallybayes.unlabelled.learning import learn_with_unlabelled
+
+    if recipe.tuning or recipe.template:
+        raise TallyBayesError("--use-unlabelled fits a new plain model; leave out --tune and --like.")
+    return labelled.at_once(partial(learn_with_unlabelled, recipe))
+
+
+def guess_notes(model: Model, labelled: LabelledRows) -> Iterator[str]:
+    from tallybayes.unlabelled.learning import UNLABELLED_WEIGHT
+
+    rows = f"{counted(labelled.n_guessed, 'row')} with no label"
+    if not labelled.n_guessed:
+        yield "Every row has a label, so --use-unlabelled changed nothing."
+    elif model.tally.class_weights.sum() <= labelled.labelled_weight * (1 + 1e-9):
+        yield f"The {rows} went unused: guesses had nothing to go by, or made the labelled rows fit worse."
+    else:
+        yield f"Guessed classes for the {rows}. A guess counts as {UNLABELLED_WEIGHT} of a row."
