@@ -7,6 +7,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -22,8 +23,8 @@ from python_calamine import (
 )
 
 from tallybayes.errors import TallyBayesError
-from tallybayes.files.bulk import trimmed
-from tallybayes.files.column_types.spelling import text_of
+from tallybayes.files.bulk import mapped, names_of, trimmed
+from tallybayes.files.column_types.spelling import as_text
 from tallybayes.files.formats.layout import find_layout, without_totals
 from tallybayes.files.formats.sheet_checks import check_sheet
 from tallybayes.files.inputs import ZIP, Input
@@ -117,21 +118,22 @@ class WorkbookSource(Source):
         height = (self._sheet.end or (0, 0))[0] + 1
         while some := list(islice(rows, max(1, _CHUNK_CELLS // len(names)))):
             done += len(some)
-            columns = zip(names, zip(*some, strict=True), strict=True)
-            frame = pl.DataFrame([_column(values, self._mark).alias(name) for name, values in columns])
-            frame = self._layout.data_rows(self, trimmed(frame))
+            frame = self._layout.data_rows(self, trimmed(_as_text(names, some, self._mark)))
             if self._layout.first_row + done >= height:
                 frame = without_totals(self, frame)
             yield Chunk(frame[list(wanted)], (self._layout.first_row + done) / height)
 
 
-def _column(values: Sequence[object], mark: str) -> pl.Series:
-    types = set(map(type, values))
-    if types == {str}:
-        return pl.Series(values).str.replace_all("\r\n", "\n", literal=True)
-    if mark == "." and types == {float}:
-        return text_of(pl.Series(values))
-    return pl.Series([_cell(value, mark) for value in values], dtype=pl.String)
+def _as_text(names: Sequence[str], rows: Sequence[Sequence[object]], mark: str) -> pl.DataFrame:
+    """Columns that are all text or all numbers skip the spelling of each cell."""
+    columns = []
+    for name, values in zip(names, zip(*rows, strict=True), strict=True):
+        types = set(map(type, values))
+        is_uniform = types == {str} or (mark == "." and types == {float})
+        columns.append(pl.Series(name, values if is_uniform else [_cell(value, mark) for value in values]))
+    frame = pl.DataFrame(columns)
+    frame = mapped(frame, names_of(frame, pl.String), lambda text: text.str.replace_all("\r\n", "\n"))
+    return mapped(frame, names_of(frame, pl.Float64), partial(as_text, dtype=pl.Float64()))
 
 
 def _cell(value: object, mark: str) -> str:
