@@ -201,16 +201,6 @@ def test_numbered_columns_in_another_order():
     assert (model.predict_proba(table[[1, 0]]) == model.predict_proba(table)).all()
 
 
-@pytest.mark.parametrize(
-    ("first", "second"), [([[1], [2]], [["1"], ["2.0"]]), ([["1"], ["2"]], np.array([[1.0], [2]]))]
-)
-def test_batches_that_spell_a_category_differently(first, second):
-    model = tb.CategoricalNB().partial_fit(first, [0, 1]).partial_fit(second, [1, 0])
-    assert model.category_count_[0].tolist() == [[1, 1], [1, 1]]
-    with pytest.raises(ValueError, match="other types"):
-        model.merge(tb.CategoricalNB().fit(second, [1, 0]))
-
-
 def test_blank_pandas_column_waits_for_its_type():
     model = tb.NaiveBayes().partial_fit(pd.DataFrame({"a": [np.nan] * 2, "b": [1.0, 2]}), [0, 1])
     assert model.partial_fit({"a": ["u", "v"], "b": [1, 2]}, [0, 1]).families_["a"] == "categorical"

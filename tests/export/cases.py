@@ -5,6 +5,7 @@ import functools
 
 import numpy as np
 import polars as pl
+import pytest
 
 import tallybayes as tb
 
@@ -171,6 +172,35 @@ def check_dates(engine):
         check_sql(engine, fitted, table.with_columns(column))
     engine.load("odd", pl.DataFrame({"when": ["03/05/2024", "soon"]}))
     assert engine.run(fitted.to_sql("odd", engine.dialect))[1] == [(None, None, None)] * 2
+
+
+# What a model learned, and the same categories as a column of some type holds them.
+RETYPED = [
+    (["Yes", "No"], "BOOLEAN", ["'true'", "'false'"], [True, False]),
+    (["ab", "cd"], "CHAR(8)", ["'ab'", "'cd'"], ["ab      ", "cd      "]),
+    (["ab      ", "cd      "], "CHAR(8)", ["'ab'", "'cd'"], ["ab", "cd"]),
+    ([0.1, 1 / 3], "REAL", ["0.1", "0.3333333333333333"], np.float32([0.1, 1 / 3])),
+    (np.float32([0.1, 0.7]), "DECIMAL(5,2)", ["0.1", "0.7"], [0.1, 0.7]),
+    (["01234", "1.0"], "INT", ["1234", "1"], [1234, 1]),
+    (["1.50", "2"], "DECIMAL(5,2)", ["1.5", "2"], [1.5, 2]),
+    ([2**60, 2**60 + 1], "DECIMAL(20,0)", [2**60, 2**60 + 1], [2**60, 2**60 + 1]),
+    (["2024/3/5", "2024/3/6"], "DATE", ["'2024-03-05'", "'2024-03-06'"], ["2024-03-05", "2024-03-06"]),
+    (_DAYS[:2], "TIMESTAMP", ["'2024-01-01'", "'2024-01-02'"], _DAYS[:2]),
+    (["Paris", "New York"], "VARCHAR(20)", ["' PARIS'", "'new\xa0york'"], [" PARIS", "new\xa0york"]),
+    (["A1", "Évry"], "VARCHAR(20)", ["'Ａ１'", "'ÉVRY'"], ["Ａ１", "ÉVRY"]),
+]
+
+
+def check_retyped(engine, known, column_type, literals, as_read):
+    fitted = tb.NaiveBayes("categorical").fit({"c": list(known) * 10}, [0, 1] * 10)
+    assert fitted.predict_proba({"c": as_read})[:, 0] == pytest.approx([11 / 12, 1 / 12])
+    column_type = column_type if engine.dialect != "sqlite" or "'" not in str(literals[0]) else "TEXT"
+    rows = " UNION ALL ".join(
+        f"SELECT {row} AS n, CAST({literal} AS {column_type}) AS c" for row, literal in enumerate(literals)
+    )
+    query = fitted.to_sql("retyped", engine.dialect, keep=["n"])
+    found = sorted(engine.run(f"WITH retyped AS ({rows}) SELECT * FROM ({query}) AS scored")[1])
+    assert [row[2] for row in found] == pytest.approx([11 / 12, 1 / 12])
 
 
 def check_bad_cells(engine):

@@ -62,6 +62,29 @@ def test_categories_of_other_types(engine):
     cases.check_sql(engine, model, table.with_columns(none=pl.lit("word")))
 
 
+@pytest.mark.parametrize("case", cases.RETYPED, ids=lambda case: f"{case[0][0]} as {case[1]}")
+def test_categories_in_a_column_of_another_type(engine, case):
+    if engine.dialect == "sqlite" and case[0][0] == "A1":
+        pytest.skip("SQLite folds only ASCII.")
+    cases.check_retyped(engine, *case)
+
+
+def test_duckdb_imports_a_csv_in_types_of_its_own(tmp_path):
+    table = numbered({"yes": ["Yes", "No"] * 5, "price": ["1.50", "2.00"] * 5, "at": ["09:30", "10:00"] * 5})
+    model, engine = tb.NaiveBayes("categorical").fit(table.drop("row"), [0, 1] * 5), engines.DuckDB()
+    table.write_csv(tmp_path / "t.csv")
+    engine.connection.read_csv(str(tmp_path / "t.csv")).create("t")
+    assert "VARCHAR" not in [row[1] for row in engine.run("DESCRIBE t")[1]]
+    found = np.array(engine.run(model.to_sql("t"))[1])[:, 1:]
+    np.testing.assert_allclose(found, model.predict_proba(table), rtol=0, atol=1e-9)
+
+
+def test_slips_and_doubtful_spellings(engine):
+    cities = ["Paris"] * 9 + ["Ｐａｒｉｓ", "A", "A", "a"]
+    model = tb.NaiveBayes("categorical").fit({"c": cities}, [0] * 9 + [1, 1, 1, 0])
+    cases.check_sql(engine, model, numbered({"c": [*cities[8:], "PARIS", "a ", "Rome"]}))
+
+
 def test_float_categories_stay_numbers_beside_a_vast_one(engine):
     table = numbered({"code": [1.0, 2.0, 1e20, 1e20, 1.0]})
     cases.check_sql(engine, tb.NaiveBayes("categorical").fit(table.drop("row"), [0, 1, 1, 1, 0]), table)
@@ -123,7 +146,7 @@ def small(classes=("a", "b"), columns=("x",), values=(1.0, 2.0)):
         (small(), ("t", "sqlite", ["Prediction"]), "Do not keep"),
         (small(columns=["${env:HOME}"]), ("t", "spark"), "as a variable"),
         (small(values=["a\0", "b"]), ("t", "postgres"), "NUL"),
-        (small(values=[1, "1"]), ("t", "postgres"), "'x' has a category both"),
+        (small("aab", values=[1, "01", "1"]), ("t", "postgres"), "'x' has a category both"),
         (small(values=[datetime.time(1), datetime.time(2)]), ("t", "duckdb"), "'x' has the category"),
         (small(columns=map(str, range(1700))), ("t", "postgres"), "allows 1,664"),
         (small(), ("t", "oracle"), "Choose from duckdb, sqlite, postgres, spark"),

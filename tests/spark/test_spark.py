@@ -193,3 +193,11 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(tb.TallyBayesError, match=r'pip install "\.\[spark\]"'):
         tb.spark.fit(model, None, "label")
+
+
+@pytest.mark.parametrize("first", [123456789012345678, 12345678901234567890])
+def test_decimal_keys_keep_their_digits(spark, first):
+    rows = [(Decimal(first + row % 2), row % 2) for row in range(20)]
+    frame = spark.createDataFrame(rows, "key DECIMAL(20,0), y INT")
+    scored = tb.spark.predict(tb.spark.fit(tb.NaiveBayes("categorical"), frame, "y"), frame)
+    assert [row[f"p_{row.y}"] for row in scored.collect()] == pytest.approx([11 / 12] * 20)

@@ -26,6 +26,11 @@ def test_spark_agrees_with_the_model(engine, name):
     cases.check_sql(engine, cases.model(name), cases.queries())
 
 
+def test_categories_in_a_column_of_another_type(engine):
+    for case in cases.RETYPED:
+        cases.check_retyped(engine, *case)
+
+
 def test_a_bad_cell_gives_null(engine):
     cases.check_bad_cells(engine)
 

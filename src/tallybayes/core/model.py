@@ -94,7 +94,7 @@ class Model:
         return Model(
             plan,
             self.settings,
-            Tally.of(plan, plan.respelled(batch), labels, n_jobs),
+            Tally.of(plan, batch, labels, n_jobs),
             label_dtype=labels.dtype,
         )
 
@@ -108,7 +108,7 @@ class Model:
         """Add another model's counts; see `learn` and `Tally.plus`."""
         with state_lock:
             plan = self.plan if other.plan is self.plan else self.plan.joined(other.plan)
-            tally, added = self.tally, other.tally
+            tally, added = self.tally, other.tally.typed_like(self.tally.classes)
             if (
                 plan.bias is not None
                 and len(plan.bias) == 1
@@ -128,7 +128,7 @@ class Model:
             dtype = _wider(self.label_dtype, other.label_dtype) if tally.has_counted else other.label_dtype
             self.tally = tally.plus(added.over(added.classes) if other is self else added, consume)
             self.plan, self.closed, self._scorer = plan, self.closed or declared is not None, None
-            if added.has_counted:
+            if added.has_counted and added is other.tally:
                 self.label_dtype = dtype
 
     def extend(self, other: "Model", declared: Sequence[Any] | None = None, consume: bool = False) -> None:
@@ -150,7 +150,7 @@ class Model:
 
     def subtract(self, removed: "Model") -> None:
         with state_lock:
-            tally = self.tally.minus(removed.tally)
+            tally = self.tally.minus(removed.tally.typed_like(self.tally.classes))
             if self._is_due_for_check(removed):
                 refuse_if_far_from_a_refit(self.plan, tally, has_forgotten=True)
                 self._unchecked_weight = 0.0

@@ -5,18 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Family
-from tallybayes.families.categorical import Categorical
 from tallybayes.naming import positional_name
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.columns import Column, ObjectColumn
 from tallybayes.tables.convert import as_batch
-from tallybayes.tables.frame import Frame
 from tallybayes.tables.from_arrays import DOCUMENT_COLUMN
-from tallybayes.tables.values import Kind, Name, listed, spelled_as
+from tallybayes.tables.values import Kind, Name, listed
 
 IGNORE = "ignore"
 
@@ -155,30 +150,6 @@ class Plan:
             for (family, _), part in zip(self.groups, parts, strict=True)
         ]
 
-    def respelled(self, batch: Batch) -> Batch:
-        """The batch with categories spelled as the plan's first rows had them, so that "1" adds to 1."""
-        if batch.uniform_kind == "number" and "text" not in self.kinds:
-            return batch
-        found, clashing = self.locate(batch), {}
-        for position in self._categorical_positions:
-            at = found[position]
-            if at is not None and {self.kind(position), batch.column(at).kind} == {"number", "text"}:
-                clashing[at] = self.kind(position)
-
-        def convert(at: int) -> Column:
-            if at not in clashing:
-                return batch.column(at)
-            values = batch.column(at).values(np.arange(batch.n_rows))
-            return ObjectColumn([spelled_as(clashing[at], value) for value in values])
-
-        return Frame(batch.names, batch.n_rows, convert) if clashing else batch
-
-    @cached_property
-    def _categorical_positions(self) -> list[int]:
-        return [
-            at for family, positions in self.groups if isinstance(family, Categorical) for at in positions
-        ]
-
     def effort(self, parts: Sequence[Batch]) -> int:
         """The work of reading a bound batch, in cells."""
         return sum(family.effort(part) for (family, _), part in zip(self.groups, parts, strict=True))
@@ -206,9 +177,7 @@ class Plan:
     def joined(self, other: "Plan") -> "Plan":
         """The plan under which tallies of both plans add up."""
         plan = self
-        if (self.columns, self.bias) == (other.columns, other.bias) and not any(
-            {self.kind(at), other.kind(at)} == {"number", "text"} for at in self._categorical_positions
-        ):
+        if (self.columns, self.bias) == (other.columns, other.bias):
             for family, positions in other.groups:
                 if len(positions) == 1 and positions[0] in self.undecided:
                     plan = plan.with_column(family, positions[0], other.kind(positions[0]))

@@ -15,6 +15,7 @@ from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classe
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, sorted_classes
 from tallybayes.tables.sparse import Sparse
+from tallybayes.tables.spellings import positions_among
 from tallybayes.tables.values import listed
 from tallybayes.text.documents import Documents
 
@@ -77,6 +78,16 @@ class Tally:
         return self.over(
             [label for label, weight in zip(self.classes, self.class_weights, strict=True) if weight]
         )
+
+    def typed_like(self, classes: Sequence[Any]) -> "Tally":
+        """With labels of another type as these classes have them, so that "1" adds to the class 1."""
+        if not (classes and self.classes) or isinstance(classes[0], str) == isinstance(self.classes[0], str):
+            return self
+        positions = positions_among(classes, self.classes)
+        if min(positions) < 0 or len(set(positions)) < len(positions):
+            return self
+        ordered = self.over([label for _, label in sorted(zip(positions, self.classes, strict=True))])
+        return Tally([classes[at] for at in sorted(positions)], ordered.class_weights, ordered.stats)
 
     def unknown(self, labels: Sequence[Any]) -> list[Any]:
         return [label for label in labels if label not in self._numbers]

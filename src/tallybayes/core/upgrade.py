@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes import checks
 from tallybayes.scorecard.format1 import CountedTables, converted
+from tallybayes.tables.spellings import main_spellings
 from tallybayes.text.letters import DOTTED_I, fold
 from tallybayes.text.ngrams import Cutter
 
@@ -26,6 +28,8 @@ def _from_format_1(contents: Contents) -> None:
     """Format 2 holds more, and has other defaults."""
     contents["decimal_commas"], contents["tuning"] = False, None
     for (family, _), stats in zip(contents["groups"], contents["stats"], strict=True):
+        if family.name == "categorical" and stats:
+            _keep_spellings_apart(family.options, stats)
         reading = family.options.get("reading", family)
         if reading.name == "text":
             _read_text_as_format_1(reading.options, stats["spellings"].tobytes() if stats else b"")
@@ -34,6 +38,14 @@ def _from_format_1(contents: Contents) -> None:
         elif family.name == "tuned text":
             no_counts = np.zeros((0, len(family.options["labels"])))
             family.options |= {"watched_keys": np.zeros(0, np.int64), "watched_counts": no_counts}
+
+
+def _keep_spellings_apart(options: dict[str, Any], levels: dict[str, Any]) -> None:
+    """Only if some would merge, so that other models still have the plan that a new fit gives."""
+    checks.counts(levels["counts"], len(levels["values"]) + 1, None)
+    mains = main_spellings(levels["columns"], levels["values"], levels["counts"][1:].sum(axis=1))
+    if mains.tolist() != list(range(len(mains))):
+        options["spellings"] = "keep"
 
 
 def _read_text_as_format_1(options: dict[str, Any], spellings: bytes) -> None:

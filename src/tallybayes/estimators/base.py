@@ -28,6 +28,7 @@ from tallybayes.language import speaking
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.convert import as_batch
 from tallybayes.tables.labels import Labels
+from tallybayes.tables.spellings import positions_among
 from tallybayes.tables.values import Name, listed, plain
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
                     self._model = first
                     return self
             model = self._fitted()
-        settings = self._settings(len(model.plan.columns))
+        settings, known = self._settings(len(model.plan.columns)), model.tally.classes
         if declared is not None and model.closed and set(declared) != set(model.tally.classes):
             raise TallyBayesError(
                 f"classes={listed(declared)} is not the same as on the last call: "
@@ -85,6 +86,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             )
         model.extend(model.count(batch, labels, self.n_jobs), declared, consume=True)
         model.configure(settings)
+        _warn_of_near_classes(known, model.tally.classes)
         return self
 
     def merge(self, other: "BayesClassifier") -> Self:
@@ -93,8 +95,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             raise TallyBayesError(f"Only a tallybayes model can be merged, not a {type(other).__name__}.")
         added = other._fitted()
         model = self._model or Model(added.plan, self._settings(len(added.plan.columns)), target=added.target)
+        known = model.tally.classes
         model.extend(added)
         self._model = model
+        _warn_of_near_classes(known, model.tally.classes)
         return self
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -131,7 +135,15 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         labels = Labels(y, sample_weight, len(choices))
         if labels.weights is not None and not labels.weights.any():
             raise NoWeightError("score")
-        return float(np.average(choices == labels.numbered(scorer.classes.present), weights=labels.weights))
+        span = labels.span(0, len(choices))
+        truth = np.array([*positions_among(scorer.classes.present, span.classes), -1])[span.codes]
+        if truth.max() < 0:
+            given, classes = listed(dict.fromkeys(labels.column.sample(100))), listed(scorer.classes.present)
+            message = (
+                f"None of the labels is a class of the model: y has {given}, and the classes are {classes}."
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+        return float(np.average(choices == truth, weights=labels.weights))
 
     def predict_one(self, row: Any) -> Any:
         """The decision for one dict, 1-D array or document."""
@@ -319,3 +331,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def _recipe(self) -> Recipe:
         return Recipe(self._families(), self._settings, template=self._template)
+
+
+def _warn_of_near_classes(known: list[Any], classes: list[Any]) -> None:
+    """They stay apart, as they would in one fit of all the rows."""
+    for label, at in zip(
+        classes, positions_among(known, classes) if len(classes) > len(known) else (), strict=False
+    ):
+        if at >= 0 and label != known[at] and len(str(label)) > 1:
+            message = f"The new class {label!r} differs from {known[at]!r} only in case, width or spacing."
+            warnings.warn(message, DataWarning, stacklevel=3)

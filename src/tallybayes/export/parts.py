@@ -156,7 +156,17 @@ def _column(plan: Plan, position: int, binning: Binning, table: Floats) -> Colum
     if not binning and plan.kind(position) not in ("number", "boolean"):
         # No cell matches the empty string, which is missing; it marks the column as one of text.
         return ColumnTable(position, ("",), table[[0, 1, 1]])
-    return ColumnTable(position, _keys(plan.flat_names[position], binning), table)
+    name = plan.flat_names[position]
+    rows: dict[Any, Floats] = {}
+    keys = _keys(name, binning)
+    if len(set(keys)) < len(keys) and any(
+        (rows.setdefault(key, row) != row).any() for key, row in zip(keys, table[2:], strict=True)
+    ):
+        raise TallyBayesError(
+            f"The column {name!r} has a category both as a number and as a string. "
+            "A typed column cannot tell them apart, so give its cells one type and fit again."
+        )
+    return ColumnTable(position, keys, table)
 
 
 def _keys(name: str, categories: Sequence[Any]) -> tuple[str, ...] | tuple[float, ...]:
@@ -177,10 +187,4 @@ def _keys(name: str, categories: Sequence[Any]) -> tuple[str, ...] | tuple[float
                 f"The column {name!r} has the category {quoted(value)}, which other systems spell otherwise. "
                 "Turn the column into strings and fit again."
             )
-    keys = tuple(map(str, categories))
-    if len(set(keys)) < len(keys):
-        raise TallyBayesError(
-            f"The column {name!r} has a category both as a number and as a string. "
-            "A typed column cannot tell them apart, so give its cells one type and fit again."
-        )
-    return keys
+    return tuple(map(str, categories))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -19,52 +20,75 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
 from tallybayes.tables.known_categories import KnownCategories
 from tallybayes.tables.labels import SpanLabels
-from tallybayes.tables.values import category
+from tallybayes.tables.values import category, quoted
 
 
 @dataclass(frozen=True)
 class Categorical(Family):
-    """`missing="category"` counts a missing cell as one more value, for when absence is evidence."""
+    """`missing="category"` counts a missing cell as one more value, for when absence is evidence.
+
+    `spellings="keep"` keeps a few `paris` apart from many `Paris`, and the text "1" from the number.
+    """
 
     name = "categorical"
     stats_type = Levels
     reads_numbers = False
 
     missing: Literal["skip", "category"] = "skip"
+    spellings: Literal["merge", "keep"] = "merge"
 
     def __post_init__(self) -> None:
         if self.missing not in ("skip", "category"):
             raise TallyBayesError(f"missing must be 'skip' or 'category', not {self.missing!r}.")
+        if self.spellings not in ("merge", "keep"):
+            raise TallyBayesError(f"spellings must be 'merge' or 'keep', not {self.spellings!r}.")
 
     def count(self, batch: Batch, labels: SpanLabels) -> Levels:
         return Levels.of(batch, labels, self.missing == "category", self.block_rows(batch))
 
     def remarks(self, stats: Levels, width: int) -> list[str]:
-        return [
-            f"{size:,} value{'s' * (size != 1)}"
-            for size in np.bincount(stats.columns(), minlength=width).tolist()
-        ]
+        mains, columns = self.main_codes(stats), stats.categories.columns
+        slips = np.flatnonzero(mains != np.arange(len(mains)))
+        sizes = np.bincount(stats.columns(), minlength=width) - np.bincount(columns[slips], minlength=width)
+        remarks = [f"{size:,} value{'s' * (size != 1)}" for size in sizes.tolist()]
+        for column in np.unique(columns[slips]).tolist():
+            first, *others = stats.categories.in_order(slips[columns[slips] == column])
+            slip, main = map(quoted, stats.categories.values([first, mains[first]]))
+            more = f", and {len(others):,} more spelling{'s' * (len(others) > 1)} merged" if others else ""
+            remarks[column] += f"; {slip} counts as {main}{more}"
+        return remarks
+
+    def main_codes(self, stats: Levels) -> Ints:
+        return stats.main_codes() if self.spellings == "merge" else np.arange(len(stats.categories))
 
     def estimate(
         self, stats: Levels, width: int, smoothing: Smoothing, classes: Sequence[Any]
     ) -> "CategoricalEstimate":
-        return CategoricalEstimate(stats, width, smoothing)
+        return CategoricalEstimate(self, stats, width, smoothing)
 
 
 class CategoricalEstimate(LookupEstimate):
-    """`counts` and the shape's table are codes by classes."""
+    """`counts` and the shape's table are codes by classes. All spellings of a value have the same row."""
 
-    def __init__(self, stats: Levels, width: int, smoothing: Smoothing) -> None:
+    def __init__(self, family: Categorical, stats: Levels, width: int, smoothing: Smoothing) -> None:
         n_classes = stats.counts.shape[1]
         levels = stats.regrouped(np.arange(n_classes))
         levels.categories.take_index_of(stats.categories)
         if smoothing.min_categories is not None:
             levels.add(_declared_levels(smoothing.min_categories, width, n_classes), np.arange(n_classes))
-        self._known, self.counts = KnownCategories(levels.categories, width), levels.used()
-        self._columns = levels.columns()
+        mains, self.counts, self._columns = family.main_codes(levels), levels.used(), levels.columns()
+        self._known, self._is_main = (
+            KnownCategories(levels.categories, width, mains),
+            mains == np.arange(len(mains)),
+        )
         self._alpha, self._denominators = smoothing.positive_alpha, np.zeros((width, n_classes))
+        if len(slips := np.flatnonzero(~self._is_main)):
+            np.add.at(self.counts, mains[slips], self.counts[slips])
+            self.counts[slips] = self.counts[mains[slips]]
         table = self.counts + self._alpha
+        table[slips] = 0
         add_rows(self._denominators, self._columns.astype(np.int32), np.arange(n_classes), table[1:])
+        table[slips] = table[mains[slips]]
         np.log(table, out=table)
         table[1:] -= np.log(np.maximum(self._denominators, 1e-305)).take(self._columns, axis=0)
         table[NO_LEVEL] = 0
@@ -72,11 +96,16 @@ class CategoricalEstimate(LookupEstimate):
 
     def levels(self, column: int) -> tuple[list[Any], Ints]:
         """A column's values in order, and their codes."""
-        return self._known.levels(column)
+        values, codes = self._known.levels(column)
+        is_main = self._is_main[codes]
+        return (values, codes) if is_main.all() else (list(compress(values, is_main)), codes[is_main])
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         if cell != NO_LEVEL:
-            correction = self._alpha, self._alpha * np.count_nonzero(self._columns == column)
+            correction = (
+                self._alpha,
+                self._alpha * np.count_nonzero(self._is_main[1:] & (self._columns == column)),
+            )
             return Working(fractions(self.counts[cell] + self._alpha, self._denominators[column], correction))
         if category(value) is None:
             return MISSING
@@ -93,7 +122,9 @@ class CategoricalEstimate(LookupEstimate):
     def information(self, prior: Floats, classes: Ints) -> Floats:
         logs = self.shape.table[1:, classes]
         return np.bincount(
-            self._columns, information_at(prior, np.exp(logs), logs), len(self._denominators)
+            self._columns,
+            information_at(prior, np.exp(logs), logs) * self._is_main[1:],
+            len(self._denominators),
         ).astype(float)
 
 

@@ -84,24 +84,6 @@ def category_key(value: Any) -> Any:
     return value.date() if isinstance(value, datetime.datetime) and value.time() == datetime.time() else value
 
 
-def other_spelling(value: Any) -> Any:
-    """The number that a text spells, or the text of a number, so that "1" finds the category 1."""
-    if not isinstance(value, str):
-        return str(value)
-    try:
-        return int(value) if value.isdecimal() else float(value)
-    except ValueError:
-        return value
-
-
-def spelled_as(kind: Kind, value: Any) -> Any:
-    """A category as a number or as text, if it can be."""
-    if kind_of(value) not in {"number", "text"} - {kind}:
-        return value
-    other = other_spelling(category(value)) if value != "" else None
-    return value if isinstance(other, float) and not math.isfinite(other) else other
-
-
 def quoted(value: Any) -> str:
     """A value as an error message shows it."""
     shown = repr(value)

@@ -8,6 +8,7 @@ import datetime
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from string import ascii_letters, digits
 from typing import Any, ClassVar
 
 from sqlglot import Dialect, exp
@@ -18,6 +19,9 @@ from tallybayes.tables.values import quoted
 
 _MOST_COMPILED_NODES = 400
 _HAS_ZONE = ":.*[-+Z]"
+_SPACES = "\u00a0\u3000"
+_NARROW = digits + ascii_letters + "()+,-./:"
+_WIDE = "".join(chr(ord(letter) + 0xFEE0) for letter in _NARROW)
 
 
 class Engine(ABC):
@@ -71,6 +75,11 @@ class Engine(ABC):
 
     def as_text(self, cell: Node) -> Node:
         return call("NULLIF", cast(cell, self.text_type), string(""))
+
+    def folded(self, text: Node) -> Node:
+        """As near to `tables.spellings.folded` as the engine comes."""
+        narrow = call("TRANSLATE", text, string(_WIDE + _SPACES), string(_NARROW + " " * len(_SPACES)))
+        return call("LOWER", call("TRIM", narrow))
 
     def quotient(self, dividend: Node, divisor: Node) -> Node:
         """Marked as the engine's own division, which SQLGlot then leaves as it is."""
@@ -250,7 +259,12 @@ class SQLite(Engine):
         return string(str(value))
 
     def seconds(self, text: Node) -> Node:
-        return call("STRFTIME", string("%s"), text.copy())
+        return call("STRFTIME", string("%s"), text)
+
+    def folded(self, text: Node) -> Node:
+        for space in _SPACES:
+            text = call("REPLACE", text, string(space), string(" "))
+        return call("LOWER", call("TRIM", text))
 
     def as_number(self, cell: Node, is_boolean: bool) -> Node:
         """Any column may hold text, and CAST would make 0 of it. A word becomes infinite, so is refused."""

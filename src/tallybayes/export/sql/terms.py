@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from tallybayes.arrays import Floats
 from tallybayes.core.plan import Plan
+from tallybayes.export.aliases import aliases_of
 from tallybayes.export.calendar import Operator, written_part
 from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables
 from tallybayes.export.sql.steps import Steps, Value
@@ -16,7 +17,7 @@ from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer,
 from tallybayes.export.sql.trees import last_node, packed_bins
 from tallybayes.scorecard.layout import Pair
 from tallybayes.tables.domain import FINITE, Domain
-from tallybayes.tables.grid import MISSING_BIN, DateCuts
+from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts
 
 # This many deviations or counts are as good as none, and their square is still far from underflow.
 _NEGLIGIBLE = 1e-60
@@ -158,12 +159,23 @@ class Terms:
         if not len(binning):
             passed = integer(0)
         elif isinstance(binning, tuple):
-            passed = engine.position(value(), binning)
+            passed = self._category(column, value)
         else:
             passed = engine.cuts_below(value(), column.cuts.tolist())
         is_missing = exp.Is(this=value(), expression=exp.Null())
         found = case([(is_missing, integer(MISSING_BIN))], infix(exp.Add, passed, integer(1)))
         return self._steps.let("bin", found)
+
+    def _category(self, column: ColumnTable, value: Value) -> Node:
+        """Its position among the column's categories, from 1; 0 if no spelling of it is there."""
+        assert isinstance(column.binning, tuple)
+        engine, aliases = self._engine, aliases_of(column)
+        exact = engine.position(value(), column.binning)
+        if not aliases:
+            return exact
+        alias = engine.position(engine.folded(value()) if column.reads_text else value(), list(aliases))
+        positions = engine.look_up([0, *(at - RARE_BIN for at in aliases.values())], alias)
+        return call("COALESCE", call("NULLIF", exact, integer(0)), positions)
 
     def _add_lookups(self, table: Floats, row: Value) -> None:
         for index, terms in self.by_class.items():
