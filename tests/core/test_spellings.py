@@ -150,3 +150,11 @@ def test_labels_in_another_case_are_scored_and_strange_ones_are_warned_of():
         assert model.score(X, [0, 1]) == 0
     with pytest.warns(tb.DataWarning, match="'spam' differs from 'Spam'"):
         model.partial_fit(X, ["spam", "Ham"])
+
+
+def test_the_summary_names_a_slip(command, tmp_path):
+    rows = ["Paris,a"] * 20 + ["Rome,b"] * 20 + ["paris,a", "ROME,b"]
+    (tmp_path / "t.csv").write_text("\n".join(["city,label", *rows]))
+    assert "2 values; 'ROME' counts as 'Rome', and 1 more" in "".join(
+        command("fit", "t.csv", "-o", "m.tally")
+    )

@@ -78,6 +78,7 @@ def with_dates(X):
     return pl.DataFrame(X).with_columns(pl.col("opened").str.to_date())
 
 
+cities = [{"city": city} for city in ["paris", 1, "1", "Paris ", "Rome", *["Paris"] * 85]]
 stopped = tb.Text(stop_words=["我们", "don't", "İyi", "good"], min_count=2, binary=False)
 MODELS = {
     "plain": fitted(tb.NaiveBayes(families, alpha=0.5, ddof=1, loss={"b": {"c": 4}}), rows, labels),
@@ -88,6 +89,7 @@ MODELS = {
     "tuned-text": fitted(tb.TunedNaiveBayes(), documents, topics),
     "tuned-bag": fitted(tb.TunedNaiveBayes("multinomial"), bag_rows, labels),
     "left-out": fitted(tb.NaiveBayes(), office_rows, labels, with_dates),
+    "spellings": fitted(tb.NaiveBayes("categorical"), cities, labels),
     "command": fitted_by_command("--alpha", "0.5"),
     "command-tuned": fitted_by_command("--tune"),
 }

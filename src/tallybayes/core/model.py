@@ -88,6 +88,12 @@ class Model:
         with state_lock:
             self.settings, self._scorer = settings, None
 
+    def allow_absent_keys(self, learned: Batch) -> None:
+        """From now on, read a dict that lacks a key as those of the batch were read."""
+        if learned.absent_keys not in ("refused", self.plan.absent_keys):
+            with state_lock:
+                self.plan, self._scorer = replace(self.plan, absent_keys=learned.absent_keys), None
+
     def count(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> "Model":
         """A model of just these rows, under this plan."""
         plan = settle_undecided(self.plan, batch) if self.plan.undecided else self.plan

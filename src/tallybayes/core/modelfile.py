@@ -162,6 +162,7 @@ def _contents(saved: Saved) -> Contents:
         "bias": plan.bias,
         "unit": plan.unit,
         "tuning": plan.tuning,
+        "absent_keys": plan.absent_keys,
         "groups": [tuple(group) for group in plan.groups],
         "settings": {**vars(model.settings), "smoothing": vars(model.settings.smoothing)},
         "classes": tally.classes,
@@ -183,6 +184,7 @@ def _restore(contents: Contents) -> Saved:
         contents["bias"],
         contents["unit"],
         None if contents["tuning"] is None else TuningRecord(*contents["tuning"]),
+        absent_keys=contents["absent_keys"],
     )
     settings = Settings(
         **{**contents["settings"], "smoothing": Smoothing(**contents["settings"]["smoothing"])}

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Family
 from tallybayes.naming import positional_name
-from tallybayes.tables.batch import Batch
+from tallybayes.tables.batch import AbsentKeys, Batch
 from tallybayes.tables.convert import as_batch
 from tallybayes.tables.from_arrays import DOCUMENT_COLUMN
 from tallybayes.tables.values import Kind, Name, listed
@@ -59,6 +59,7 @@ class Plan:
     # The weight that a tuned model takes for one observation.
     unit: float = 1.0
     tuning: TuningRecord | None = None
+    absent_keys: AbsentKeys = field(default="refused", compare=False)
 
     @property
     def is_tuned(self) -> bool:
@@ -108,7 +109,7 @@ class Plan:
 
     def read(self, data: Any) -> Batch:
         """Users' data as a batch for this plan."""
-        return as_batch(data, self.takes_token_lists)
+        return as_batch(data, self.takes_token_lists, (self.columns, self.absent_keys))
 
     def locate(self, batch: Batch) -> Sequence[int | None]:
         """Where the batch has each of the plan's columns."""

@@ -19,7 +19,7 @@ from tallybayes.kernels.scoring import fill_rows
 from tallybayes.kernels.threads import blocks, in_order, split, thread_count
 from tallybayes.shapes import in_lanes
 from tallybayes.tables.batch import BLOCK_CELLS, Batch
-from tallybayes.tables.convert import as_single_row
+from tallybayes.tables.convert import as_one_row
 
 # Writes a block's part of the result from its scores; False if they cannot be ranked.
 Finish = Callable[[Floats, Array], bool]
@@ -131,7 +131,7 @@ class Scorer:
         if row_blocks is not None and normalise(self._score(row_blocks, 1), False, out):
             self._served.add(_ONE_ROW)
             return out
-        batch = as_single_row(row, self.plan.takes_token_lists)
+        batch = self.plan.read(as_one_row(row))
         return self._run(batch, _to_posterior, None, None, kind=_ONE_ROW)
 
     def by_label(self, posterior: Floats) -> dict[Any, float]:

@@ -27,6 +27,7 @@ class StoredFamily:
 def _from_format_1(contents: Contents) -> None:
     """Format 2 holds more, and has other defaults."""
     contents["decimal_commas"], contents["tuning"] = False, None
+    contents["absent_keys"] = "refused"
     for (family, _), stats in zip(contents["groups"], contents["stats"], strict=True):
         if family.name == "categorical" and stats:
             _keep_spellings_apart(family.options, stats)

@@ -14,6 +14,7 @@ from tallybayes.core.tally import Tally
 from tallybayes.families import Family
 from tallybayes.limits import MAX_CATEGORIES, MAX_MODEL_CELLS
 from tallybayes.stats.sums import Sums
+from tallybayes.tables.batch import AbsentKeys
 from tallybayes.tables.labels import checked_label, sorted_classes
 from tallybayes.tables.values import Kind, plain
 
@@ -39,6 +40,7 @@ def _check_plan(plan: Plan) -> None:
     checks.each([plan.kinds], tuple)
     checks.that(len(plan.kinds) in (1, width) and set(plan.kinds) <= set(get_args(Kind)), "a kind per column")
     checks.that(set(plan.left_out.values()) <= set(get_args(Reason)), "known reasons")
+    checks.that(plan.absent_keys in get_args(AbsentKeys), "a known meaning of absent keys")
 
     is_read = np.zeros(width, bool)
     for family, positions in plan.groups:

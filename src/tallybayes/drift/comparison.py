@@ -60,7 +60,9 @@ class Comparison:
         """A batch for one shop or one country is no gross shift, so there only blanks and unseen values count."""
         if grossly:
             gains = self._after * self._log_ratios
-            divergence = np.where(self._gauge.are_numbers, gains.sum(axis=1), gains[:, :FIRST_VALUE].sum(axis=1))
+            divergence = np.where(
+                self._gauge.are_numbers, gains.sum(axis=1), gains[:, :FIRST_VALUE].sum(axis=1)
+            )
         is_far = divergence >= _GROSS_DIVERGENCE if grossly else self.psi > MAJOR_PSI
         return is_far & self._differs if is_far.any() else is_far
 

@@ -58,7 +58,9 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch. A weight counts as that many copies of its row."""
-        model = self._recipe().fit(*self._read(X, y, sample_weight, self._template), self.n_jobs)
+        batch, labels = self._read(X, y, sample_weight, self._template)
+        model = self._recipe().fit(batch, labels, self.n_jobs)
+        model.allow_absent_keys(batch)
         model.require_rows()
         model.check_settings()
         self._model = model
@@ -71,6 +73,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         model = self._model
         if model is None or not model.tally.has_counted:
             first = self._recipe().fit(batch, labels, self.n_jobs, declared)
+            first.allow_absent_keys(batch)
             if first.closed:
                 first.check_settings()
             with state_lock:
@@ -85,6 +88,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
                 f"{listed(model.tally.classes)}."
             )
         model.extend(model.count(batch, labels, self.n_jobs), declared, consume=True)
+        model.allow_absent_keys(batch)
         model.configure(settings)
         _warn_of_near_classes(known, model.tally.classes)
         return self
@@ -323,6 +327,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     def _read(self, X: Any, y: Any, sample_weight: Any, model: Model | None) -> tuple[Batch, Labels]:
         self._check_n_jobs()
         batch = model.plan.read(X) if model else as_batch(X, asks_for_token_lists(self._families()))
+        if model and batch.absent_keys == "zero" and (new := batch.names[len(model.plan.columns) :]):
+            raise TallyBayesError(
+                f"The model has a column for each word of its first batch, and none for {listed(new)}. "
+                "NaiveBayes() with no families takes dicts that bring new words at any time."
+            )
         labels = Labels(y, sample_weight, batch.n_rows)
         if len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead."

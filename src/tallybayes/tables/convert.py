@@ -66,10 +66,6 @@ def as_batch(
     return batch
 
 
-def as_single_row(row: Any, token_lists: bool = False) -> Batch:
-    return as_batch(as_one_row(row), token_lists)
-
-
 def as_one_row(row: Any) -> Any:
     """One case (a dict, a sequence of values, a document or a table of one row) as an X."""
     if isinstance(row, Mapping | str | list | tuple):

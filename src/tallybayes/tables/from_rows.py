@@ -84,15 +84,20 @@ def from_dicts(
         with suppress(KeyError):
             if len(set(map(len, rows))) == 1:
                 return _from_cells(map(itemgetter(*keys), rows), len(rows), checked_names(keys))
-    keys = list(dict.fromkeys(chain(() if absent == "refused" else columns, *rows)))
-    if token_lists is None and _are_bags(rows, keys):
-        return _as_documents(rows)
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    if absent != "refused":
+        by_name = dict(zip(checked_names(keys), keys, strict=True))
+        keys = [*(by_name.pop(name, name) for name in columns), *by_name.values()]
+    elif not expected and _are_bags(rows, keys):
+        if token_lists is None:
+            return _as_documents(rows)
+        absent = "zero"
     if absent == "zero":
         return _as_counts(rows, keys)
     frame = Frame(
         checked_names(keys), len(rows), lambda at: ObjectColumn([row.get(keys[at]) for row in rows])
     )
-    frame.absent_keys = "missing" if min(map(len, rows)) < len(keys) else "refused"
+    frame.absent_keys = "missing" if min(map(len, rows)) < len(keys) else absent
     return frame
 
 
@@ -122,7 +127,7 @@ def _as_documents(bags: Sequence[Any]) -> Batch:
                     f"The word {quoted(word)}", row, f"{quoted(count)} is not a count, True or False."
                 )
             words += repeat(str(word), int(count))
-        documents.append(words)
+        documents.append(sorted(words))
     batch = from_documents(documents)
     batch.column(0).has_word_order = False
     return batch
