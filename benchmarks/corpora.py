@@ -1,6 +1,6 @@
 """Text as people have it, as whole processes: python benchmarks/corpora.py DATA_FOLDER [NAME...]
 
-The corpora are those of text.py. `fasttext` needs the package of that name.
+The corpora are those of text.py. `fasttext` needs that package, or its build fasttext-numpy2.
 """
 
 import json

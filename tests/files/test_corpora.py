@@ -101,6 +101,13 @@ def test_a_name_that_is_not_utf8(corpus):
     assert read_table(corpus).filter(text="tea")["label"].item() == "ham"
 
 
+def test_train_and_test_are_no_classes(save, tmp_path):
+    for name in ("news-train/good/1", "news-train/bad/1", "news-test/good/1", "news-test/bad/1"):
+        save("some words", name)
+    with pytest.raises(TallyBayesError, match=r"not its classes.*news-train"):
+        tb.read_table(tmp_path)
+
+
 def test_a_folder_of_tables_is_no_corpus(save, tmp_path):
     save("a,b\n1,2\n", "tables/2024/a.csv")
     with pytest.raises(TallyBayesError, match=r"a folder of tables.*--documents"):

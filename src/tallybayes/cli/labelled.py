@@ -94,6 +94,8 @@ class LabelledRows:
         results = [result for results in self.rows.each(on_labelled, action) for result in results]
         if not results:
             no_label = f"no row has a label in the column {self.target!r}"
+            if self.rows.identifiers:
+                no_label += ". Give each class a subfolder, or a file with --lines, or name one with --label"
             problem = no_label if self.n_unlabelled else "it has no rows"
             raise TallyBayesError(f"The data has no labelled rows: {problem}.")
         return results

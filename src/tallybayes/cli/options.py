@@ -34,6 +34,7 @@ def add_data(parser: argparse.ArgumentParser, required: bool) -> None:
         "--missing", action="append", default=[], metavar="TEXT", help="one more spelling of a blank"
     )
     group.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    group.add_argument("--date-order", metavar="ORDER", help="how to read 01/02/2024: dmy or mdy")
     group.add_argument("--quotes", action=argparse.BooleanOptionalAction, help='whether " encloses cells')
     group.add_argument("--lines", action="store_true", help="each line is a document, and each file a class")
     group.add_argument("--documents", action="store_true", help="each file is a document, even a table")

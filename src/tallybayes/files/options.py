@@ -32,6 +32,7 @@ class ReadOptions:
     lines: bool = False  # whether each line is a document
     documents: bool = False  # whether each file is a document, whatever it looks like
     label: str | None = None  # the class of every document
+    date_order: str | None = None  # "dmy" or "mdy", where the file leaves it in doubt
     expects_decimal_commas: bool = False  # where the file leaves it in doubt
 
     @property
@@ -47,6 +48,8 @@ class ReadOptions:
             raise TallyBayesError("A document is a line (--lines) or a file (--documents). Leave one out.")
         if self.decimal not in (None, ".", ","):
             raise TallyBayesError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise TallyBayesError(f"--date-order takes dmy or mdy, not {self.date_order!r}.")
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)

@@ -19,6 +19,7 @@ from tallybayes.files.options import ReadAs, ReadOptions
 from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import WARNING, Chunk, Request, Source
 from tallybayes.files.verbatim import VerbatimCopier, kept_name
+from tallybayes.naming import is_named_as_table
 from tallybayes.paths import Paths, expanded
 
 Result = TypeVar("Result")
@@ -89,6 +90,8 @@ class Table:
         if not names:
             raise TallyBayesError(f"{source.file.name} has no columns.")
         first, remedy = self._sources[0].file.name, "Files read together need the same columns."
+        if not is_named_as_table(source.file.name):
+            remedy += " If each line is a document, pass --lines."
         if lacks := [name for name in self.columns if name not in names]:
             raise TallyBayesError(f"{source.file.name} lacks the column {lacks[0]!r} of {first}. {remedy}")
         if extra := sorted(names.keys() - self.columns):
@@ -110,6 +113,12 @@ class Table:
     @property
     def has_decimal_commas(self) -> bool:
         return any(found.mark == "," for found in self._converter.types.values())
+
+    @property
+    def date_order(self) -> str | None:
+        """That of dates such as 01/02/2024, if the columns agree."""
+        orders = {found.date_order for found in self._converter.types.values()} - {None}
+        return orders.pop() if len(orders) == 1 else None
 
     def locate(self, row_index: int) -> str:
         """The file and data row, from 1, of a row that has been read, such as "a.csv, row 12"."""
@@ -247,6 +256,7 @@ def read_table(
     sheet: str | int | None = None,
     missing: Sequence[str] = (),
     decimal: str | None = None,
+    date_order: str | None = None,
     quotes: bool | None = None,
     lines: bool = False,
     documents: bool = False,
@@ -260,7 +270,7 @@ def read_table(
     `{"zip": "text"}`, and `target` names a column of labels, in which NA is a value even among numbers.
     """
     options = ReadOptions(
-        encoding, separator, header, sheet, missing, decimal, quotes, lines, documents, label
+        encoding, separator, header, sheet, missing, decimal, quotes, lines, documents, label, date_order
     )
     with open_table(paths, options, kinds=kinds, target=target) as table:
         present = {*table.columns, None}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from tallybayes.files.column_types import spelling
-from tallybayes.files.column_types.dates import parse_dates
+from tallybayes.files.column_types.dates import order_of, parse_dates
 from tallybayes.files.options import ReadAs
 
 
@@ -21,11 +21,11 @@ class ColumnType:
 
     def agrees_with(self, earlier: "ColumnType") -> bool:
         """Whether the cells that `earlier` has read mean the same now: 1.234 and 01/02/2024 may not."""
-        return earlier.mark in (None, self.mark) and earlier.is_month_first == self.is_month_first
+        return earlier.mark in (None, self.mark) and earlier.date_order in (None, self.date_order)
 
     @property
-    def is_month_first(self) -> bool:
-        return any(form.startswith("%m") for form in self.date_formats)
+    def date_order(self) -> str | None:
+        return order_of(self.date_formats)
 
     def parse(self, cells: pl.Expr, kind: ReadAs | None) -> pl.Expr:
         """The cells' values, null where they do not fit."""

@@ -35,7 +35,14 @@ class Converter:
     ) -> None:
         self._options = options
         self._profiles = {
-            str(index): ColumnProfile.none_yet(name, kinds.get(name), name == target)
+            str(index): ColumnProfile(
+                name,
+                None if kinds.get(name) == "category" else kinds.get(name),
+                is_label=name == target,
+                is_category=kinds.get(name) == "category",
+                is_needed=name in kinds,
+                date_order=options.date_order,
+            )
             for index, name in enumerate(names)
         }
         self._names = list(names)

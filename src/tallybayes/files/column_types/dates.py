@@ -46,6 +46,12 @@ def date_readings(cells: Collection[str]) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(readings))
 
 
+def order_of(formats: tuple[str, ...]) -> str | None:
+    """Whether the day or the month comes first. None if neither could be taken for the other."""
+    orders = ("dmy" if form[1] == "d" else "mdy" for form in formats if re.match("%[dm].%[dm]", form))
+    return next(orders, None)
+
+
 def date_type(formats: tuple[str, ...]) -> pl.DataType:
     return pl.Datetime("us") if any("%M" in form for form in formats) else pl.Date()
 

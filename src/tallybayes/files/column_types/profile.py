@@ -9,7 +9,7 @@ import polars as pl
 
 from tallybayes.files.column_types import spelling
 from tallybayes.files.column_types.column_type import EMPTY, TEXT, ColumnType
-from tallybayes.files.column_types.dates import date_readings, date_type
+from tallybayes.files.column_types.dates import date_readings, date_type, order_of
 from tallybayes.files.column_types.spelling import NUMBER_LOOKS, Look
 from tallybayes.files.options import ReadAs
 from tallybayes.files.source import WARNING
@@ -41,10 +41,8 @@ class ColumnProfile:
     dressed: bool = False
     remark: str | None = None
     is_category: bool = False
-
-    @classmethod
-    def none_yet(cls, name: str, kind: ReadAs | None, is_label: bool) -> "ColumnProfile":
-        return cls(name, None if kind == "category" else kind, is_label, is_category=kind == "category")
+    is_needed: bool = False  # by a model, so that nothing may be guessed
+    date_order: str | None = None  # for dates that leave it in doubt
 
     def see(self, cells: Iterable[str]) -> None:
         for cell, count in Counter(cells).items():
@@ -124,9 +122,15 @@ class ColumnProfile:
         readings = date_readings(self.examples[Look.DATE])
         if not readings:
             return TEXT
+        readings = [formats for formats in readings if order_of(formats) == self.date_order] or readings
+        if len(readings) > 1 and self.is_needed:
+            problem = "could have its day or its month first. Give --date-order dmy or --date-order mdy."
+            raise DoubtfulCellError(self.examples[Look.DATE], problem)
         if len(readings) > 1:
-            first = "month" if readings[0][0].startswith("%m") else "day"
-            self.remark = f"{WARNING}day and month could be swapped; read with the {first} first"
+            first = "month" if order_of(readings[0]) == "mdy" else "day"
+            self.remark = (
+                f"{WARNING}day and month could be swapped (see --date-order); read with the {first} first"
+            )
         return ColumnType(date_type(readings[0]), date_formats=readings[0])
 
     def _among_numbers(self, given_mark: str | None, likely_mark: str | None) -> ColumnType:

@@ -20,6 +20,10 @@ from tallybayes.naming import POSITIONAL_NAME, is_named_as_table, positional_nam
 
 Place = Directory | Input
 
+_SPLIT = re.compile(
+    r"(?:.*[-_ ])?(?:train(?:ing)?|test(?:ing)?|dev|val(?:id(?:ation)?)?)|(?:训练|测试|验证)集?", re.I
+)
+
 
 def open_sources(inputs: Sequence[Input], request: Request, cleanup: ExitStack) -> list[Source]:
     places = _places(inputs, request, cleanup)
@@ -77,6 +81,13 @@ def _in_folder(folder: Input, request: Request) -> Sequence[Place]:
         return parts
     if not found:
         raise TallyBayesError(f"{folder.name} is a folder with no files.")
+    splits = {directory.subfolders[0] for directory in found if directory.subfolders[1:]}
+    is_for_labels = request.text_column is None and request.options.label is None
+    if is_for_labels and splits and all(map(_SPLIT.fullmatch, splits)):
+        raise TallyBayesError(
+            f"The subfolders of {folder.name} are parts of a corpus, not its classes. "
+            f"Name one of them, such as {Path(folder.name, max(splits))}."
+        )
     n_tables = sum(is_named_as_table(name) for directory in found for name in directory.files)
     if 2 * n_tables > sum(len(directory.files) for directory in found) and not request.options.is_corpus:
         raise TallyBayesError(
