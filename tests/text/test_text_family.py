@@ -77,7 +77,7 @@ def test_explain_shows_the_deciding_words():
     assert sum(detail.contributions for detail in explanation.details(0)) == pytest.approx(
         explanation.contributions[0, 1]
     )
-    assert set(explanation.top(2)[0]) == {"text=好", "text=好吃"}
+    assert explanation.top(2) == [["text=好吃"]]
     assert "好吃" in str(explanation)
 
 

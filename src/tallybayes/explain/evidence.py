@@ -7,6 +7,7 @@ import numpy as np
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
+from tallybayes.explain.phrases import Tokens
 from tallybayes.explain.terms import Term, terms_of
 from tallybayes.kernels.threads import blocks, in_order, split
 from tallybayes.limits import MAX_MODEL_CELLS
@@ -41,6 +42,7 @@ class Evidence:
         self.contributions: Floats = np.empty(size)
         self.spans = split(batch.n_rows, self.contributions.size // _SPAN_CELLS)
         self._bags: dict[int, SparseBlock] = {}
+        self._tokens: dict[int, Tokens | None] = {}
         self._fill()
 
     @cached_property
@@ -55,6 +57,14 @@ class Evidence:
         if group not in self._bags:
             self._bags[group] = SparseBlock.of(self.blocks[group]).summed()
         return shape, self._bags[group]
+
+    def tokens(self, group: int) -> Tokens | None:
+        """Those of a bag whose reasons are whole phrases."""
+        if group not in self._tokens:
+            self._tokens[group] = Tokens.of(
+                self.scorer.estimates[group], self.parts[group], self.bag(group)[1]
+            )
+        return self._tokens[group]
 
     def cells(self, group: int, row: int) -> Array:
         """One row's numbers or codes, as the group's shape got them."""

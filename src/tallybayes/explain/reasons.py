@@ -8,6 +8,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.explain.evidence import Evidence
+from tallybayes.explain.phrases import Tokens
 from tallybayes.explain.terms import Term, item_names
 from tallybayes.explain.wording import value_text
 from tallybayes.kernels.ranking import pick_strongest
@@ -39,7 +40,8 @@ class Contest(NamedTuple):
 class _Margins(NamedTuple):
     """What each of some entries adds to the log odds of a contest; row `i` has those from `starts[i]` on.
 
-    An entry is a column, or one of the `items` of a bag; `terms` index `Evidence.sources`.
+    An entry is a column, or one of the `items` of a bag; `terms` index `Evidence.sources`. A phrase has
+    its first token for an item, and the negative of its size for a count.
     """
 
     starts: Ints
@@ -68,7 +70,7 @@ def top_reasons(evidence: Evidence, contest: Contest, most: int, with_sizes: boo
         return found.rows() + start, found
 
     found = list(in_order(strongest_columns, evidence.spans, evidence.n_jobs))
-    for bag in _bag_margins(evidence, contest, 0, evidence.n_rows):
+    for bag in _bag_margins(evidence, contest, evidence.n_rows):
         found.append(((best := bag.strongest(most)).rows(), best))
     best = _joined(found, evidence.n_rows).strongest(most)
     texts: list[Any] = _texts(evidence, best.rows(), best)
@@ -80,7 +82,7 @@ def top_reasons(evidence: Evidence, contest: Contest, most: int, with_sizes: boo
 def extreme_margins(evidence: Evidence, favoured: int, rival: int, most: int) -> tuple[Worded, Worded, int]:
     """The first row's strongest margins for a class and against it, and how many it has in all."""
     contest = Contest(np.array([favoured]), np.array([rival]))
-    found = [_column_margins(evidence, contest, 0, 1), *_bag_margins(evidence, contest, 0, 1)]
+    found = [_column_margins(evidence, contest, 0, 1), *_bag_margins(evidence, contest, 1)]
     every = _joined([(part.rows(), part) for part in found], 1)
 
     def worded(sign: int) -> Worded:
@@ -113,22 +115,31 @@ def _column_margins(evidence: Evidence, contest: Contest, start: int, stop: int)
     )
 
 
-def _bag_margins(evidence: Evidence, contest: Contest, start: int, stop: int) -> list[_Margins]:
+def _bag_margins(evidence: Evidence, contest: Contest, n_rows: int) -> list[_Margins]:
+    """Of the first rows."""
     found = []
     for index, term in enumerate(evidence.sources):
         if term.column is None:
             shape, block = evidence.bag(term.group)
-            starts = block.starts[start : stop + 1]
-            items, counts = block.columns[starts[0] : starts[-1]], block.values[starts[0] : starts[-1]]
-            favoured, rival = (np.repeat(side[start:stop], np.diff(starts)) for side in contest)
+            starts = block.starts[: n_rows + 1]
+            items, counts = block.columns[: starts[-1]], block.values[: starts[-1]]
+            favoured, rival = (np.repeat(side[:n_rows], np.diff(starts)) for side in contest)
             gaps = np.empty(len(items))
             for first, last in blocks(0, len(items), max(1, BLOCK_CELLS // len(evidence.scorer.labels))):
                 slopes, lines = shape.slopes(items[first:last]), np.arange(last - first)
                 gaps[first:last] = slopes[lines, favoured[first:last]] - slopes[lines, rival[first:last]]
-            found.append(
-                _Margins(starts - starts[0], gaps * counts, np.broadcast_to(index, len(items)), items, counts)
-            )
+            bag = _Margins(starts, gaps * counts, np.broadcast_to(index, len(items)), items, counts)
+            tokens = evidence.tokens(term.group)
+            found.append(_with_phrases(bag, index, tokens) if tokens else bag)
     return found
+
+
+def _with_phrases(bag: _Margins, term: int, tokens: Tokens) -> _Margins:
+    rows, (phrase_rows, margins, firsts, sizes) = bag.rows(), tokens.phrases(bag.margins)
+    stays = ~tokens.has_phrases[rows]
+    words = _Margins._make([bag.starts, *(array[stays] for array in bag[1:])])
+    phrases = _Margins(bag.starts, margins, np.full(len(margins), term), firsts, -sizes.astype(float))
+    return _joined([(rows[stays], words), (phrase_rows, phrases)], len(bag.starts) - 1)
 
 
 def _joined(parts: list[tuple[Ints, _Margins]], n_rows: int) -> _Margins:
@@ -145,7 +156,12 @@ def _texts(evidence: Evidence, rows: Ints, entries: _Margins) -> list[str]:
     for run in np.split(order, np.flatnonzero(np.diff(entries.terms[order])) + 1) if len(rows) else ():
         term = evidence.sources[entries.terms[run[0]]]
         if term.column is None:
-            texts[run] = _item_texts(evidence, term, entries.items[run], entries.counts[run])
+            words, phrases = run[entries.counts[run] >= 0], run[entries.counts[run] < 0]
+            if len(words):
+                texts[words] = _item_texts(evidence, term, entries.items[words], entries.counts[words])
+            if tokens := evidence.tokens(term.group):
+                names = tokens.names(entries.items[phrases], -entries.counts[phrases].astype(int))
+                texts[phrases] = [f"{term.name}={name}" for name in names]
         else:
             texts[run] = _cell_texts(evidence, term.group, term.column, term.name, rows[run])
     return list(texts.tolist())

@@ -168,6 +168,11 @@ class WordEstimate(BagEstimate):
         self.vocabulary.index()
         self._local = threading.local()
 
+    @cached_property
+    def totals(self) -> Floats:
+        """Each word's count in all classes."""
+        return np.bincount(self._pairs.words, self._pairs.counts, len(self.vocabulary)).astype(float)
+
     def _counts_of(self, word: int) -> Floats:
         pairs = self._pairs.where(slice(*self._starts[word : word + 2]))
         return np.bincount(pairs.classes, pairs.counts, len(self._documents)).astype(float)

@@ -3,6 +3,7 @@
 import sys
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 
@@ -28,6 +29,7 @@ def fold(text: str, keeps_dot: bool = False) -> str:
     return unicodedata.normalize("NFKC", folded if keeps_dot else folded.replace(DOTTED_I, "i"))
 
 
+@cache
 def is_unspaced(letter: str) -> bool:
     return unicodedata.name(letter, "").startswith(_UNSPACED_SCRIPTS)
 

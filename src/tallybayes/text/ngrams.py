@@ -34,6 +34,11 @@ class Ngrams(NamedTuple):
     address: int
     starts: Ints
 
+    def positions(self) -> tuple[Ints, Ints]:
+        """Each n-gram's first token, and its size."""
+        places = self.places[: len(self.keys)]
+        return places >> 4, places & 15
+
     def spans(self, indices: Ints) -> Ints:
         """Where some of the n-grams are spelled."""
         spans = np.empty((len(indices), 2), np.int64)

@@ -51,6 +51,9 @@ class Vocabulary(KeyTable):
         """Their spellings, with a joiner between tokens."""
         return decode_spans(self.spans(numbers))
 
+    def first_bytes(self, numbers: Ints) -> Array:
+        return self._spellings[self._ends[numbers]]
+
     def subset(self, numbers: Ints) -> Self:
         subset = type(self)()
         subset.enter_words(self.keys[numbers], lambda indices: self.spans(numbers[indices]))
