@@ -174,9 +174,8 @@ def test_notes_tell_what_was_skipped(save):
         ]
 
 
-def test_late_cells_in_a_dropped_column_are_reported(save, small_blocks):
-    with pytest.warns(UserWarning, match="cells left out.*: 1"):
-        assert read_table(save("a,b,\n" + "1,2,\n" * 200 + "1,2,x\n")).shape == (201, 2)
+def test_a_nameless_column_whose_first_value_comes_late(save, small_blocks):
+    assert read_table(save("a,b,,\n" + "1,2,,\n" * 200 + "1,2,x,\n")).row(-1) == (1, 2, "x")
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,9 @@ from tallybayes.files import read_table
 CELLS = [
     ("cp1251", "Москва Казань Самара"),
     ("cp1251", "да нет"),
+    ("koi8-r", "Москва Казань Самара"),
+    ("cp1253", "Αθήνα Πάτρα"),
+    ("cp1256", "القاهرة الرياض"),
     ("cp1250", "Łódź Kraków Gdańsk"),
     ("cp1250", "mężczyzna kobieta"),
     ("cp1254", "İstanbul Şanlıurfa Muğla"),

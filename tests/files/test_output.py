@@ -4,7 +4,6 @@ import re
 import sys
 import zipfile
 from datetime import date
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -49,7 +48,7 @@ def test_an_interruption_leaves_the_old_file(save, tmp_path, ending):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_full_disk_is_an_os_error(tmp_path, ending):
     (tmp_path / f"out{ending}").symlink_to("/dev/full")
@@ -118,7 +117,7 @@ def test_what_excel_cannot_hold_is_refused(tmp_path, monkeypatch):
 
 def test_an_input_is_never_overwritten(command, save, tmp_path, monkeypatch):
     data = save("a\n1\n")
-    (tmp_path / "link.csv").symlink_to(data)
+    (tmp_path / "link.csv").hardlink_to(data)
     with data.open() as stream:
         monkeypatch.setattr(sys, "stdin", stream)
         cases = [(data, data), (tmp_path / "link.csv", data), (data, "-"), (tmp_path / "p.parquet", tmp_path)]

@@ -9,7 +9,8 @@ import chardet
 # Left to choose among all that it knows, chardet mistakes short files for rare encodings.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("gb18030", "big5", "cp932", "euc-jp", "cp949", "cp1250", "cp1251", "cp1252", "cp1254", "latin-1"),
+    *("gb18030", "big5", "cp932", "euc-jp", "cp949", "latin-1", "koi8-r", "cp866"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
 )
 # chardet names an encoding that decodes all it has seen. A damaged byte past these is an error instead.
 _SAMPLE_BYTES = 2**12

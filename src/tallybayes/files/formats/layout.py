@@ -9,7 +9,7 @@ import polars as pl
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.formats.header import Row, count_titles, is_header, is_orange_header, is_units
 from tallybayes.files.names import folded, names_from
-from tallybayes.files.source import WARNING, Chunk, Request, Source, check_width
+from tallybayes.files.source import WARNING, Request, Source, check_width
 from tallybayes.naming import positional_name
 
 _TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計")
@@ -36,10 +36,12 @@ class Layout:
         unnamed = set(self.unnamed)
         return max((index + 1 for index, name in enumerate(self.names) if name not in unnamed), default=1)
 
-    def settle_columns(self, source: Source, chunks: Sequence[Chunk]) -> None:
-        """Give `source` its columns, less those that have neither a name nor a value in `chunks`."""
-        spare = set(self.unnamed).difference(self.expected)
-        empty = {name for name in spare if not any(chunk.frame[name].count() for chunk in chunks)}
+    def settle_columns(self, source: Source) -> None:
+        """Give `source` its columns, less those that have neither a name nor a value."""
+        empty = set(self.unnamed).difference(self.expected)
+        for chunk in source.chunks(sorted(empty), {}) if empty else ():
+            if not (empty := {name for name in empty if not chunk.frame[name].count()}):
+                break
         source.columns = [name for name in self.names if name not in empty]
         source.remarks += self.remarks + ([f"empty columns dropped: {len(empty):,}"] if empty else [])
         if self.roles or self.text_columns:

@@ -51,9 +51,8 @@ class WorkbookSource(Source):
                 "If it has a password, save it without one."
             ) from None
         sample = [[_cell(value, self._mark) for value in row] for row in islice(self._rows(), _SAMPLE_ROWS)]
-        self._layout = layout = find_layout(sample, file.name, request)
-        # The whole sheet is in memory, so all of it can say which unnamed columns are empty.
-        layout.settle_columns(self, list(self.chunks(layout.unnamed, {})) if layout.unnamed else [])
+        self._layout = find_layout(sample, file.name, request)
+        self._layout.settle_columns(self)
 
     def _choose_sheet(self, book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
         names = book.sheet_names

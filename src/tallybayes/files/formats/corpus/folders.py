@@ -31,7 +31,7 @@ class Directory:
 
 def directories(folder: Input) -> list[Directory]:
     """Those with files, in order of name. A subfolder's name is the label of all that lies below it."""
-    top = Directory(_valid(folder.name).rstrip("/" + os.sep), folder.path, (), [], None)
+    top = Directory(_valid(folder.name).replace("/", os.sep).rstrip(os.sep), folder.path, (), [], None)
     return [directory for directory in _walk(top, ()) if directory.files]
 
 

@@ -21,7 +21,7 @@ from tallybayes.files.formats.layout import find_layout, without_totals
 from tallybayes.files.formats.text import TextFile
 from tallybayes.files.formulas import ESCAPED, unescaped, unescaped_cell
 from tallybayes.files.prefetch import prefetch
-from tallybayes.files.source import WARNING, Chunk, NumberTypes, Request, Source, check_width, first_line
+from tallybayes.files.source import Chunk, NumberTypes, Request, Source, check_width, first_line
 
 _SAMPLE_ROWS = 200
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's own hint
@@ -55,9 +55,7 @@ class DelimitedSource(Source):
         self._dialect = replace(dialect, quotes_all_text=quotes_all_text(table, dialect))
         self._parser = CsvParser(self._dialect, layout.names)
         self.decimal_hint = "." if dialect.separator == "," else None
-        self.columns = layout.names
-        first = next(self.chunks(layout.unnamed, {}), None) if layout.unnamed else None
-        layout.settle_columns(self, [first] if first else [])
+        layout.settle_columns(self)
 
     def describe(self) -> str:
         quotes = "" if self._dialect.quoted else ", quotation marks as text"
@@ -65,11 +63,11 @@ class DelimitedSource(Source):
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
         self.counts.clear()
-        dropped, row = set(self._layout.unnamed) - set(self.columns), 0
+        row = 0
         for block in prefetch(self._blocks()):
             is_last = block.done == 1
             # A row of totals is known by all its cells.
-            needed = self._layout.names if is_last else [*wanted, *dropped]
+            needed = self._layout.names if is_last else wanted
             frame = self._parser.full_rows(block, needed, numbers)
             if frame is None:
                 frame = self._uneven_rows(block, row)
@@ -81,8 +79,6 @@ class DelimitedSource(Source):
             frame = self._layout.data_rows(self, frame)
             frame = without_totals(self, frame) if is_last else frame
             self.check_cell_sizes(frame, row)
-            lost = sum(frame[name].count() for name in dropped)
-            self.counts[f"{WARNING}cells left out, in unnamed columns that began empty"] += lost
             row += frame.height
             yield block.chunk(frame[list(wanted)])
 
