@@ -99,5 +99,34 @@ def mixed_table():
     race(f"{title}: predict_proba", lambda: ours.predict_proba(table), peer)
 
 
+def dates():
+    """The peer is handed the parts, as a user of scikit-learn would make them."""
+    moments = pd.Series(RANDOM.integers(16 * 10**8, 17 * 10**8, 1_000_000).astype("M8[s]"))
+    y = RANDOM.random(len(moments)) < 0.2 + 0.2 * (moments.dt.day_of_week > 4) + 0.2 * (moments.dt.hour < 6)
+
+    def parts(table):
+        when = pd.to_datetime(table["when"]).dt
+        return np.column_stack([when.year - 2020, when.month, when.day, when.day_of_week, when.hour])
+
+    def races(title, table):
+        ours, theirs, name = tb.NaiveBayes("date"), naive_bayes.CategoricalNB(), "pandas + scikit-learn"
+        race(f"{title}: fit", lambda: ours.fit(table, y), Peer(name, lambda: theirs.fit(parts(table), y), 2))
+        peer = Peer(name, lambda: theirs.predict_proba(parts(table)), 2)
+        race(f"{title}: predict_proba", lambda: ours.predict_proba(table), peer)
+
+    races("pandas, 1M timestamps", pd.DataFrame({"when": moments}))
+    races("pandas, 1M timestamps as strings", pd.DataFrame({"when": moments.astype(str)}))
+
+
 if __name__ == "__main__":
-    run(gaussian, gaussian_other_peers, narrow, categorical, multinomial, bernoulli, one_row, mixed_table)
+    run(
+        gaussian,
+        gaussian_other_peers,
+        narrow,
+        categorical,
+        multinomial,
+        bernoulli,
+        one_row,
+        mixed_table,
+        dates,
+    )

@@ -55,3 +55,10 @@ def test_a_key_that_a_record_lacks_is_missing():
         assert list(model.predict_proba_one(row).values()) == pytest.approx(expected)
     with pytest.raises(tb.TallyBayesError, match="needs the column 'city'"):
         strict.predict_one(rows[1])
+
+
+@pytest.mark.parametrize("count", [0.5, -1, "many", 10**12])
+def test_a_bag_with_something_else_than_a_count(count):
+    model = tb.NaiveBayes().fit(list(map(BAGS["ticks"], TEXTS)), Y)
+    with pytest.raises(tb.TallyBayesError, match=f"row index 2: '?{count}'? is not a"):
+        model.predict([{"good": 1}, {}, {"bad": count}])

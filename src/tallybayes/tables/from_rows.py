@@ -4,15 +4,16 @@ import struct
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, repeat, starmap
+from itertools import chain, pairwise, starmap
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.tables.batch import AbsentKeys, Batch
-from tallybayes.tables.columns import ObjectColumn, parse_numbers
+from tallybayes.tables.columns import ObjectColumn
 from tallybayes.tables.frame import Frame, checked_names
 from tallybayes.tables.from_arrays import from_documents
 from tallybayes.tables.matrix import Matrix, is_exact
@@ -112,22 +113,30 @@ def _are_bags(rows: Sequence[Any], keys: list[Any]) -> bool:
     return isinstance(rows[0], Counter) or (filled <= 2 / 3 and 4 * values.count(1) >= len(values))
 
 
+def _counts_in(bags: Sequence[Any]) -> tuple[list[Any], Floats, Ints]:
+    """All their values, as given and as numbers, and where those of each bag begin and the last end."""
+    given = list(chain.from_iterable(bag.values() for bag in bags))
+    ends = np.cumsum([0, *map(len, bags)])
+    try:
+        return given, ObjectColumn(given).numbers("A dict of words"), ends
+    except CellError as error:
+        problem = f"{quoted(given[error.row])} is not a number."
+        raise CellError(error.place, int(ends.searchsorted(error.row, "right")) - 1, problem) from None
+
+
 def _as_documents(bags: Sequence[Any]) -> Batch:
     """As lists of tokens, so that new words may come at any time."""
-    documents = []
-    for row, bag in enumerate(bags):
-        words: list[str] = []
-        for word, count in bag.items():
-            if not (
-                isinstance(count, int | float | np.number)
-                and 0 <= count <= _MOST_REPEATS
-                and float(count).is_integer()
-            ):
-                raise CellError(
-                    f"The word {quoted(word)}", row, f"{quoted(count)} is not a count, True or False."
-                )
-            words += repeat(str(word), int(count))
-        documents.append(sorted(words))
+    words = np.array([*map(str, chain.from_iterable(bags))], object)
+    given, counts, ends = _counts_in(bags)
+    if not (is_count := (counts >= 0) & (counts <= _MOST_REPEATS) & (counts == counts.round())).all():
+        at = int(is_count.argmin())
+        problem = f"{quoted(given[at])} is not a count, True or False."
+        raise CellError(f"The word {quoted(words[at])}", int(ends.searchsorted(at, "right")) - 1, problem)
+    tokens, bounds = (
+        words.repeat(counts.astype(int)).tolist(),
+        np.append(0, counts.cumsum())[ends].astype(int),
+    )
+    documents = [sorted(tokens[start:stop]) for start, stop in pairwise(bounds.tolist())]
     batch = from_documents(documents)
     batch.column(0).has_word_order = False
     return batch
@@ -138,8 +147,8 @@ def _as_counts(bags: Sequence[Any], keys: list[Any]) -> Batch:
 
     places = {key: at for at, key in enumerate(keys)}
     columns = [places[key] for bag in bags for key in bag]
-    counts = np.concatenate([parse_numbers([*bag.values()], f"Dict {at}") for at, bag in enumerate(bags)])
-    matrix = csr_array((counts, columns, np.cumsum([0, *map(len, bags)])), (len(bags), len(keys)))
+    _, counts, ends = _counts_in(bags)
+    matrix = csr_array((counts, columns, ends), (len(bags), len(keys)))
     batch = Sparse(matrix, checked_names(keys))
     batch.absent_keys = "zero"
     return batch

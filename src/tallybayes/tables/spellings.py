@@ -26,6 +26,8 @@ _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,99})(?:\.0*)?")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-][0-9]+)?")
 _MOMENT = re.compile(r"\d{4}(?:[-/.]\d\d?[-/.]|年\d\d?月)\d|\d\d?:\d\d")
 _INVISIBLE = "\u200b\ufeff"
+# What `split` would change within a text, after NFKC.
+_SPACINGS = "  ", *"\t\n\v\f\r\x1c\x1d\x1e\x1f\x85\u1680\u2028\u2029"
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 # A spelling is a slip if the commonest has at least this many times its rows.
 _SLIP_RATIO = 3 * (1 - 1e-9)
@@ -38,8 +40,10 @@ def folded(texts: Sequence[str]) -> list[str]:
         joined = "\0".join(text.replace("\0", "\1") for text in texts)
     for mark in _INVISIBLE:
         joined = joined.replace(mark, "")
-    joined = " ".join(unicodedata.normalize("NFKC", joined).casefold().split())
-    return joined.replace(" \0", "\0").replace("\0 ", "\0").split("\0")[: len(texts)]
+    joined = unicodedata.normalize("NFKC", joined).casefold()
+    if any(space in joined for space in _SPACINGS):
+        joined = " ".join(joined.split())
+    return joined.strip().replace(" \0", "\0").replace("\0 ", "\0").split("\0")[: len(texts)]
 
 
 def in_single_precision(number: float) -> float:
@@ -50,13 +54,15 @@ def meaning_of(value: Any) -> Any:
     """The number, truth or moment that a value or a `folded` text stands for; None if there is none."""
     if not isinstance(value, str):
         return ("moment", seconds_of(value)) if isinstance(value, datetime.date | datetime.time) else value
+    if value[:1] not in "+-.0123456789":
+        return _TRUTHS.get(value, _ANSWERS.get(value))
     if _NUMBER.fullmatch(value):
         whole = _WHOLE_NUMBER.fullmatch(value)
         return int(whole[1]) if whole else number if math.isfinite(number := float(value)) else None
     if _MOMENT.match(value):
         with suppress(ValueError):
             return "moment", seconds_of(value)
-    return _TRUTHS.get(value, _ANSWERS.get(value))
+    return None
 
 
 def _rounded(meaning: Any) -> Any:
@@ -82,6 +88,8 @@ def _mean_the_same(first: Any, second: Any) -> bool:
 
 def _as_compared(values: Iterable[Any]) -> list[Any]:
     """With each text folded."""
+    if set(map(type, values := list(values))) == {str}:
+        return folded(values)
     values = [value.decode(errors="replace") if isinstance(value, bytes) else value for value in values]
     texts = iter(folded([value for value in values if isinstance(value, str)]))
     return [next(texts) if isinstance(value, str) else value for value in values]
@@ -139,7 +147,7 @@ def main_spellings(columns: Ints, values: list[Any], weights: Floats) -> Ints:
     mains, types = np.arange(len(values)), set(map(type, values))
     if types <= {int, bool, type(None)}:
         return mains
-    compared = folded(values) if types == {str} else _as_compared(values)
+    compared = _as_compared(values)
     rounded = [*map(_rounded, compared)] if float in types else compared
     keys = np.fromiter(map(hash, rounded), np.int64, len(values)) + columns * 0x9E3779B97F4A7C1
     order = keys.argsort()
