@@ -7,7 +7,7 @@ from tallybayes.kernels.jit import kernel
 from tallybayes.kernels.primitives import item, peek, prefetch, put
 
 # Counts outgrow the cache, so they are fetched this many words before they are needed.
-_AHEAD = 24
+_PREFETCH_DISTANCE = 24
 
 
 @kernel(microseconds=lambda spans: 2 * spans[:, 1].sum())
@@ -46,7 +46,7 @@ def count_words(
             settled, label = listed, np.int64(labels[document])
         weight = weights[document]
         for entry in range(bounds[document], bounds[document + 1]):
-            prefetch(running, item(numbers, min(entry + _AHEAD, len(numbers) - 1)))
+            prefetch(running, item(numbers, min(entry + _PREFETCH_DISTANCE, len(numbers) - 1)))
             word = item(numbers, entry)
             put(words, listed, word)
             listed += item(running, word) == 0
@@ -71,8 +71,8 @@ def sort_pairs(
     for word in range(2, len(starts)):
         starts[word] += starts[word - 1]
     for pair in range(len(words)):
-        prefetch(starts, words[min(pair + _AHEAD, len(words) - 1)])
-        soon = starts[words[min(pair + _AHEAD // 2, len(words) - 1)] + 1]
+        prefetch(starts, words[min(pair + _PREFETCH_DISTANCE, len(words) - 1)])
+        soon = starts[words[min(pair + _PREFETCH_DISTANCE // 2, len(words) - 1)] + 1]
         prefetch(out_classes, soon)
         prefetch(out_counts, soon)
         at = starts[words[pair] + 1]

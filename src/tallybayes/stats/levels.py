@@ -44,9 +44,9 @@ class Levels(Stats):
 
     def _pruned(self) -> Self:
         """Without the categories that hold nothing."""
-        kept = np.einsum("lc->l", self.used()) > 0
-        kept[NO_LEVEL] = True
-        return self if kept.all() else type(self)(self.categories.where(kept), self.used()[kept])
+        is_kept = np.einsum("lc->l", self.used()) > 0
+        is_kept[NO_LEVEL] = True
+        return self if is_kept.all() else type(self)(self.categories.where(is_kept), self.used()[is_kept])
 
     def check(self, n_classes: int, width: int) -> None:
         columns, values = self.columns(), self.categories.values(slice(1, None))

@@ -24,8 +24,8 @@ class Pairs(NamedTuple):
     classes: Array
     counts: Array
 
-    def where(self, kept: Any) -> "Pairs":
-        return Pairs(self.words[kept], self.classes[kept], self.counts[kept])
+    def where(self, chosen: Any) -> "Pairs":
+        return Pairs(self.words[chosen], self.classes[chosen], self.counts[chosen])
 
 
 def _no_pairs() -> Pairs:
@@ -108,14 +108,14 @@ class Words(Stats):
         """Each word's count in all classes."""
         return np.bincount(self.pairs().words, self.pairs().counts, len(self.vocabulary)).astype(float)
 
-    def restricted(self, kept: Any) -> Self:
-        """With only the words that `kept` marks."""
-        if kept.all():
+    def restricted(self, is_kept: Any) -> Self:
+        """With only the words that are kept."""
+        if is_kept.all():
             return replace(self, vocabulary=self.vocabulary.snapshot(), parts=[self.pairs()], settled=True)
-        pairs = self.pairs().where(kept[self.pairs().words])
-        pairs = pairs._replace(words=(kept.cumsum(dtype=np.int32) - 1)[pairs.words])
+        pairs = self.pairs().where(is_kept[self.pairs().words])
+        pairs = pairs._replace(words=(is_kept.cumsum(dtype=np.int32) - 1)[pairs.words])
         return replace(
-            self, vocabulary=self.vocabulary.subset(np.flatnonzero(kept)), parts=[pairs], settled=True
+            self, vocabulary=self.vocabulary.subset(np.flatnonzero(is_kept)), parts=[pairs], settled=True
         )
 
     def _apply_cap(self) -> None:
@@ -123,9 +123,9 @@ class Words(Stats):
             commonest = np.lexsort((self.vocabulary.keys, -self.totals()))[
                 : max(1, int(_KEPT_SHARE * self.max_words))
             ]
-            kept = np.zeros(len(self.vocabulary), bool)
-            kept[commonest] = True
-            vars(self).update(vars(self.restricted(kept)), capped=True)
+            is_kept = np.zeros(len(self.vocabulary), bool)
+            is_kept[commonest] = True
+            vars(self).update(vars(self.restricted(is_kept)), capped=True)
 
     def check(self, n_classes: int, width: int) -> None:
         self.vocabulary.check()
