@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.base import clone
 
 import tallybayes as tb
 
@@ -16,6 +17,9 @@ FAMILIES = {
     "code": tb.Categorical(missing="category"),
     "age": tb.Binned(3),
     "when": "date",
+    "debt": "kernel",
+    "rooms": "auto",
+    "price": "auto",
     "flag": "bernoulli",
     "red": "multinomial",
     "blue": "multinomial",
@@ -33,9 +37,10 @@ def make_table(seed, n_rows):
     words = ["good", "bad", "好", "吃", "!", "naïve", ""]
     columns = {
         name: random.poisson(2, n_rows)
-        for name in ("grade", "age", "code", "red", "blue", "heads", "tails", "calls")
+        for name in ("grade", "age", "rooms", "code", "red", "blue", "heads", "tails", "calls")
     }
     columns |= {"size": random.normal(50, 3, n_rows), "flag": random.random(n_rows) < 0.4}
+    columns |= {name: random.lognormal(0, 3, n_rows) for name in ("debt", "price")}
     columns["colour"] = random.choice(["青绿", "乌黑", "a rather long level", "x"], n_rows)
     for name in ("note", "reply", "title"):
         columns[name] = [" ".join(chosen) for chosen in random.choice(words, (n_rows, 3)).tolist()]
@@ -74,6 +79,14 @@ def test_chunks_equal_one_fit(case):
     for start in range(0, len(y), step):
         model.partial_fit(table[start : start + step], y[start : start + step])
     assert_same(model, whole)
+
+
+@given(cases())
+def test_shuffled_rows_give_the_same_model(case):
+    whole, table, y, seed = case
+    order = np.random.default_rng(seed).permutation(len(y))
+    assert_same(clone(whole).fit(table[order], y[order]), whole)
+    assert_same(tb.NaiveBayes().fit(table[order], y[order]), tb.NaiveBayes().fit(table, y))
 
 
 @given(cases())

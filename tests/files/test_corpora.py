@@ -86,7 +86,7 @@ def test_web_pages_are_read_as_their_words(save, tmp_path):
     [
         ("photo.png", b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
         ("out.csv", b"a,b\n1,2\n", "tables among"),
-        ("cut.gz", gzip.compress(b"words")[:-9], "cannot be opened"),
+        ("cut.gz", gzip.compress(b"words", mtime=0)[:-9], "cannot be opened"),
     ],
 )
 def test_a_file_that_is_no_document_is_named_and_stops_nothing(corpus, save, name, content, said):

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from tallybayes import __version__
 from tallybayes.cli.console import notice
+from tallybayes.cli.options import with_priors_in_pairs
 from tallybayes.cli.outputs import check_outputs
 from tallybayes.errors import TallyBayesError
 from tallybayes.paths import expanded
@@ -57,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a character
     try:
-        options = parser_for(arguments[0]).parse_intermixed_args(arguments[1:])
+        options = parser_for(arguments[0]).parse_intermixed_args(with_priors_in_pairs(arguments[1:]))
         for name in {"data", "models"} & vars(options).keys():
             setattr(options, name, expanded(getattr(options, name)))
         check_outputs(arguments[0], options)

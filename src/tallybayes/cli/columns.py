@@ -57,9 +57,9 @@ def label_kind(model: Model) -> "ReadAs":
 
 
 def identifiers(plan: Plan) -> list[str]:
-    """The columns that say which row is which: those named as such, or else those of unique strings."""
+    """The columns that say which row is which: those named as such, or else those of unique values."""
     names = plan.flat_names
-    for reason in ("identifier", "nearly unique"):
+    for reason in ("identifier", "row number", "nearly unique"):
         if found := [names[position] for position, why in plan.left_out.items() if why == reason]:
             return found
     return []

@@ -26,7 +26,20 @@ from tallybayes.language import tr
 from tallybayes.tables.values import listed
 
 _DEFAULT_FOLDS, _DEFAULT_SUSPECTS = 10, 100
-_FOR_TRAINING = "family", "alpha", "ddof", "like", "tune", "seed", "group", "time"
+_FOR_TRAINING = (
+    "family",
+    "numbers",
+    "bins",
+    "missing_category",
+    "priors",
+    "alpha",
+    "ddof",
+    "like",
+    "tune",
+    "seed",
+    "group",
+    "time",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -109,13 +122,14 @@ def _cross_validated(options: argparse.Namespace) -> tuple[Evaluation, LabelledR
         scheme = Scheme(
             n_folds, _column(part, options.group, "--group"), _column(part, options.time, "--time")
         )
-        study = Study(training.recipe, part.batch, part.labels, scheme, options.seed or 0)
+        recipe = training.recipe_for(part.labels.span(0, part.batch.n_rows).classes if options.priors else ())
+        study = Study(recipe, part.batch, part.labels, scheme, options.seed or 0)
         loss, positive = loss_for(like, options.loss, study.classes), _positive(options, study.classes)
         return CrossValidation(study, loss, options.reject_cost, positive, part.locate)
 
     with training.rows(keep=[*filter(None, [options.group, options.time])]) as labelled:
         labelled.rows = labelled.rows.in_one_batch()
-        (evaluation,) = labelled.each(cross_validate)
+        (evaluation,) = training.whole_pass(labelled, lambda: labelled.each(cross_validate))
         notice(*labelled.notes, training.target_note(labelled))
     return evaluation, labelled
 
@@ -123,7 +137,9 @@ def _cross_validated(options: argparse.Namespace) -> tuple[Evaluation, LabelledR
 def _on_test_rows(options: argparse.Namespace) -> tuple[Evaluation, LabelledRows]:
     for name in _FOR_TRAINING:
         if (value := getattr(options, name)) not in (None, []) and value is not False:
-            raise TallyBayesError(f"--{name} is for cross-validation; --model learns nothing. Leave one out.")
+            raise TallyBayesError(
+                f"--{name.replace('_', '-')} is for cross-validation; --model learns nothing. Leave one out."
+            )
     model = modelfile.load(options.model).model
     loss, positive = loss_for(model, options.loss), _positive(options, model.tally.classes)
 

@@ -14,7 +14,10 @@ from tallybayes.arrays import Ints
 from tallybayes.cli.columns import as_model_batch, label_kind, target_name
 from tallybayes.cli.console import counted, notice
 from tallybayes.cli.rows import Result, Rows, rows_for
+from tallybayes.cli.target import check_last_column
 from tallybayes.core.model import Model
+from tallybayes.core.plan import Plan
+from tallybayes.core.recipe import Collected
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.files import ReadAs
 from tallybayes.naming import positional_name
@@ -42,6 +45,7 @@ class LabelledRows:
     # The model whose columns and classes the rows were read for.
     like: Model | None = None
     times: int = 1
+    is_target_a_guess: bool = False
     n_labelled: int = 0
     n_unlabelled: int = 0
     # After `at_once`, which skips no row.
@@ -73,6 +77,7 @@ class LabelledRows:
         self.n_labelled, self.n_unlabelled, self._gaps = 0, 0, [np.zeros(0, int)]
 
         def on_labelled(frame: pl.DataFrame, first_row: int) -> list[Result]:
+            self._check_guess(frame)
             has_label = frame[self.target].is_not_null()
             labelled = frame if has_label.all() else frame.filter(has_label)
             if labelled is not frame:
@@ -106,6 +111,7 @@ class LabelledRows:
         if not sum(frame.height for frame in frames):
             raise TallyBayesError("The data has no rows.")
         frame = pl.concat(frames, how="vertical_relaxed")
+        self._check_guess(frame)
         self.n_labelled, self.n_unlabelled = frame[self.target].count(), 0
         self.n_guessed = frame.height - self.n_labelled
         with self.rows.locating(0):
@@ -117,11 +123,13 @@ class LabelledRows:
         """Where some labelled rows are among all the rows."""
         return labelled + np.concatenate(self._gaps).searchsorted(labelled, "right")
 
-    def counted_like(self, like: Model) -> Model:
-        """A model of all the rows, under the plan of `like`."""
-        model = like.empty_like()
-        self.each(lambda part: model.learn(part.batch, part.labels), "Counting")
-        return model
+    def gather(self, collector: Collected, plan: Plan | None) -> Collected:
+        self.each(lambda part: collector.learn(part.batch, part.labels), "Counting" if plan else "Reading")
+        return collector
+
+    def _check_guess(self, frame: pl.DataFrame) -> None:
+        if self.is_target_a_guess and frame.width > 1:
+            check_last_column(frame, self.target)
 
     def _features(self, frame: pl.DataFrame) -> Batch:
         if self.like:

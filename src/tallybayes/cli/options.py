@@ -1,12 +1,26 @@
 """Options that several commands share."""
 
 import argparse
+import re
+from collections.abc import Sequence
 
 
 def model_path(text: str) -> str:
     if text == "-":
         raise argparse.ArgumentTypeError("a model is written to a file, not to standard output")
     return text
+
+
+def with_priors_in_pairs(arguments: Sequence[str]) -> list[str]:
+    """argparse gives an option a fixed number of words, so `--priors uniform` gets an empty share."""
+    words = [
+        part for word in arguments for part in (word.split("=") if word == "--priors=uniform" else [word])
+    ]
+    for at in reversed(range(len(words))):
+        is_share = re.fullmatch(r"[\d.]+", "".join(words[at + 2 : at + 3]))
+        if words[at : at + 2] == ["--priors", "uniform"] and not is_share:
+            words.insert(at + 2, "")
+    return words
 
 
 def count(text: str) -> int:

@@ -7,19 +7,9 @@ from tallybayes.core.decision import Decision
 from tallybayes.core.model import Model
 from tallybayes.explain.render import Sheet, loss_sheet
 from tallybayes.explain.wording import printable, value_text
+from tallybayes.families.defaults import WHY_LEFT_OUT
 
 _MOST_COLUMNS, _MOST_CLASSES, _MOST_LOSS_CLASSES = 60, 12, 8
-
-_WHY_LEFT_OUT = {
-    "as asked": "as asked",
-    "identifier": "named like a row identifier",
-    "nearly unique": "nearly every value is unique",
-    "date": "dates",
-    "no values": "no values so far",
-    "spill": "no name, and nearly empty",
-    "no weight": "tuning found nothing more in it",
-    "unreadable type": "a type that no family reads",
-}
 
 
 def headline(model: Model) -> str:
@@ -33,9 +23,9 @@ def headline(model: Model) -> str:
 
 def column_sheet(model: Model) -> Sheet:
     """What was decided for each column. Of a wide table, the columns left out come first."""
-    plan = model.plan
-    remarks = {position: _WHY_LEFT_OUT[reason] for position, reason in plan.left_out.items()}
-    for group, stats in model.tally.stats.items():
+    plan, tally = model.tally.resolved(model.plan)
+    remarks = {position: WHY_LEFT_OUT[reason] for position, reason in plan.left_out.items()}
+    for group, stats in tally.stats.items():
         said = group.family.remarks(stats, len(group.positions))
         for position, remark in zip(group.positions, said, strict=False):
             remarks.setdefault(position, remark)

@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> None:
         model, known = saved.model, set(saved.model.tally.classes)
         with labelled_rows_for(model, options) as labelled:
             labelled.times = options.times
-            change = until_typed(lambda: labelled.counted_like(model))
+            change = until_typed(lambda: labelled.gather(model.empty_like(), model.plan))
             rows = counted(labelled.n_labelled, "row") + f", {options.times} times each" * (options.times > 1)
             if options.forget:
                 model.subtract(change)

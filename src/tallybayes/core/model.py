@@ -1,5 +1,6 @@
 """A model: a plan, a tally and settings, with the scorer that follows from them."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,14 +9,15 @@ import numpy as np
 
 from tallybayes.arrays import Array
 from tallybayes.core.decision import Classes
-from tallybayes.core.inference import settle_undecided
 from tallybayes.core.plan import Plan
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.settings import Settings
 from tallybayes.core.tally import Tally
+from tallybayes.core.waiting import Waiting, WaitingCells, reconsidered
 from tallybayes.errors import NoWeightError, TallyBayesError
 from tallybayes.kernels.jit import state_lock
 from tallybayes.scorecard.upkeep import refuse_if_far_from_a_refit
+from tallybayes.stats.base import NotLearnedError
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels, checked_label, sorted_classes, typed_classes
 from tallybayes.tables.values import Name, listed
@@ -40,6 +42,8 @@ class Model:
     # Whether the classes were declared, so that no other is allowed and none vanishes.
     closed: bool = False
     absent_classes: list[Any] = field(default_factory=list)
+    # By position, the cells of the plan's undecided columns.
+    waiting: Waiting = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._scorer: Scorer | None = None
@@ -48,7 +52,8 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         # The arrays are written after the lock is released, so they must be copies.
         with state_lock:
-            return {**vars(self), "tally": self.tally.over(self.tally.classes), "_scorer": None}
+            tally, waiting = self.tally.over(self.tally.classes), copy.deepcopy(self.waiting)
+            return {**vars(self), "tally": tally, "waiting": waiting, "_scorer": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -65,6 +70,12 @@ class Model:
                 )
                 self._scorer = scorer
         return scorer
+
+    @property
+    def scoring_plan(self) -> Plan:
+        """The plan with each column's family as it scores; see `Tally.resolved`."""
+        with state_lock:
+            return self._scorer.plan if self._scorer else self.tally.resolved(self.plan)[0]
 
     def classes(self) -> Classes:
         return Classes(self.tally.classes, self.absent_classes)
@@ -96,22 +107,34 @@ class Model:
 
     def count(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> "Model":
         """A model of just these rows, under this plan."""
-        plan = settle_undecided(self.plan, batch) if self.plan.undecided else self.plan
-        return Model(
-            plan,
-            self.settings,
-            Tally.of(plan, batch, labels, n_jobs),
-            label_dtype=labels.dtype,
+        tally, found = (
+            Tally.of(self.plan, batch, labels, n_jobs),
+            self.plan.undecided and self.plan.locate(batch),
         )
+        waiting = {
+            position: WaitingCells.of(batch, at, labels)
+            for position in self.plan.undecided
+            if (at := found[position]) is not None
+        }
+        return Model(self.plan, self.settings, tally, label_dtype=labels.dtype, waiting=waiting)
 
-    def learn(
-        self, batch: Batch, labels: Labels, n_jobs: int | None = None, declared: Sequence[Any] | None = None
-    ) -> None:
-        """Add rows. With `declared`, those are all the classes from now on."""
-        self.merge(self.count(batch, labels, n_jobs), declared, consume=True)
+    def learn(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> None:
+        self.merge(self.count(batch, labels, n_jobs), consume=True)
+
+    def declare(self, classes: Sequence[Any]) -> None:
+        """Allow these classes alone from now on, and let none of them vanish."""
+        self.merge(Model(self.plan, self.settings), classes)
+
+    def stop_waiting(self) -> None:
+        """Leave the doubted columns out for good, and keep none of their values."""
+        with state_lock:
+            self.plan, self.waiting = (
+                replace(self.plan, doubted=frozenset()) if self.plan.doubted else self.plan,
+                {},
+            )
 
     def merge(self, other: "Model", declared: Sequence[Any] | None = None, consume: bool = False) -> None:
-        """Add another model's counts; see `learn` and `Tally.plus`."""
+        """Add another model's counts; see `declare` and `Tally.plus`."""
         with state_lock:
             plan = self.plan if other.plan is self.plan else self.plan.joined(other.plan)
             tally, added = self.tally, other.tally.typed_like(self.tally.classes)
@@ -132,7 +155,15 @@ class Model:
             if declared is not None or self.closed:
                 _refuse_undeclared(tally, added)
             dtype = _wider(self.label_dtype, other.label_dtype) if tally.has_counted else other.label_dtype
+            plan, admitted = reconsidered(plan, self.waiting, other.waiting)
             self.tally = tally.plus(added.over(added.classes) if other is self else added, consume)
+            for counts in admitted:
+                self.tally = self.tally.plus(counts.typed_like(self.tally.classes), consume=True)
+            for position in plan.undecided:
+                self.waiting.setdefault(position, WaitingCells()).extend(
+                    other.waiting.get(position, WaitingCells())
+                )
+            self.waiting = {at: cells for at, cells in self.waiting.items() if at in plan.doubted}
             self.plan, self.closed, self._scorer = plan, self.closed or declared is not None, None
             if added.has_counted and added is other.tally:
                 self.label_dtype = dtype
@@ -160,6 +191,9 @@ class Model:
             if self._is_due_for_check(removed):
                 refuse_if_far_from_a_refit(self.plan, tally, has_forgotten=True)
                 self._unchecked_weight = 0.0
+            if any(cells for at, cells in removed.waiting.items() if at not in self.plan.doubted):
+                raise NotLearnedError("they have values in a column that has had none")
+            self.stop_waiting()
             if not self.closed:
                 tally = tally.without_empty_classes()
                 self._remember(tally.unknown(self.tally.classes))

@@ -29,6 +29,7 @@ from tallybayes.core.settings import Settings
 from tallybayes.core.tally import Tally
 from tallybayes.core.upgrade import Contents, StoredFamily
 from tallybayes.core.validation import check_model
+from tallybayes.core.waiting import WaitingCells
 from tallybayes.errors import ModelFileError, TallyBayesError
 from tallybayes.families import FAMILIES, Family
 from tallybayes.families.base import Smoothing
@@ -163,6 +164,8 @@ def _contents(saved: Saved) -> Contents:
         "unit": plan.unit,
         "tuning": plan.tuning,
         "absent_keys": plan.absent_keys,
+        "numbers": plan.numbers,
+        "waiting": {at: vars(model.waiting.get(at, WaitingCells())) for at in sorted(plan.doubted)},
         "groups": [tuple(group) for group in plan.groups],
         "settings": {**vars(model.settings), "smoothing": vars(model.settings.smoothing)},
         "classes": tally.classes,
@@ -184,6 +187,8 @@ def _restore(contents: Contents) -> Saved:
         contents["bias"],
         contents["unit"],
         None if contents["tuning"] is None else TuningRecord(*contents["tuning"]),
+        doubted=frozenset(contents["waiting"].keys()),
+        numbers=_built(contents["numbers"]),
         absent_keys=contents["absent_keys"],
     )
     settings = Settings(
@@ -201,7 +206,8 @@ def _restore(contents: Contents) -> Saved:
     }
     checks.each([contents["estimator"], *contents["parameters"].keys()], str)
     parameters = _built(contents["parameters"])
-    return Saved(Model(plan, settings, tally, **extras), contents["estimator"], parameters)
+    waiting = {position: WaitingCells(**cells) for position, cells in contents["waiting"].items()}
+    return Saved(Model(plan, settings, tally, **extras, waiting=waiting), contents["estimator"], parameters)
 
 
 def _built(value: Any) -> Any:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import Family
+from tallybayes.families.defaults import DOUBTFUL, Reason
 from tallybayes.naming import positional_name
 from tallybayes.tables.batch import AbsentKeys, Batch
 from tallybayes.tables.convert import as_batch
@@ -14,11 +15,6 @@ from tallybayes.tables.from_arrays import DOCUMENT_COLUMN
 from tallybayes.tables.values import Kind, Name, listed
 
 IGNORE = "ignore"
-
-# Why a column is left out. One with "no values" joins the plan when it gets some.
-Reason = Literal[
-    "as asked", "identifier", "nearly unique", "date", "no values", "spill", "no weight", "unreadable type"
-]
 
 
 class Group(NamedTuple):
@@ -59,6 +55,10 @@ class Plan:
     # The weight that a tuned model takes for one observation.
     unit: float = 1.0
     tuning: TuningRecord | None = None
+    # The family of a number column that joins later.
+    numbers: Family = field(kw_only=True)
+    # The columns that are left out for now, as more rows may clear them.
+    doubted: frozenset[int] = frozenset()
     absent_keys: AbsentKeys = field(default="refused", compare=False)
 
     @property
@@ -94,7 +94,8 @@ class Plan:
 
     @cached_property
     def undecided(self) -> list[int]:
-        return [position for position, reason in self.left_out.items() if reason == "no values"]
+        """The columns that may yet join the plan."""
+        return [at for at, reason in self.left_out.items() if reason == "no values" or at in self.doubted]
 
     @cached_property
     def text_column(self) -> Name | None:
@@ -168,12 +169,18 @@ class Plan:
             )
 
     def with_column(self, family: Family, position: int, kind: Kind) -> "Plan":
-        """The plan after a column that had no values has shown what it holds."""
+        """The plan after an undecided column has shown what it holds."""
         kinds = tuple(kind if at == position else self.kind(at) for at in range(len(self.columns)))
         left_out = {at: reason for at, reason in self.left_out.items() if at != position}
-        return replace(
-            self, groups=(*self.groups, Group.of(family, [position])), kinds=kinds, left_out=left_out
-        )
+        groups = (*self.groups, Group.of(family, [position]))
+        return replace(self, groups=groups, kinds=kinds, left_out=left_out, doubted=self.doubted - {position})
+
+    def leaving_out(self, position: int, reason: Reason, for_now: bool) -> "Plan":
+        doubted = self.doubted | {position} if for_now and reason in DOUBTFUL else self.doubted - {position}
+        return replace(self, left_out={**self.left_out, position: reason}, doubted=doubted)
+
+    def with_doubts(self) -> "Plan":
+        return replace(self, doubted=frozenset(at for at, why in self.left_out.items() if why in DOUBTFUL))
 
     def joined(self, other: "Plan") -> "Plan":
         """The plan under which tallies of both plans add up."""
@@ -186,6 +193,9 @@ class Plan:
             if set(other.groups) <= set(plan.groups) and all(
                 set(at) <= set(other.undecided) for _, at in extra
             ):
+                for at in plan.undecided:
+                    if other.left_out[at] != "no values":
+                        plan = plan.leaving_out(at, other.left_out[at], for_now=at in other.doubted)
                 return plan
         raise TallyBayesError(
             f"The models have different plans{self._difference(other)}, so their counts do not add. Fit one "

@@ -1,20 +1,56 @@
-"""How to make a model from rows: what the estimators' parameters and the command line's options come to."""
+"""How to make a model from rows: one way for Python, the command line, cross-validation and Spark.
 
-from collections.abc import Callable, Mapping, Sequence
+The plan depends on all the rows. So that one pass is mostly enough, they are counted under the plan of the
+first batch while they are surveyed, and counted again only if the survey ends in another.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from tallybayes.core.inference import draw_plan
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Group, Plan
+from tallybayes.core.planning import Planner, refuse_if_nothing_is_read
 from tallybayes.core.sample import Sample, SampledTable
 from tallybayes.core.settings import Settings
 from tallybayes.errors import TallyBayesError
-from tallybayes.families import Binned
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels
+from tallybayes.tables.survey import Survey
+from tallybayes.tables.values import Name
+
+
+class Collector(Protocol):
+    """Something that rows add up to, however they are split."""
+
+    def learn(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> None: ...
+
+    def merge(self, other: Self) -> None: ...
+
+    def empty_like(self) -> Self: ...
+
+
+Collected = TypeVar("Collected", bound=Collector)
+
+
+class Source(Protocol):
+    """Labelled rows that can be read more than once."""
+
+    def gather(self, collector: Collected, plan: Plan | None) -> Collected:
+        """An empty collector, or its like, once it has learned every row of the columns of any `plan`."""
+
+
+@dataclass
+class OneBatch:
+    batch: Batch
+    labels: Labels
+    n_jobs: int | None = None
+
+    def gather(self, collector: Collected, plan: Plan | None) -> Collected:
+        collector.learn(self.batch, self.labels, self.n_jobs)
+        return collector
 
 
 class Tuning(Protocol):
@@ -28,65 +64,122 @@ class Tuning(Protocol):
 
 @dataclass(frozen=True)
 class Recipe:
-    families: Any
+    planner: Planner
     # Some settings have an entry per column, so they are checked against the plan's width.
     settings: Callable[[int], Settings]
     tuning: Tuning | None = None
-    # A model whose plan is kept, in place of `families` and `tuning`.
+    # A model whose plan is kept, in place of `planner` and `tuning`.
     template: Model | None = None
 
-    @property
-    def learns_from_values(self) -> bool:
-        """Whether the plan holds more than the columns' types: bins, trees or weights."""
-        asked = self.families.values() if isinstance(self.families, Mapping) else [self.families]
-        is_binned = any(isinstance(family, Binned) or str(family).lower() == Binned.name for family in asked)
-        return self.template is None and (self.tuning is not None or is_binned)
-
-    def draft(self, batch: Batch, labels: Labels) -> Model:
-        """An empty model with a family for each column. If it `learns_from_values`, it must be finished."""
+    def fit(self, source: Source, n_jobs: int | None = None, expects_more: bool = False) -> Model:
+        """With `expects_more`, the columns that further rows might clear of suspicion are kept waiting."""
         if self.template:
-            model = self.template.empty_like()
+            model = source.gather(self.empty(self.template.plan), self.template.plan)
         else:
-            plan = draw_plan(without_target(batch, labels), self.families)
-            model = Model(
-                self.tuning.drafted(plan, batch) if self.tuning else plan, Settings(), target=labels.name
-            )
-        model.configure(self.settings(len(model.plan.columns)))
+            first = source.gather(_FirstPass(self, expects_more), None)
+            plan = first.plan_of_all()
+            refuse_if_nothing_is_read(plan)
+            if first.collected is None or plan != first.plan:
+                first = source.gather(_FirstPass(self, expects_more, plan, is_final=True), plan)
+            assert first.collected is not None
+            if isinstance(first.collected, Sample):
+                plan = self._finished(first.collected, n_jobs)
+                model = source.gather(self.empty(plan), plan)
+            else:
+                model = first.collected
+            model.target = first.target
+        if not expects_more:
+            model.stop_waiting()
         return model
 
-    def sample_for(self, draft: Model) -> Sample:
-        """An empty sample, to be shown all the rows."""
-        groups = enumerate(draft.plan.groups)
-        wanted = [index for index, (family, _) in groups if self.tuning or isinstance(family, Binned)]
-        return Sample(draft.plan, wanted, self.tuning.seed if self.tuning else 0)
+    def empty(self, plan: Plan) -> Model:
+        model = self.template.empty_like() if self.template else Model(plan, Settings())
+        model.configure(self.settings(len(plan.columns)))
+        return model
 
-    def finished(self, draft: Model, sample: Sample, n_jobs: int | None = None) -> Model:
-        table, plan = sample.finished(), draft.plan
+    def sampled_groups(self, plan: Plan) -> list[int]:
+        """Those whose part of the plan is learned from a sample of the rows."""
+        return [index for index, (family, _) in enumerate(plan.groups) if self.tuning or family.needs_sample]
+
+    def _finished(self, sample: Sample, n_jobs: int | None) -> Plan:
+        table, draft = sample.finished(), sample.plan
         if self.tuning:
-            return replace(draft, plan=self.tuning.tuned(plan, table, n_jobs))
+            return self.tuning.tuned(draft, table, n_jobs)
         groups = tuple(
-            Group(family.cut_for(table.keys[index].view(np.float64), table.weights), positions)
-            if isinstance(family, Binned)
+            Group(family.fitted_to(table.keys[index].view(np.float64), table.weights), positions)
+            if family.needs_sample
             else Group(family, positions)
-            for index, (family, positions) in enumerate(plan.groups)
+            for index, (family, positions) in enumerate(draft.groups)
         )
-        return replace(draft, plan=replace(plan, groups=groups))
+        return replace(draft, groups=groups)
 
-    def start(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> Model:
-        """An empty model whose plan suits these rows."""
-        draft = self.draft(batch, labels)
-        if not self.learns_from_values:
-            return draft
-        sample = self.sample_for(draft)
-        sample.add(batch, labels)
-        return self.finished(draft, sample, n_jobs)
 
-    def fit(
-        self, batch: Batch, labels: Labels, n_jobs: int | None = None, declared: Sequence[Any] | None = None
-    ) -> Model:
-        model = self.start(batch, labels, n_jobs)
-        model.learn(batch, labels, n_jobs, declared)
-        return model
+@dataclass
+class _FirstPass:
+    """Surveys the rows, and counts or samples them for as long as the survey agrees with the `plan`."""
+
+    recipe: Recipe
+    expects_more: bool
+    plan: Plan | None = None
+    is_final: bool = False
+    survey: Survey | None = None
+    collected: Model | Sample | None = None
+    has_begun: bool = False
+    target: Name | None = None
+
+    def plan_of_all(self) -> Plan:
+        assert self.survey is not None
+        plan = self.recipe.planner.plan(self.survey)
+        return plan.with_doubts() if self.expects_more and not self.recipe.tuning else plan
+
+    def learn(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> None:
+        batch, self.target = without_target(batch, labels), labels.name
+        if not self.is_final:
+            self._add(self.recipe.planner.survey(weighted_rows(batch, labels), n_jobs))
+            if self.plan is None:
+                self.plan = self.plan_of_all()
+            elif self.collected is not None and self.plan_of_all() != self.plan:
+                self.collected = None
+        if not self.has_begun:
+            self.collected, self.has_begun = self._collector(batch), True
+        if self.collected is not None:
+            self.collected.learn(batch, labels, n_jobs)
+
+    def _collector(self, batch: Batch) -> Model | Sample | None:
+        plan, recipe = self.plan, self.recipe
+        assert plan is not None
+        empty = recipe.empty(plan)  # which checks the settings before any long work
+        if not (groups := recipe.sampled_groups(plan)) and not recipe.tuning:
+            return empty
+        if recipe.tuning:
+            return Sample(recipe.tuning.drafted(plan, batch), groups, recipe.tuning.seed)
+        return Sample(plan, groups)
+
+    def _add(self, survey: Survey | None) -> None:
+        if self.survey is None or survey is None:
+            self.survey = self.survey or survey
+        else:
+            self.survey.add(survey)
+
+    def merge(self, other: Self) -> None:
+        self._add(other.survey)
+        if self.collected is None or other.collected is None:
+            self.collected = None
+        else:
+            self.collected.merge(other.collected)  # type: ignore[arg-type]
+
+    def empty_like(self) -> Self:
+        return replace(self, survey=None, collected=self.collected and self.collected.empty_like())
+
+
+def weighted_rows(batch: Batch, labels: Labels) -> Batch:
+    """A row of no weight leaves no trace."""
+    weights = labels.weights
+    return (
+        batch
+        if weights is None or weights.all() or not weights.any()
+        else batch.take(np.flatnonzero(weights))
+    )
 
 
 def without_target(batch: Batch, labels: Labels) -> Batch:

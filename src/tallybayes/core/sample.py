@@ -6,19 +6,17 @@ not depend on the order of the rows or on how they are split into batches.
 
 import hashlib
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.core.plan import Plan
 from tallybayes.errors import NoWeightError
-from tallybayes.families import Categorical, Date, Text
 from tallybayes.kernels.strings import hash_rows
 from tallybayes.kernels.threads import blocks
+from tallybayes.stats.words import Words
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.dates import seconds_in
-from tallybayes.tables.domain import FINITE
 from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.labels import Labels, sorted_classes
 from tallybayes.tables.values import category
@@ -48,8 +46,8 @@ class SampledRows(NamedTuple):
 class Sample:
     def __init__(self, plan: Plan, groups: Iterable[int], seed: int = 0) -> None:
         """Of the columns of some of the plan's `groups`."""
-        self._plan, self._groups, self._seed = plan, list(groups), seed
-        self._texts = [group for group in self._groups if isinstance(plan.groups[group].family, Text)]
+        self.plan, self._groups, self._seed = plan, list(groups), seed
+        self._texts = [group for group in self._groups if plan.groups[group].family.stats_type is Words]
         widths = (1 if group in self._texts else len(plan.groups[group].positions) for group in self._groups)
         ends = np.cumsum([1, *widths]).tolist()
         self._columns = {group: slice(ends[at], ends[at + 1]) for at, group in enumerate(self._groups)}
@@ -60,8 +58,31 @@ class Sample:
         self.categories: dict[int, Any] = {MISSING_KEY: None}
         self._labels: dict[int, Any] = {}
 
-    def add(self, batch: Batch, labels: Labels) -> None:
-        parts = self._plan.bind(batch)
+    def empty_like(self) -> Self:
+        return type(self)(self.plan, self._groups, self._seed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._parts:
+            self.rows()
+        return vars(self)
+
+    def merge(self, other: Self) -> None:
+        self.categories |= other.categories
+        self._labels |= other._labels
+        for part in other._parts:
+            self._hold(part)
+
+    def _hold(self, rows: SampledRows) -> None:
+        self._parts.append(rows)
+        sizes = (
+            len(part.hashes) / self._most_rows + part.text_bytes.sum() / _MOST_TEXT_BYTES
+            for part in self._parts
+        )
+        if sum(sizes) > 3:
+            self.rows()
+
+    def learn(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> None:
+        parts = self.plan.bind(batch)
         step = max(
             1,
             _SPAN_CELLS
@@ -82,32 +103,18 @@ class Sample:
                 documents[:, column] = np.fromiter(
                     parts[group].column(0).values(rows + start), object, len(rows)
                 )
-            self._parts.append(
-                SampledRows(hashes[rows], keys[rows], span.weights[rows], documents, sizes[rows])
-            )
-            held = sum(
-                len(part.hashes) / self._most_rows + part.text_bytes.sum() / _MOST_TEXT_BYTES
-                for part in self._parts
-            )
-            if held > 3:
-                self.rows()
+            self._hold(SampledRows(hashes[rows], keys[rows], span.weights[rows], documents, sizes[rows]))
 
     def _keys(self, group: int, part: Batch, start: int, stop: int, sizes: Ints) -> Array:
         if isinstance(part, Documents):
             keys, text_bytes = part.fingerprints(np.arange(start, stop))
             sizes += text_bytes
             return keys[:, None]
-        if isinstance(self._plan.groups[group].family, Categorical):
+        if (numbers := self.plan.groups[group].family.sampled(part, start, stop)) is None:
             found: dict[Any, int] = {}
             encoder = Encoder(part, each(lambda _, value: found.setdefault(category(value), len(found))))
             codes = encoder.read(start, stop)
             return np.array([_entered(value, self.categories) for value in found])[codes]
-        if isinstance(family := self._plan.groups[group].family, Date):
-            numbers = np.column_stack(
-                [seconds_in(part, at, start, stop, family.order) for at in range(len(part.names))]
-            )
-        else:
-            FINITE.check(part, start, numbers := part.numbers(start, stop))
         # One spelling each for NaN and for 0.
         return np.where(np.isnan(numbers), np.nan, numbers + 0.0).view(np.int64)
 

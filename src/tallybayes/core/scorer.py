@@ -47,6 +47,7 @@ class Scorer:
     def __init__(self, plan: Plan, tally: Tally, settings: Settings, classes: Classes, labels: Array) -> None:
         if not tally.class_weights.any():
             raise TallyBayesError("The model has no rows yet. Fit it, or merge fitted models into it.")
+        plan, tally = tally.resolved(plan)
         self.plan, self.settings, self.classes, self.labels = plan, settings, classes, labels
         self.class_weights = tally.class_weights.copy()
         self.prior = _prior(self.class_weights / plan.unit, settings, classes)

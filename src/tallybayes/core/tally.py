@@ -1,7 +1,7 @@
 """The statistics of every group, class by class. All training is this one path."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,22 @@ class Tally:
         ordered = self.over([label for _, label in sorted(zip(positions, self.classes, strict=True))])
         return Tally([classes[at] for at in sorted(positions)], ordered.class_weights, ordered.stats)
 
+    def resolved(self, plan: Plan) -> tuple[Plan, "Tally"]:
+        """The plan and the tally that score: some families choose only now how each column is read."""
+        stats: dict[Group, Stats] = {}
+        for group in plan.groups:
+            family, positions = group
+            if group not in self.stats:
+                return plan, self
+            for reading in family.readings(self.stats[group], len(positions)):
+                chosen = (
+                    positions if reading.columns is None else np.asarray(positions)[reading.columns].tolist()
+                )
+                stats[Group.of(reading.family, chosen)] = reading.stats
+        if stats.keys() == self.stats.keys():
+            return plan, self
+        return replace(plan, groups=tuple(stats)), Tally(self.classes, self.class_weights, stats)
+
     def unknown(self, labels: Sequence[Any]) -> list[Any]:
         return [label for label in labels if label not in self._numbers]
 
@@ -146,6 +162,7 @@ def _spans(plan: Plan, batch: Batch, parts: list[Batch], labels: Labels) -> list
     # Each span builds and merges a tally of its own, which must stay cheap beside its counting.
     tally_cost = len(set(map(str, labels.column.sample(256)))) * len(batch.names)
     tally_cost *= 1 if isinstance(batch, Sparse) else 50
+    tally_cost += sum(family.span_cost * len(positions) for family, positions in plan.groups)
     # Vocabularies are dear to merge.
     span_cells = _SPAN_CELLS * (4 if any(isinstance(part, Documents) for part in parts) else 1)
     wanted = max(2, cells // span_cells, batch.n_rows // _SPAN_ROWS)

@@ -28,6 +28,9 @@ def _from_format_1(contents: Contents) -> None:
     """Format 2 holds more, and has other defaults."""
     contents["decimal_commas"], contents["tuning"] = False, None
     contents["absent_keys"] = "refused"
+    contents["numbers"], contents["waiting"] = StoredFamily("gaussian", {}), {}
+    if contents["estimator"] == "NaiveBayes":
+        contents["parameters"]["numbers"] = "gaussian"
     for (family, _), stats in zip(contents["groups"], contents["stats"], strict=True):
         if family.name == "categorical" and stats:
             _keep_spellings_apart(family.options, stats)

@@ -8,10 +8,11 @@ import numpy as np
 from tallybayes import checks
 from tallybayes.core.decision import Classes, by_label
 from tallybayes.core.model import Model
-from tallybayes.core.plan import Plan, Reason
+from tallybayes.core.plan import Plan
 from tallybayes.core.settings import Settings, checked_priors
 from tallybayes.core.tally import Tally
 from tallybayes.families import Family
+from tallybayes.families.defaults import Reason
 from tallybayes.limits import MAX_CATEGORIES, MAX_MODEL_CELLS
 from tallybayes.stats.sums import Sums
 from tallybayes.tables.batch import AbsentKeys
@@ -24,6 +25,8 @@ def check_model(model: Model) -> None:
     _check_classes(model)
     _check_tally(model.tally, model.plan)
     check_settings(model.settings, model.plan)
+    for cells in model.waiting.values():
+        cells.check(model.tally.classes)
     checks.distinct([model.target])  # any name will do that can be looked up
     checks.each([model.weight_column], str, type(None))
     checks.each([model.decimal_commas], bool)
@@ -41,6 +44,8 @@ def _check_plan(plan: Plan) -> None:
     checks.that(len(plan.kinds) in (1, width) and set(plan.kinds) <= set(get_args(Kind)), "a kind per column")
     checks.that(set(plan.left_out.values()) <= set(get_args(Reason)), "known reasons")
     checks.that(plan.absent_keys in get_args(AbsentKeys), "a known meaning of absent keys")
+    checks.that(plan.doubted <= plan.left_out.keys(), "only columns that are left out in doubt")
+    checks.that(isinstance(plan.numbers, Family) and not plan.numbers.reads_documents, "a family for numbers")
 
     is_read = np.zeros(width, bool)
     for family, positions in plan.groups:

@@ -7,16 +7,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from tallybayes.core.model import Model
+from tallybayes.core.plan import Plan
+from tallybayes.core.tally import Tally
 from tallybayes.drift.comparison import Comparison
 from tallybayes.drift.counted import CategoryGauge, DateGauge, GridGauge, WordGauge
 from tallybayes.drift.fitted import MomentGauge, SumGauge
 from tallybayes.drift.gauges import Gauge, Reading
 from tallybayes.errors import NoWeightError
 from tallybayes.families.date import Date
+from tallybayes.families.kernel import Ranges
 from tallybayes.kernels.jit import state_lock
 from tallybayes.kernels.threads import in_order, split
 from tallybayes.language import tr_n
+from tallybayes.stats.base import difference
 from tallybayes.stats.cells import Cells
+from tallybayes.stats.histogram import Histogram
 from tallybayes.stats.levels import Levels
 from tallybayes.stats.moments import Moments
 from tallybayes.stats.sums import Sums
@@ -51,9 +56,12 @@ class Drift:
 
     def __init__(self, model: Model, names: Sequence[str] | None = None) -> None:
         with state_lock:
-            self._plan, self.trained_rows = model.plan, float(model.tally.class_weights.sum())
             model.require_rows()
-            self._gauges = [_gauge(model, group) for group in range(len(self._plan.groups))]
+            self._plan, tally = model.tally.resolved(model.plan)
+            self.trained_rows = float(tally.class_weights.sum())
+            self._gauges = [
+                _gauge(model, self._plan, tally, group) for group in range(len(self._plan.groups))
+            ]
         name_of = self._plan.term_name if names is None else names.__getitem__
         self._names = [
             # A bag that is read as a document has one gauge for all its columns.
@@ -124,9 +132,14 @@ def warnings_of(findings: Sequence[Finding]) -> Iterator[str]:
         yield tr_n("{n:,} more column has drifted.", "{n:,} more columns have drifted.", n_more)
 
 
-def _gauge(model: Model, number: int) -> Gauge:
-    family, positions = group = model.plan.groups[number]
-    stats, rows = model.tally.stats[group], float(model.tally.class_weights.sum())
+def _gauge(model: Model, plan: Plan, tally: Tally, number: int) -> Gauge:
+    family, positions = group = plan.groups[number]
+    stats, rows = tally.stats[group], float(tally.class_weights.sum())
+    if isinstance(stats, Histogram):
+        ranges = Ranges.of(stats.steady_bars())
+        grid, cells = ranges.on_grid(ranges.counts.sum(axis=2, keepdims=True))
+        cells[grid.starts[:-1], 0] = np.maximum(difference(np.array(rows), ranges.counts.sum(axis=(1, 2))), 0)
+        return GridGauge(grid, cells[:, 0], len(positions))
     if isinstance(stats, Moments):
         return MomentGauge(stats, rows)
     if isinstance(stats, Sums):

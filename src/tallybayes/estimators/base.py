@@ -14,10 +14,10 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from tallybayes.arrays import Array, Floats
 from tallybayes.core import modelfile
 from tallybayes.core.decision import Decision
-from tallybayes.core.inference import asks_for_token_lists
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
-from tallybayes.core.recipe import Recipe
+from tallybayes.core.planning import Planner, left_out_warning
+from tallybayes.core.recipe import OneBatch, Recipe
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.settings import Settings
 from tallybayes.core.validation import check_settings
@@ -49,8 +49,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     _watches_for_drift = True
 
     @abstractmethod
-    def _families(self) -> Any:
-        """The `families` to draw a plan with."""
+    def _planner(self) -> Planner: ...
 
     @abstractmethod
     def _settings(self, width: int) -> Settings:
@@ -58,13 +57,22 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch. A weight counts as that many copies of its row."""
-        batch, labels = self._read(X, y, sample_weight, self._template)
-        model = self._recipe().fit(batch, labels, self.n_jobs)
-        model.allow_absent_keys(batch)
+        rows = OneBatch(*self._read(X, y, sample_weight, self._template), self.n_jobs)
+        model = self._recipe().fit(rows, self.n_jobs)
+        model.allow_absent_keys(rows.batch)
+        return self._adopt(model)
+
+    def _adopt(self, model: Model) -> Self:
+        """End a fit."""
         model.require_rows()
         model.check_settings()
+        self._warn_of_left_out(model.plan)
         self._model = model
         return self
+
+    def _warn_of_left_out(self, plan: Plan) -> None:
+        if self._template is None and (message := left_out_warning(plan)):
+            warnings.warn(message, DataWarning, stacklevel=4)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more rows. New classes may arrive at any time, unless `classes` lists them all."""
@@ -72,10 +80,13 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         declared = None if classes is None else [plain(label) for label in classes]
         model = self._model
         if model is None or not model.tally.has_counted:
-            first = self._recipe().fit(batch, labels, self.n_jobs, declared)
+            first = self._recipe().fit(OneBatch(batch, labels, self.n_jobs), self.n_jobs, expects_more=True)
+            if declared is not None:
+                first.declare(declared)
             first.allow_absent_keys(batch)
             if first.closed:
                 first.check_settings()
+            self._warn_of_left_out(first.plan)
             with state_lock:
                 if self._model is model:  # no other thread got there first
                     self._model = first
@@ -269,7 +280,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
     @property
     def families_(self) -> dict[Name, str]:
         """Each column's family; "ignore" for one that is left out."""
-        return self._fitted().plan.family_names()
+        return self._fitted().scoring_plan.family_names()
 
     @property
     def n_features_in_(self) -> int:
@@ -326,7 +337,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def _read(self, X: Any, y: Any, sample_weight: Any, model: Model | None) -> tuple[Batch, Labels]:
         self._check_n_jobs()
-        batch = model.plan.read(X) if model else as_batch(X, asks_for_token_lists(self._families()))
+        batch = model.plan.read(X) if model else as_batch(X, self._planner().asks_for_token_lists)
         if model and batch.absent_keys == "zero" and (new := batch.names[len(model.plan.columns) :]):
             raise TallyBayesError(
                 f"The model has a column for each word of its first batch, and none for {listed(new)}. "
@@ -339,7 +350,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         return batch, labels
 
     def _recipe(self) -> Recipe:
-        return Recipe(self._families(), self._settings, template=self._template)
+        return Recipe(self._planner(), self._settings, template=self._template)
 
 
 def _warn_of_near_classes(known: list[Any], classes: list[Any]) -> None:

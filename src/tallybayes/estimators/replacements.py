@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
+from tallybayes.core.planning import Planner
 from tallybayes.core.settings import Settings, checked_priors, non_negative
 from tallybayes.errors import TallyBayesError
 from tallybayes.estimators.base import BayesClassifier
@@ -21,8 +22,8 @@ class _OneFamily(BayesClassifier):
     _family: Family
     _watches_for_drift = False
 
-    def _families(self) -> Family:
-        return self._family
+    def _planner(self) -> Planner:
+        return Planner(self._family)
 
     def _estimate(self) -> Any:
         return self._scorer().estimates[0]
@@ -163,8 +164,8 @@ class BernoulliNB(_Summing):
 
     _family = Bernoulli()
 
-    def _families(self) -> Family:
-        return Bernoulli(self.binarize)
+    def _planner(self) -> Planner:
+        return Planner(Bernoulli(self.binarize))
 
     @property
     def feature_log_prob_(self) -> Floats:

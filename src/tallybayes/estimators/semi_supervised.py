@@ -24,9 +24,8 @@ class SemiSupervisedNaiveBayes(NaiveBayes):
         """Learn from scratch, from rows with and without labels."""
         batch, labels = self._read(X, y, sample_weight, self._template)
         model = learn_with_unlabelled(self._recipe(), batch, labels, self.n_jobs)
-        model.check_settings()
-        self._model = model
-        return self
+        model.allow_absent_keys(batch)
+        return self._adopt(model)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn more labelled rows. The guesses made by `fit` stay as they are."""

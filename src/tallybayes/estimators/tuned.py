@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tallybayes.core.planning import Planner
 from tallybayes.core.recipe import Recipe
 from tallybayes.core.settings import Settings
 from tallybayes.estimators.base import BayesClassifier
@@ -56,8 +57,8 @@ class TunedNaiveBayes(BayesClassifier):
         self.monotone = monotone
         self.max_bins = max_bins
 
-    def _families(self) -> Any:
-        return self.families
+    def _planner(self) -> Planner:
+        return Planner(self.families)
 
     def _settings(self, width: int) -> Settings:
         return Settings.tuned(self.priors, self.loss)

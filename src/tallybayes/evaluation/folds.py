@@ -1,11 +1,11 @@
 """Which rows each fold tests, and which it learns from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.frame import Frame
 from tallybayes.tables.series import as_column
 from tallybayes.tables.values import quoted
+
+Sum = TypeVar("Sum")
 
 UNTESTED = -1
 _MISSING = "the {} is missing. Give every row one."
@@ -72,6 +74,25 @@ class Folds:
         if self.learns is not None:
             return np.asarray(self.learns[list(folds)].all(axis=0))
         return np.asarray(np.bincount(folds, minlength=len(self)) == 0)
+
+    def learned_sums(
+        self, folds: Sequence[int], nothing: Sum, plus: Callable[[Sum, list[int], bool], Sum]
+    ) -> Iterator[tuple[int, Sum]]:
+        """Each of these folds with the sum of the blocks that it learns. `plus(sum, blocks, in_place)` adds.
+
+        Halving takes k log k additions for k folds, where adding up each anew would take k squared.
+        """
+
+        def sums(some: Sequence[int], start: Sum, held: Flags, in_place: bool) -> Iterator[tuple[int, Sum]]:
+            shared = self.learned_by_all(some)
+            total = plus(start, np.flatnonzero(shared & ~held).tolist(), in_place)
+            if len(some) == 1:
+                yield some[0], total
+            else:
+                yield from sums(some[: len(some) // 2], total, shared, False)
+                yield from sums(some[len(some) // 2 :], total, shared, True)
+
+        return sums(folds, nothing, np.zeros(len(self.blocks), bool), False)
 
     def training_rows(self, fold: int) -> Ints:
         return np.flatnonzero(self.learned_by_all([fold])[self.block_numbers])

@@ -1,7 +1,7 @@
 """For each fold, the model that never met its rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,13 +9,13 @@ import numpy as np
 
 from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.core.model import Model
-from tallybayes.core.recipe import Recipe, without_target
+from tallybayes.core.recipe import OneBatch, Recipe, without_target
 from tallybayes.core.scorer import Scorer
 from tallybayes.core.tally import Tally
 from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.by_rows import by_rows
 from tallybayes.evaluation.folds import UNTESTED, Folds, Scheme, restating
-from tallybayes.evaluation.guesses import suits_every_fold
+from tallybayes.evaluation.shared_plan import shared_plan
 from tallybayes.kernels.threads import for_each, in_order, split, thread_count
 from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.tables.batch import Batch
@@ -101,7 +101,9 @@ class Refitted(Refits):
     def _fit(self, rows: Ints) -> Model:
         study = self.study
         with restating(rows):
-            model = study.recipe.fit(study.batch.take(rows), study.labels.take(rows), study.n_jobs)
+            model = study.recipe.fit(
+                OneBatch(study.batch.take(rows), study.labels.take(rows), study.n_jobs), study.n_jobs
+            )
         return study.knowing_all_classes(model)
 
     def whole_model(self) -> Model:
@@ -144,7 +146,7 @@ class Merged(Refits):
     def visit(self, folds: Sequence[int], work: Callable[[int, Scorer], None]) -> None:
         def visit_half(start: int, stop: int) -> None:
             half = folds[start:stop]
-            for fold, tally in self._learned(half, self._empty.tally, np.zeros(len(self._tallies), bool)):
+            for fold, tally in self.study.folds.learned_sums(half, self._empty.tally, self._sum):
                 model = replace(self._empty, tally=tally)
                 # Not `model.scorer`, whose lock would keep the other half waiting.
                 work(fold, Scorer(model.plan, tally, model.settings, model.classes(), model.labels()))
@@ -158,26 +160,10 @@ class Merged(Refits):
             total = total.plus(self._tallies[block])
         return total
 
-    def _learned(
-        self, folds: Sequence[int], start: Tally, held: Flags, in_place: bool = False
-    ) -> Iterator[tuple[int, Tally]]:
-        """Each of these folds with the sum of its blocks, given the sum of some that are `held` by all.
-
-        Halving takes k log k additions for k folds, where adding up each anew would take k squared.
-        """
-        shared = self.study.folds.learned_by_all(folds)
-        total = self._sum(start, np.flatnonzero(shared & ~held).tolist(), in_place)
-        if len(folds) == 1:
-            yield folds[0], total
-        else:
-            yield from self._learned(folds[: len(folds) // 2], total, shared)
-            yield from self._learned(folds[len(folds) // 2 :], total, shared, in_place=True)
-
 
 def refits_for(study: Study) -> Refits:
-    recipe = study.recipe
-    if not recipe.learns_from_values and len(study.folds.blocks) <= 4 * len(study.folds):
-        empty = recipe.start(study.batch, study.labels, study.n_jobs)
-        if suits_every_fold(empty.plan, recipe, study.batch, study.folds):
-            return Merged(study, empty)
+    if len(study.folds.blocks) <= 4 * len(study.folds) and (
+        plan := shared_plan(study.recipe, study.batch, study.labels, study.folds, study.n_jobs)
+    ):
+        return Merged(study, replace(study.recipe.empty(plan), target=study.labels.name))
     return Refitted(study)

@@ -7,7 +7,9 @@ from tallybayes.families.categorical import Categorical
 from tallybayes.families.complement import Complement
 from tallybayes.families.date import Date
 from tallybayes.families.gaussian import Gaussian
+from tallybayes.families.kernel import Kernel
 from tallybayes.families.multinomial import Multinomial
+from tallybayes.families.numbers import Numbers
 from tallybayes.families.poisson import Poisson
 from tallybayes.families.text import Text
 
@@ -27,5 +29,17 @@ __all__ = [
 
 FAMILIES: dict[str, type[Family]] = {
     family.name: family
-    for family in (Gaussian, Categorical, Bernoulli, Multinomial, Complement, Poisson, Binned, Date, Text)
+    for family in (
+        Numbers,
+        Gaussian,
+        Kernel,
+        Categorical,
+        Bernoulli,
+        Multinomial,
+        Complement,
+        Poisson,
+        Binned,
+        Date,
+        Text,
+    )
 }

@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.families.information import telling_items
 from tallybayes.families.working import Working, without_vanishing
 from tallybayes.shapes import BagShape, RootBag, Shape
 from tallybayes.stats.base import Stats
 from tallybayes.tables.batch import Batch
+from tallybayes.tables.domain import FINITE
 from tallybayes.tables.labels import SpanLabels
 
 # Stands in for alpha = 0: what was never seen is as good as impossible, yet no logarithm is infinite.
@@ -109,6 +110,14 @@ class BagEstimate(Estimate):
         return np.array([min((joint * log_lift).sum() * self.mean_size(), -(prior * np.log(prior)).sum())])
 
 
+class Reading(NamedTuple):
+    """Some of a group's `columns`, or else all, with the family that estimates them from these `stats`."""
+
+    family: "Family"
+    stats: Stats
+    columns: Flags | None = None
+
+
 @dataclass(frozen=True)
 class Family(ABC):
     """A family's fields are the options that affect counting."""
@@ -118,6 +127,10 @@ class Family(ABC):
     # Whether it reads sparse rows as they are, or needs their zeros spelled out.
     reads_sparse: ClassVar[bool] = False
     reads_numbers: ClassVar[bool] = True
+    # Whether it must be `fitted_to` a sample of the rows before it can count.
+    needs_sample: ClassVar[bool] = False
+    # What starting to count a column costs, in cells.
+    span_cost: ClassVar[int] = 0
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # it cannot change, and a user's tokeniser may not survive copying
@@ -138,6 +151,21 @@ class Family(ABC):
     def options(self) -> dict[str, Any]:
         """The fields as a model file holds them."""
         return self.__getstate__()
+
+    def fitted_to(self, numbers: Floats, weights: Floats) -> Self:
+        """With its part of the plan, as a sample of its columns suggests it."""
+        return self
+
+    def sampled(self, batch: Batch, start: int, stop: int) -> Floats | None:
+        """Some rows as the numbers that a sample keeps of them; None if it keeps them as categories."""
+        if not self.reads_numbers:
+            return None
+        FINITE.check(batch, start, numbers := batch.numbers(start, stop))
+        return numbers
+
+    def readings(self, stats: Any, width: int) -> list[Reading]:
+        """How its columns are scored, given all that has been counted."""
+        return [Reading(self, stats)]
 
     def column_families(self, width: int) -> list[str]:
         """The family that users are told each column has."""

@@ -26,10 +26,11 @@ _MOST_BINS = 4096
 
 @dataclass(frozen=True)
 class Binned(Family):
-    """At most `bins` ranges of about equal weight. Each column's `cuts` are chosen by the first batch."""
+    """At most `bins` ranges of about equal weight. Each column's `cuts` are fixed by the first fit."""
 
     name = "binned"
     stats_type = Cells
+    needs_sample = True
 
     bins: int = 16
     cuts: tuple[tuple[float, ...], ...] | None = field(default=None, repr=False, kw_only=True)
@@ -38,8 +39,7 @@ class Binned(Family):
         if not (isinstance(self.bins, Integral) and 2 <= self.bins <= _MOST_BINS):
             raise TallyBayesError(f"bins must be a whole number from 2 to {_MOST_BINS}, not {self.bins!r}.")
 
-    def cut_for(self, numbers: Floats, weights: Floats) -> Self:
-        """With cuts that suit these rows."""
+    def fitted_to(self, numbers: Floats, weights: Floats) -> Self:
         cuts = (quantile_cuts(*weighted_values(column, weights), self.bins) for column in numbers.T)
         return replace(self, cuts=tuple(tuple(column.tolist()) for column in cuts))
 
@@ -65,7 +65,7 @@ class Binned(Family):
     def estimate(
         self, stats: Cells, width: int, smoothing: Smoothing, classes: Sequence[Any]
     ) -> "BinnedEstimate":
-        return BinnedEstimate(self.grid, stats, smoothing)
+        return BinnedEstimate(self.grid, stats.counts, smoothing.positive_alpha)
 
 
 def check_cuts(cuts: Any) -> None:
@@ -88,10 +88,10 @@ def range_text(cuts: Any, first: Any, last: Any) -> str:
 
 
 class BinnedEstimate(LookupEstimate):
-    def __init__(self, grid: Grid, stats: Cells, smoothing: Smoothing) -> None:
-        self.grid, self._missing, self._alpha = grid, grid.starts[:-1], smoothing.positive_alpha
-        self._counts = stats.counts.copy()
-        self._numerators = stats.counts + self._alpha
+    def __init__(self, grid: Grid, counts: Floats, alpha: Any) -> None:
+        self.grid, self._missing, self._alpha = grid, grid.starts[:-1], alpha
+        self._counts = counts.copy()
+        self._numerators = counts + self._alpha
         self._numerators[self._missing] = 0
         self._denominators = np.add.reduceat(self._numerators, self._missing)
         totals = np.repeat(self._denominators, np.diff(grid.starts), axis=0)

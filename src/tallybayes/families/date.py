@@ -63,6 +63,11 @@ class Date(Family):
         checks.each(values, int)
         checks.number(max(map(abs, values)), high=_FARTHEST_DAY)
 
+    def sampled(self, batch: Batch, start: int, stop: int) -> Floats:
+        return np.column_stack(
+            [seconds_in(batch, at, start, stop, self.order) for at in range(len(batch.names))]
+        )
+
     def count(self, batch: Batch, labels: SpanLabels) -> Levels:
         """Column `n` has its days since 1970 counted as column `2 * n`, and its hours as the next."""
         units = np.empty((2 * len(batch.names), labels.stop - labels.start))

@@ -268,7 +268,11 @@ def add_codes(
                 put(counts, at, item(counts, at) + weight)
 
 
-@kernel(microseconds=lambda counts: counts.size)
+def _add_rows_in_numpy(into: Floats, rows: Ints, classes: Ints, counts: Floats) -> None:
+    np.add.at(into, (rows[:, None], classes), counts[: len(rows)])
+
+
+@kernel(microseconds=lambda counts: counts.size / 10, in_numpy=_add_rows_in_numpy)
 def add_rows(
     into: Out2D[np.float64], rows: In1D[np.int32], classes: In1D[np.int64], counts: In2D[np.float64]
 ) -> None:

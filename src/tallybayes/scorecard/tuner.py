@@ -10,10 +10,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from tallybayes.arrays import Floats
-from tallybayes.core.plan import Group, Plan, Reason, TuningRecord
+from tallybayes.core.plan import Group, Plan, TuningRecord
 from tallybayes.core.sample import SampledTable
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import Categorical, Complement, Multinomial, Text
+from tallybayes.families.defaults import Reason
 from tallybayes.families.presence import Presence
 from tallybayes.scorecard.fitting.assembly import assembled
 from tallybayes.scorecard.fitting.axes import MOST_RANGES, Axis

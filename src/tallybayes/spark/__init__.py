@@ -28,8 +28,7 @@ def fit(
     _check(model, dataframe)
     from tallybayes.spark.training import fitted
 
-    model._model = fitted(model._recipe(), dataframe, target, weight, mergers, model.n_jobs)
-    return model
+    return model._adopt(fitted(model._recipe(), dataframe, target, weight, mergers, model.n_jobs))
 
 
 def predict(

@@ -11,6 +11,7 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.columns import Column, ObjectColumn
 from tallybayes.tables.frame import Frame
 from tallybayes.tables.series import as_column
+from tallybayes.tables.values import Name
 
 # Spark's batches are joined, without a copy, until they are worth the cost of a call.
 _JOINED_ROWS, _JOINED_BYTES = 2**17, 2**25
@@ -24,17 +25,17 @@ def sources_of(plan: Plan, names: Sequence[str]) -> dict[int, int]:
         heading = Frame(names, 0, lambda _: ObjectColumn([]))
         found = plan.locate(heading)
         plan.refuse_absent(found, heading)
-    used = sorted({position for _, positions in plan.groups for position in positions})
+    used = sorted({position for _, positions in plan.groups for position in positions}.union(plan.undecided))
     return {position: place for position in used if (place := found[position]) is not None}
 
 
-def batch_for(plan: Plan, table: pa.Table, sources: Mapping[int, int]) -> Batch:
+def batch_for(names: Sequence[Name], table: pa.Table, sources: Mapping[int, int]) -> Batch:
     def convert(position: int) -> Column:
         if position in sources:
             return as_column(table.column(sources[position]))
         return ObjectColumn([None] * table.num_rows)
 
-    return Frame(plan.columns, table.num_rows, convert)
+    return Frame(names, table.num_rows, convert)
 
 
 def joined(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

@@ -1,6 +1,6 @@
 """A DataFrame's labelled rows, as Spark sends them: the features, the target, and then any weight."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -13,12 +13,13 @@ from tallybayes.spark.batches import batch_for, sources_of
 from tallybayes.spark.frames import column_names, picked
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels
-from tallybayes.tables.values import listed
+from tallybayes.tables.values import Name, listed
 
 
 class Layout(NamedTuple):
-    """`sources` has the place of each of the plan's columns. The target comes after them."""
+    """`sources` has the place of each of the `names` that is sent. The target comes after them."""
 
+    names: Sequence[Name]
     sources: Mapping[int, int]
     target: str
 
@@ -26,15 +27,12 @@ class Layout(NamedTuple):
         missing = table.column(len(self.sources)).is_null(nan_is_null=True)
         return table.filter(compute.invert(missing)) if compute.any(missing).as_py() else table
 
-    def labels(self, table: pa.Table) -> Labels:
+    def read(self, table: pa.Table) -> tuple[Batch, Labels]:
         label, *weight = table.columns[len(self.sources) :]
         weights = weight[0].to_numpy(zero_copy_only=False) if weight else None
         labels = Labels(label, weights, table.num_rows)
         labels.name = self.target
-        return labels
-
-    def read(self, plan: Plan, table: pa.Table) -> tuple[Batch, Labels]:
-        return batch_for(plan, table, self.sources), self.labels(table)
+        return batch_for(self.names, table, self.sources), labels
 
 
 class LabelledFrame:
@@ -56,15 +54,11 @@ class LabelledFrame:
         if not self.features:
             raise TallyBayesError(f"The DataFrame has no column to learn from but {listed(self._places)}.")
 
-    def columns(self, names: Sequence[str]) -> DataFrame:
-        return picked(self._dataframe, [self._places[name] for name in names])
-
-    def whole(self) -> tuple[DataFrame, Layout]:
-        sources = {place: place for place in range(len(self.features))}
-        return self.columns([*self.features, *self._answers]), Layout(sources, self.target)
-
-    def for_plan(self, plan: Plan) -> tuple[DataFrame, Layout]:
-        """Only the columns that the plan reads, as sending them is most of the work."""
-        sources = sources_of(plan, self.features)
-        rows = self.columns([*(self.features[place] for place in sources.values()), *self._answers])
-        return rows, Layout({position: at for at, position in enumerate(sources)}, self.target)
+    def rows(self, plan: Plan | None, ignored: Collection[int]) -> tuple[DataFrame, Layout]:
+        """Only the columns that a plan reads, or else all but the `ignored`: sending is most of the work."""
+        wanted = {at: at for at in range(len(self.features)) if at not in ignored}
+        sources = sources_of(plan, self.features) if plan else wanted
+        names = [*(self.features[place] for place in sources.values()), *self._answers]
+        places = {position: at for at, position in enumerate(sources)}
+        rows = picked(self._dataframe, [self._places[name] for name in names])
+        return rows, Layout(plan.columns if plan else tuple(self.features), places, self.target)

@@ -43,7 +43,7 @@ def _score_partition(
         if not batch.num_rows:
             continue
         with without_row_numbers():
-            posterior = model.scorer.posterior(batch_for(model.plan, batch, sources))
+            posterior = model.scorer.posterior(batch_for(model.plan.columns, batch, sources))
         choices = decision.choose(posterior)
         added = [labels.take(pa.array(choices, mask=choices == REJECTED)), *np.ascontiguousarray(posterior.T)]
         names = [*batch.schema.names, *(f"added{at}" for at in range(len(added)))]

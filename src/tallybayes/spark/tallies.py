@@ -1,17 +1,20 @@
-"""What executors do in a fit: count a partition, or add up the tallies of several.
+"""What executors do in a fit: learn a partition, or add up what several have come to.
 
 A task starts from nothing and yields once, at its end, so one that is retried counts nothing twice.
 """
 
+import io
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Generic
 
 import pyarrow as pa
 from pyspark import TaskContext
 
-from tallybayes.core.model import Model
-from tallybayes.core.tally import Tally
+from tallybayes.core.plan import Plan
+from tallybayes.core.recipe import Collected, Recipe
+from tallybayes.core.settings import Settings
 from tallybayes.errors import TallyBayesError
 from tallybayes.spark.batches import joined, without_row_numbers
 from tallybayes.spark.labelled import Layout
@@ -23,60 +26,84 @@ Batches = Iterable[pa.RecordBatch]
 
 
 @dataclass
-class Total:
-    """A running sum of rows or of parcels. A user's mistake travels as `error`, since Spark would retry the
-    task and then bury the message in a Java stack trace."""
+class Total(Generic[Collected]):
+    """A running sum of rows or of parcels.
 
-    model: Model
+    Every task has the `shared` objects, so parcels only refer to them. A plan may be larger than its
+    counts, and may hold a user's function.
+    """
+
+    collector: Collected
+    shared: list[Any]
     n_unlabelled: int = 0
-    error: str | None = None
 
-    def parcel(self) -> bytes:
-        """Without the plan, which the receiver has, and which may be larger than the counts."""
-        tally = self.model.tally.over(self.model.tally.classes)
-        stats = [tally.stats.get(group) for group in self.model.plan.groups]
-        counts = tally.classes, tally.class_weights, stats, self.model.label_dtype
-        return pickle.dumps((counts, self.n_unlabelled, self.error), pickle.HIGHEST_PROTOCOL)
+    @classmethod
+    def like(cls, collector: Collected) -> "Total[Collected]":
+        empty, shared = collector.empty_like(), []
+
+        def note(value: Any) -> bool | None:
+            if not isinstance(value, Plan | Recipe | Settings):
+                return None
+            shared.extend([value, *(group.family for group in getattr(value, "groups", ()))])
+            return True
+
+        _pickled(empty, note)
+        return cls(empty, shared)
+
+    def parcel_of(self, content: Collected | str) -> bytes:
+        """Of a collector, or of a user's mistake: raised in a task, it would be retried and then buried in
+        a Java stack trace."""
+        places = {id(value): str(place) for place, value in enumerate(self.shared)}
+        return _pickled((content, self.n_unlabelled), lambda value: places.get(id(value)))
 
     def add_parcels(self, batches: Batches) -> None:
+        shared = self.shared
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, place: str) -> Any:
+                return shared[int(place)]
+
         for batch in batches:
             for parcel in batch.column(PARCEL):
-                self.add(parcel.as_buffer())
-
-    def add(self, parcel: bytes) -> None:
-        (classes, class_weights, stats, label_dtype), n_unlabelled, error = pickle.loads(parcel)
-        if error:
-            raise TallyBayesError(error)
-        plan = self.model.plan
-        by_group = {group: some for group, some in zip(plan.groups, stats, strict=True) if some is not None}
-        tally = Tally(classes, class_weights, by_group)
-        self.model.merge(Model(plan, self.model.settings, tally, label_dtype=label_dtype), consume=True)
-        self.n_unlabelled += n_unlabelled
+                content, n_unlabelled = Unpickler(io.BytesIO(parcel.as_buffer())).load()
+                if isinstance(content, str):
+                    raise TallyBayesError(content)
+                self.collector.merge(content)
+                self.n_unlabelled += n_unlabelled
 
 
-def count_partition(empty: Model, layout: Layout, batches: Batches) -> Iterator[pa.RecordBatch]:
-    def count(total: Total) -> None:
+def _pickled(content: Any, reference_to: Callable[[Any], Any]) -> bytes:
+    class Pickler(pickle.Pickler):
+        persistent_id = staticmethod(reference_to)
+
+    Pickler(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(content)
+    return stream.getvalue()
+
+
+def learn_partition(empty: Total[Any], layout: Layout, batches: Batches) -> Iterator[pa.RecordBatch]:
+    def learn(total: Total[Any]) -> None:
         for table in joined(batches):
             labelled = layout.with_labels(table)
             total.n_unlabelled += table.num_rows - labelled.num_rows
             if labelled.num_rows:
-                total.model.learn(*layout.read(empty.plan, labelled))
+                total.collector.learn(*layout.read(labelled))
 
-    yield _run_task(empty, count)
+    yield _run_task(empty, learn)
 
 
-def merge_parcels(empty: Model, batches: Batches) -> Iterator[pa.RecordBatch]:
+def merge_parcels(empty: Total[Any], batches: Batches) -> Iterator[pa.RecordBatch]:
     yield _run_task(empty, lambda total: total.add_parcels(batches))
 
 
-def _run_task(empty: Model, fill: Callable[[Total], None]) -> pa.RecordBatch:
+def _run_task(empty: Total[Any], fill: Callable[[Total[Any]], None]) -> pa.RecordBatch:
     """The parcel of a new total that has been filled, or of the mistake that stopped that."""
-    total = Total(empty.empty_like())
+    total = replace(empty, collector=empty.collector.empty_like())
     try:
         with without_row_numbers():
             fill(total)
+        parcel = total.parcel_of(total.collector)
     except TallyBayesError as error:
-        total = Total(empty, error=str(error))
+        parcel = total.parcel_of(str(error))
     task = TaskContext.get()
     assert task is not None
-    return pa.record_batch({PARTITION: pa.array([task.partitionId()], pa.int32()), PARCEL: [total.parcel()]})
+    return pa.record_batch({PARTITION: pa.array([task.partitionId()], pa.int32()), PARCEL: [parcel]})

@@ -1,20 +1,50 @@
-"""A fit on a cluster: fix the plan, count every partition in one pass, and add up the tallies."""
+"""A fit on a cluster: every partition is learned where it lies, and what it comes to is added up."""
 
 import warnings
+from dataclasses import dataclass
 from functools import partial
 
 from pyspark.sql import DataFrame
 
 from tallybayes.core.model import Model
-from tallybayes.core.recipe import Recipe
+from tallybayes.core.plan import Plan
+from tallybayes.core.recipe import Collected, Recipe
 from tallybayes.errors import TallyBayesError
 from tallybayes.spark.batches import without_row_numbers
 from tallybayes.spark.labelled import LabelledFrame
-from tallybayes.spark.planning import planned
-from tallybayes.spark.tallies import PARTITION, SCHEMA, Total, count_partition, merge_parcels
+from tallybayes.spark.tallies import PARTITION, SCHEMA, Total, learn_partition, merge_parcels
 
-# Ten thousand partitions can send the driver this much each, well within spark.driver.maxResultSize.
-_SMALL_PARCEL = 2**15
+_FIRST_ROWS = 5000
+# Ten thousand partitions can send the driver this much each, within spark.driver.maxResultSize.
+_SMALL_PARCEL = 2**16
+
+
+@dataclass
+class _Partitions:
+    frame: LabelledFrame
+    ignored: list[int]
+    mergers: int
+    n_unlabelled: int = 0
+
+    def gather(self, collector: Collected, plan: Plan | None) -> Collected:
+        rows, layout = self.frame.rows(plan, self.ignored)
+        labelled = rows.dropna(subset=[rows.columns[len(layout.sources)]])
+        # One task reads on until it has enough; LIMIT alone would take as many from every partition.
+        first = labelled.coalesce(1).limit(_FIRST_ROWS).toArrow()
+        if not first.num_rows:
+            raise TallyBayesError(f"There is nothing to learn from: no row has a label in {layout.target!r}.")
+        # A trial gives all partitions the same draft of the plan, and shows how much each will send.
+        with without_row_numbers():
+            collector.learn(*layout.read(first))
+        total = Total.like(collector)
+        parcels = rows.mapInArrow(partial(learn_partition, total, layout), SCHEMA)
+        # Adding in the order of the partitions gives the same bits every time.
+        if len(total.parcel_of(collector)) > _SMALL_PARCEL:
+            dealt = parcels.repartition(self.mergers, PARTITION).sortWithinPartitions(PARTITION)
+            parcels = dealt.mapInArrow(partial(merge_parcels, total), SCHEMA)
+        total.add_parcels(parcels.toArrow().to_batches())
+        self.n_unlabelled = total.n_unlabelled
+        return total.collector
 
 
 def fitted(
@@ -23,21 +53,12 @@ def fitted(
     if not (isinstance(mergers, int) and mergers >= 1):
         raise TallyBayesError(f"mergers must be a whole number of at least 1, not {mergers!r}.")
     frame = LabelledFrame(dataframe, target, weight)
-    with without_row_numbers():
-        model, trial = planned(recipe, frame, n_jobs)
-    rows, layout = frame.for_plan(model.plan)
-    parcels = rows.mapInArrow(partial(count_partition, model.empty_like(), layout), SCHEMA)
-    # Adding in the order of the partitions gives the same bits every time.
-    if len(Total(trial).parcel()) > _SMALL_PARCEL:
-        dealt = parcels.repartition(mergers, PARTITION).sortWithinPartitions(PARTITION)
-        parcels = dealt.mapInArrow(partial(merge_parcels, model.empty_like()), SCHEMA)
-    total = Total(model)
-    total.add_parcels(parcels.toArrow().to_batches())
-
-    model.require_rows()
-    model.check_settings()
+    partitions = _Partitions(
+        frame, recipe.planner.ignored(frame.features) if not recipe.template else [], mergers
+    )
+    model = recipe.fit(partitions, n_jobs)
     model.target, model.weight_column = target, weight
-    if skipped := total.n_unlabelled:
+    if skipped := partitions.n_unlabelled:
         message = f"Skipped {skipped:,} row{'s' * (skipped > 1)} with no label in {target!r}."
         warnings.warn(message, stacklevel=3)
     return model

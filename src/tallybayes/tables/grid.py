@@ -47,9 +47,13 @@ def quantile_cuts(values: Floats, weights: Floats, bins: int) -> Floats:
         running = weights.cumsum()
         last = np.unique(running.searchsorted(np.arange(1, bins) / bins * running[-1] * (1 - 1e-12)))
         last = last[last < len(values) - 1]
-    middles = values[last] / 2 + values[last + 1] / 2
+    return cuts_between(values[last], values[last + 1])
+
+
+def cuts_between(lower: Floats, upper: Floats) -> Floats:
+    middles = lower / 2 + upper / 2
     # Two neighbouring floats have none between them.
-    return np.where(middles < values[last + 1], middles, values[last])
+    return np.where(middles < upper, middles, lower)
 
 
 class Grid:

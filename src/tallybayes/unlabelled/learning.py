@@ -9,7 +9,7 @@ from scipy import sparse
 from tallybayes.arrays import Floats, Ints
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Group
-from tallybayes.core.recipe import Recipe, without_target
+from tallybayes.core.recipe import OneBatch, Recipe, without_target
 from tallybayes.core.settings import Settings
 from tallybayes.core.tally import Tally
 from tallybayes.errors import CellError, TallyBayesError
@@ -42,7 +42,7 @@ def learn_with_unlabelled(recipe: Recipe, batch: Batch, labels: Labels, n_jobs: 
         raise TallyBayesError("Every label is missing (None, NaN or blank). Label some rows of each class.")
 
     def fit(recipe: Recipe, batch: Batch, labels: Labels) -> Model:
-        model = recipe.fit(batch, labels, n_jobs)
+        model = recipe.fit(OneBatch(batch, labels, n_jobs), n_jobs)
         model.require_rows()
         return model
 
@@ -160,7 +160,7 @@ class _Learner:
 
 def _bags(pooled: Model, batch: Batch) -> dict[Group, sparse.csr_array]:
     """The words of each row, for each group that holds documents or their word counts."""
-    plan, bags = pooled.plan, {}
+    plan, bags = pooled.scorer.plan, {}
     for group, estimate, part in zip(plan.groups, pooled.scorer.estimates, plan.bind(batch), strict=True):
         if isinstance(estimate, BagEstimate):
             read, spans = estimate.reader(part), blocks(0, batch.n_rows, group.family.block_rows(part))

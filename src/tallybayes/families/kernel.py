@@ -1,0 +1,140 @@
+"""Numbers of any distribution, by a kernel density for each class.
+
+The density is taken on the scale of ranks, in up to 64 ranges, so one bandwidth suits a column's dense
+middle and its long tail. Each column gets the bandwidth under which left-out rows are classified best.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from tallybayes.arrays import Flags, Floats
+from tallybayes.families.base import Family, Smoothing
+from tallybayes.families.binned import BinnedEstimate
+from tallybayes.stats.bars import Bars, summed_runs
+from tallybayes.stats.histogram import Histogram, limits_for
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.domain import FINITE
+from tallybayes.tables.grid import Grid, cuts_between
+from tallybayes.tables.labels import SpanLabels
+
+_SLOTS = 64
+# As shares of all the ranks, the widest first. A narrower one must gain this many nats.
+_BANDWIDTHS, _LEAST_GAIN = (0.5, 0.15, 0.06, 0.025, 0.01), 2.0
+# Classes have an equal say in where the ranges lie, as far as they have many more rows than this.
+_FEW_ROWS = 200
+# The rows, at an alpha of 1, that draw what a kernel sees toward no evidence.
+_PSEUDO_ROWS = 2.0
+
+
+@dataclass(frozen=True)
+class Kernel(Family):
+    name = "kernel"
+    stats_type = Histogram
+    span_cost = 2**16
+
+    def count(self, batch: Batch, labels: SpanLabels) -> Histogram:
+        for start, stop, codes, _ in labels.blocks(batch.block_rows()):
+            if np.isinf(block := batch.numbers(start, stop)).any():
+                FINITE.check(batch, start, block, codes)
+        return Histogram.of(batch, labels)
+
+    def remarks(self, stats: Histogram, width: int) -> list[str]:
+        n_cuts = np.isfinite(Ranges.of(stats.steady_bars()).cuts).sum(axis=1)
+        return [f"{size + 1} range{'s' * (size > 0)}" for size in n_cuts.tolist()]
+
+    def estimate(
+        self, stats: Histogram, width: int, smoothing: Smoothing, classes: Sequence[Any]
+    ) -> BinnedEstimate:
+        ranges = Ranges.of(stats.steady_bars())
+        smoothed = ranges.smoothed(ranges.best_bandwidths()[0], float(np.mean(smoothing.positive_alpha)))
+        return BinnedEstimate(*ranges.on_grid(smoothed), 0.0)
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Each column's ranks cut into equal slots. A value that fills several is in the middle one, and the
+    others stay empty. `counts[column, slot, class]`; `cuts` end the slots, but for the last and the empty."""
+
+    counts: Floats
+    # The share of the ranks in each slot.
+    shares: Floats
+    cuts: Floats
+
+    @classmethod
+    def of(cls, bars: Bars) -> Self:
+        n_slots = min(_SLOTS, limits_for(*bars.totals.shape)[0])
+        say = 1 / (bars.totals + _FEW_ROWS)
+        say /= np.maximum((say * bars.totals).sum(axis=1, keepdims=True), 1e-300)
+        shares = np.einsum("bc,bc->b", bars.counts, say.take(bars.columns, axis=0))
+        middles = shares.cumsum() - shares / 2 - ((bars.sizes > 0).cumsum() - 1)[bars.columns]
+        # A rank on a boundary must not be left to rounding.
+        slots = bars.columns * n_slots + (middles * n_slots + 1e-6).clip(0, n_slots - 1).astype(int)
+        size, shape = bars.width * n_slots, (bars.width, n_slots)
+        ends = np.flatnonzero((slots[1:] != slots[:-1]) & (bars.columns[1:] == bars.columns[:-1]))
+        cuts = np.full(size, np.inf)
+        cuts[slots[ends]] = cuts_between(bars.highest[ends], bars.lowest[ends + 1])
+        counts = summed_runs(bars.counts, slots, size).reshape(*shape, -1)
+        return cls(counts, np.bincount(slots, shares, size).reshape(shape).astype(float), cuts.reshape(shape))
+
+    @cached_property
+    def totals(self) -> Floats:
+        return np.asarray(np.einsum("wsc->wc", self.counts)[:, None])
+
+    def select(self, chosen: Flags) -> Self:
+        return (
+            self if chosen.all() else type(self)(self.counts[chosen], self.shares[chosen], self.cuts[chosen])
+        )
+
+    def on_grid(self, counts: Floats) -> tuple[Grid, Floats]:
+        """The ranges as a grid, and some counts of their slots as those of its cells."""
+        is_cut, ends = np.isfinite(self.cuts), np.ones((len(self.cuts), 1), bool)
+        cuts, bounds = self.cuts[is_cut], [0, *is_cut.sum(axis=1).cumsum().tolist()]
+        last = np.einsum("wsc,ws->wc", counts, ~is_cut)[:, None]
+        cells = np.concatenate([np.zeros_like(last), counts, last], axis=1)
+        return Grid([cuts[start:stop] for start, stop in pairwise(bounds)]), cells[
+            np.hstack([ends, is_cut, ends])
+        ]
+
+    def _windows(self, bandwidth: float) -> tuple[Floats, Floats]:
+        """The counts that a Gaussian kernel sees about each slot, and those it would see if the column
+        said nothing of the class."""
+        kernel = _kernel(len(self.shares.T), bandwidth)
+        return kernel @ self.counts, (self.shares[:, None] @ kernel).swapaxes(1, 2) * self.totals
+
+    def best_bandwidths(self) -> tuple[Floats, Floats]:
+        """For each column, the bandwidth to use, and the best `log_score`."""
+        windows = map(self._windows, _BANDWIDTHS)
+        scores = np.array([log_score(self.counts, *seen, self.totals).sum(axis=1) for seen in windows])
+        best = scores.max(axis=0)
+        return np.array(_BANDWIDTHS)[(scores >= best - _LEAST_GAIN).argmax(axis=0)], best
+
+    def smoothed(self, bandwidths: Floats, alpha: float) -> Floats:
+        """The counts spread by the kernels. Each class keeps its total, unless it has none."""
+        spread, added = np.empty_like(self.counts), alpha * _PSEUDO_ROWS
+        for bandwidth in np.unique(bandwidths).tolist():
+            seen, expected = self.select(bandwidths == bandwidth)._windows(bandwidth)
+            spread[bandwidths == bandwidth] = (seen + added) / (expected + added)
+        # A column with no values has one range, in which all classes are alike.
+        spread *= np.where(self.shares.any(axis=1, keepdims=True), self.shares, 1)[..., None]
+        return np.asarray(
+            spread / spread.sum(axis=1, keepdims=True) * np.where(self.totals > 0, self.totals, 1)
+        )
+
+
+@cache
+def _kernel(n_slots: int, bandwidth: float) -> Floats:
+    distances = (np.arange(n_slots) - np.arange(n_slots)[:, None]) / (bandwidth * n_slots)
+    return np.where(np.abs(distances) < 8, np.exp(-0.5 * distances**2), 0)
+
+
+def log_score(counts: Floats, seen: Floats, expected: Floats, totals: Floats) -> Floats:
+    """The log probability that the rows in each cell, each left out in turn, give to their own class."""
+    scale = (totals + 1e-300) / (expected + _PSEUDO_ROWS)
+    joint, own = (seen + _PSEUDO_ROWS) * scale, np.minimum(counts, 1) * scale
+    chances = (joint - own) / (np.einsum("...c->...", joint)[..., None] - own)
+    return np.asarray(np.einsum("...c,...c->...", counts, np.log(np.maximum(chances, 1e-300))))
