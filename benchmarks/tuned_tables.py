@@ -62,7 +62,7 @@ def as_numbers(X):
     columns = []
     for _, column in X.items():
         if column.dtype.kind == "M":
-            columns += [column.astype("int64"), column.dt.month, column.dt.weekday, column.dt.hour]
+            columns += [column.astype("int64"), column.dt.month, column.dt.day_of_week, column.dt.hour]
         elif column.dtype.kind in "biuf" or column.dtype == "category":
             columns.append(column)
         else:

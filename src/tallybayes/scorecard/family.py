@@ -26,6 +26,9 @@ from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts, Grid
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.tables.values import category
 
+# Otherwise the first row of a class in a cell would move its entry far. Saved models are scored with it.
+_LEAST_LIFT = 0.2
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tables(LearnedFamily):
@@ -234,4 +237,4 @@ class Scorecard(Tables):
 def _held_lifts(counts: Floats, earlier_lifts: Floats, prior: Floats) -> Floats:
     """The counts' log lifts, which stay near the earlier ones where rows are few."""
     toward = np.exp(earlier_lifts) * prior
-    return log_lifts(shrunk_shares(counts, toward / toward.sum(axis=1, keepdims=True)), prior)
+    return log_lifts(shrunk_shares(counts, toward / toward.sum(axis=1, keepdims=True)), prior, _LEAST_LIFT)

@@ -18,8 +18,8 @@ def shrunk_shares(counts: Floats, toward: Floats, strength: float = _SHRINKAGE) 
     return np.asarray((counts + strength * toward) / (counts.sum(axis=-1, keepdims=True) + strength))
 
 
-def log_lifts(shares: Floats, prior: Floats) -> Floats:
-    return np.asarray(np.log(shares * ((1 - _SMALLEST_LIFT) / prior) + _SMALLEST_LIFT))
+def log_lifts(shares: Floats, prior: Floats, least: float = _SMALLEST_LIFT) -> Floats:
+    return np.asarray(np.log(shares * ((1 - least) / prior) + least))
 
 
 def as_log_lifts(entries: Floats, prior: Floats) -> Floats:

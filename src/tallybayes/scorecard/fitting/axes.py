@@ -78,7 +78,7 @@ def number_axis(numbers: Floats, most: int) -> tuple[Axis, bool]:
     size, ends = len(present), (present[1:] != present[:-1]).nonzero()[0]
     may_be_codes = _FEWEST_CODES <= len(ends) < size / 2 and not (present[ends] % 1).any()
     if len(ends) >= most or size < 2000:
-        most = min(most, max(16, int(2 * size**0.5)))
+        most = min(most, max(16, int(4 * size**0.5)))
     if len(ends) >= most:
         # A value that fills many ranges takes only one.
         running = np.minimum(ends - np.concatenate([[-1], ends[:-1]]), size / most).cumsum()
@@ -128,8 +128,8 @@ def _standard(values: Floats, shares: Floats) -> Floats:
 
 
 def code_evidence(codes: Axis, ranges: Axis, labels: Ints, n_classes: int) -> tuple[float, float]:
-    """In standard errors: how far the rows of each whole number agree with each other more than its
-    neighbours explain, which is a score test for a variance, and how far neighbours agree."""
+    """How far the rows of each whole number agree with each other more than its neighbours explain, which is
+    a score test for a variance, and how far neighbours agree. Both are in standard errors."""
     counts: Any = np.bincount(codes.bins.astype(int) * n_classes + labels, minlength=codes.size * n_classes)
     numbers = codes.marks.view(np.float64)
     order = numbers.argsort()
@@ -152,4 +152,7 @@ def code_evidence(codes: Axis, ranges: Axis, labels: Ints, n_classes: int) -> tu
     for reach in (1, 1 + len(leans) // 30):
         products = (leans[reach:] * (running[reach:-1] - running[: -1 - reach])).sum(axis=1)
         agreement = max(agreement, products.sum() / np.sqrt(products @ products + 1e-300))
+    # Few numbers could never show many standard errors, so a clear correlation counts for as much.
+    correlation = (leans[1:] * leans[:-1]).sum() / ((leans**2).sum() + 1e-300)
+    agreement = max(agreement, 10 * correlation)
     return excess / np.sqrt(variance + 1e-300), agreement

@@ -33,8 +33,8 @@ CATEGORIES, CURVE, CROSSING, SURFACE = range(4)
 _USUAL_VARIANCE, _LEAST_VARIANCE, _MOST_VARIANCE = 0.1, 1e-5, 30.0
 # The tables that gain nothing are dropped as far as they hold this share of the evidence between them.
 _NEGLIGIBLE = 0.02
-_SINGLE_POOLING, _PAIR_POOLING = 2.0, 0.5
-_LEAST_DISPERSION = 0.3
+_SINGLE_POOLING, _PAIR_POOLING = 2.0, 1.5
+_LEAST_DISPERSION = 0.15
 # The share of a Newton step that the first sweep takes: at least, and at most.
 _FIRST_RATES = 0.02, 0.5
 

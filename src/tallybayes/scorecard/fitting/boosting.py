@@ -26,10 +26,13 @@ _LEAF_RIDGES = 1.0, 0.5
 # A tree's tests are chosen on one row in so many, unless they are few.
 _THINNING, _FEWEST_DRAWN, _LEAST_MISS = 8, 4000, 0.05
 # A node is split only if it holds this many drawn rows, and this share of them.
-_FEWEST_ROWS, _LEAST_SHARE = 4, 1 / 80
+_FEWEST_ROWS, _LEAST_SHARE = 10, 1 / 120
 # The rows that all the chains together may hold, if there are several.
 _CHAINED_ROWS = 15_000
 _PATIENCE = 3
+# The sweeps in which the tables forget the held-out rows.
+_HELD_SWEEPS = 2
+_BLENDS = 0.5, 0.75, 1.0
 # Trees pay if they take this share off the held-out loss, and more than its standard error.
 _LEAST_GAIN = 0.005
 
@@ -79,84 +82,91 @@ class _Chain:
 
     def __init__(self, fit: Backfit, views: _Views, held: Floats, random: np.random.Generator) -> None:
         self._views, self._random, self._labels = views, random, fit.labels
-        self._weights, self._held = np.maximum(fit.weights - held, 0), np.flatnonzero(held)
-        self.held_weights, labels = held[self._held], fit.labels[self._held]
-        self._own, self._is_first = np.maximum(labels, 0) * len(held) + self._held, labels < 0
+        self._weights, self.held_rows = np.maximum(fit.weights - held, 0), np.flatnonzero(held)
+        self.held_weights = held[self.held_rows]
         fit = fit.reweighted(self._weights)
-        fit.sweep(2)
-        self._chances = chances_of(fit.scores)
-        self.first_losses = self._losses()
-        self._scores = _TABLE_SHARE * fit.scores + (1 - _TABLE_SHARE) * fit.scores.mean(axis=1, keepdims=True)
-        self._chances = chances_of(self._scores)
+        fit.sweep(_HELD_SWEEPS)
+        self.first_scores, self._scores = fit.scores.take(self.held_rows, axis=1), _shrunk(fit.scores)
         self._gains = np.full(len(views.sizes), 1e-9)
         self.trees: list[Tree] = []
 
-    def _losses(self) -> Floats:
-        return np.asarray(-np.log(np.abs(self._is_first - self._chances.take(self._own)) + 1e-15))
-
     def grow(self, n_trees: int) -> list[Floats]:
-        """The held-out rows' losses after each new tree."""
-        views, (n_classes, n_rows), losses = self._views, self._scores.shape, []
+        """The held-out rows' scores after each new tree."""
+        views, (n_classes, n_rows), scores = self._views, self._scores.shape, []
+        axes = views.bins, views.sizes, views.is_ordered, views.directions
         for _ in range(n_trees):
-            # Tests are sought for three random mixtures of the classes, as in SketchBoost.
-            sketch = (
-                np.eye(n_classes, 3)
-                if n_classes <= 3
-                else np.linalg.qr(self._random.normal(size=(n_classes, 3)))[0].copy()
-            )
-            start, state = self._random.random(), (self._chances, self._labels, self._weights)
-            rows, lanes = draw_rows(
-                *state, sketch, max(_FEWEST_DRAWN, n_rows // _THINNING), _LEAST_MISS, start
-            )
+            start, state = self._random.random(), (chances_of(self._scores), self._labels, self._weights)
+            most_drawn = max(_FEWEST_DRAWN, n_rows // _THINNING)
+            rows, lanes = draw_rows(*state, self._sketch(n_classes), most_drawn, _LEAST_MISS, start)
             # A node tries a few of the axes, and oftener those that have gained.
             tried = np.sqrt(self._gains + self._gains.sum() / (5 * len(self._gains)))
             tried *= 2 * len(tried) ** 0.5 / tried.sum()
-            axes, fewest = (
-                (views.bins, views.sizes, views.is_ordered, views.directions),
-                max(_FEWEST_ROWS, int(len(rows) * _LEAST_SHARE)),
-            )
+            fewest = max(_FEWEST_ROWS, int(len(rows) * _LEAST_SHARE))
             nodes = grow_tree(*axes, tried, fewest, int(start * 2**62), rows, lanes, self._gains)
-            ridge = _LEAF_RIDGES[n_classes > 1]
-            values = add_tree(
-                nodes, views.bins, views.directions, *state, ridge, _LEARNING_RATE, self._scores
-            )
-            self.trees.append(Tree(nodes, values[:-1], values[-1]))
-            self._chances = chances_of(self._scores)
-            losses.append(self._losses())
-        return losses
+            self.trees.append(_added(nodes, views, state, self._scores))
+            scores.append(self._scores.take(self.held_rows, axis=1))
+        return scores
+
+    def _sketch(self, n_classes: int) -> Floats:
+        """Tests are sought for three random mixtures of the classes, as in SketchBoost."""
+        if n_classes <= 3:
+            return np.eye(n_classes, 3)
+        return np.ascontiguousarray(np.linalg.qr(self._random.normal(size=(n_classes, 3)))[0])
+
+
+def _shrunk(scores: Floats) -> Floats:
+    return np.asarray(_TABLE_SHARE * scores + (1 - _TABLE_SHARE) * scores.mean(axis=1, keepdims=True))
+
+
+def _added(nodes: Array, views: _Views, state: tuple[Floats, Ints, Floats], scores: Floats) -> Tree:
+    """The tree whose step has been added to the `scores`. `state` is their chances, the labels and weights."""
+    ridge = _LEAF_RIDGES[len(scores) > 1]
+    values = add_tree(nodes, views.bins, views.directions, *state, ridge, _LEARNING_RATE, scores)
+    return Tree(nodes, values[:-1], values[-1])
+
+
+def _losses(scores: Floats, labels: Ints) -> Floats:
+    own = chances_of(scores).take(np.maximum(labels, 0) * len(labels) + np.arange(len(labels)))
+    return np.asarray(-np.log(np.abs((labels < 0) - own) + 1e-15))
+
+
+def _held_weights(fit: Backfit, study: Study) -> Floats | None:
+    """Folds by rows. The observations behind each row are dealt round the folds, class by class."""
+    order, counts = fit.labels.argsort(kind="stable"), np.rint(study.counts).clip(1, 1e9).astype(int)
+    ends, folds = np.empty_like(counts), np.arange(_FOLDS)[:, None]
+    ends[order] = counts[order].cumsum()
+    if ends.max() < 2 * _FOLDS:
+        return None
+    return np.asarray(((ends + folds) // _FOLDS - (ends - counts + folds) // _FOLDS) * (fit.weights / counts))
 
 
 def grow_forest(fit: Backfit, axes: Sequence[Axis], study: Study, most: int, is_forced: bool) -> Forest:
     """Few rows are held out in turn, by several chains that are averaged."""
-    views, n_chains = _Views(fit, axes), int(np.clip(_CHAINED_ROWS // len(fit.labels), 1, min(_FOLDS, most)))
-    # The observations behind each row are dealt round the folds, class by class.
-    order, counts = fit.labels.argsort(kind="stable"), np.rint(study.counts).clip(1, 1e9).astype(int)
-    ends = np.empty_like(counts)
-    ends[order] = counts[order].cumsum()
-    if ends.max() < 2 * _FOLDS:
+    if (held := _held_weights(fit, study)) is None:
         return NO_FOREST
-    generators, n_jobs = study.random.spawn(n_chains), study.n_jobs if len(counts) > _THREADED_ROWS else 1
-
-    def start(fold: int) -> _Chain:
-        n_held = (ends + fold) // _FOLDS - (ends - counts + fold) // _FOLDS
-        return _Chain(fit, views, fit.weights * n_held / counts, generators[fold])
-
-    chains = list(for_each(start, n_chains, n_jobs))
+    views, n_chains = _Views(fit, axes), int(np.clip(_CHAINED_ROWS // len(fit.labels), 1, min(_FOLDS, most)))
+    generators, n_jobs = study.random.spawn(n_chains), study.n_jobs if len(fit.labels) > _THREADED_ROWS else 1
+    chains = list(for_each(lambda at: _Chain(fit, views, held[at], generators[at]), n_chains, n_jobs))
     weights = np.concatenate([chain.held_weights for chain in chains])
-    before = np.concatenate([chain.first_losses for chain in chains])
-    after, least, n_best, n_grown = before, np.inf, 0, 0
+    labels = np.concatenate([fit.labels[chain.held_rows] for chain in chains])
+    first = best = np.concatenate([chain.first_scores for chain in chains], axis=1)
+    least, n_best, n_grown = np.inf, 0, 0
     while (n_more := min(n_best + _PATIENCE + n_best // 4, most // n_chains) - n_grown) > 0:
-        for losses in zip(*for_each(lambda at: chains[at].grow(n_more), n_chains, n_jobs), strict=True):
-            n_grown, joined = n_grown + 1, np.concatenate(losses)
-            if weights @ joined < least:
-                after, least, n_best = joined, weights @ joined, n_grown
+        for some in zip(*for_each(lambda at: chains[at].grow(n_more), n_chains, n_jobs), strict=True):
+            n_grown, scores = n_grown + 1, np.concatenate(some, axis=1)
+            if (loss := weights @ _losses(scores, labels)) < least:
+                best, least, n_best = scores, loss, n_grown
+
+    # A blend with the tables alone is often better than either.
+    blends = {blend: _losses(first + blend * (best - first), labels) for blend in _BLENDS}
+    blend = min(blends, key=lambda blend: weights @ blends[blend])
+    before, after = _losses(first, labels), blends[blend]
     gain, error = weights @ (before - after), np.sqrt(weights @ (before - after) ** 2)
-    pays = is_forced or gain > max(error, _LEAST_GAIN * weights @ before)
-    trees = [
-        tree._replace(values=tree.values / n_chains)
-        for chain in chains
-        for tree in chain.trees[: n_best * pays]
-    ]
-    trees = [tree for tree in trees if len(tree.nodes) > 1]
     means = float(weights @ before / weights.sum()), float(weights @ after / weights.sum())
-    return Forest(trees, views.sides, _TABLE_SHARE if trees else 1.0, means)
+    trees = [tree for chain in chains for tree in chain.trees[:n_best] if len(tree.nodes) > 1]
+    if not (trees and (is_forced or gain > max(error, _LEAST_GAIN * weights @ before))):
+        return NO_FOREST._replace(losses=means)
+    # Each chain was judged alone, and their mean deserves a little more.
+    blend = min(1.0, blend * (1.2 if n_chains > 1 else 1))
+    trees = [tree._replace(values=tree.values * (blend / n_chains)) for tree in trees]
+    return Forest(trees, views.sides, 1 - blend * (1 - _TABLE_SHARE), means)

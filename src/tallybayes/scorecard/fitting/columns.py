@@ -68,7 +68,8 @@ def _number_axes(keys: Ints, sample: SampledTable) -> list[Axis]:
         return [ranges]
     if together < _CLEAR:
         return [codes]
-    return [ranges, codes] if codes.size > MOST_RANGES else [ranges]
+    # Few numbers have a range each in any case. Many are worth a second, long table only if it says far more.
+    return [ranges, codes] if codes.size > MOST_RANGES and alone > _CLEAR * together else [ranges]
 
 
 def _date_axes(seconds: Floats, order: DateOrder, is_monotone: bool) -> list[Axis]:

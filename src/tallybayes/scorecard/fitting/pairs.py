@@ -16,12 +16,12 @@ from tallybayes.scorecard.kernels.smoothing import ABOVE, LINK, RIDGE, TREND
 # The ranges on a side: at most, and in the search, which also tries them halved a few times.
 _FINEST, _SEARCHED, _HALVINGS = 32, 16, 4
 _RIDGES = np.array([1.0, 5.0, 25.0, 125.0])
-# Of two categories, only the combinations seen have cells if there could be more than this.
-_MOST_DENSE = 4096
+# Past this many cells, two categories have one only for each combination seen, and other pairs are passed over.
+_MOST_DENSE = 5000
 _THREADED_WORK = 300_000
-_CANDIDATE_AXES, _ROUNDS, _PAIRS_PER_ROUND, _SWEEPS_PER_ROUND = 14, 3, 6, 2
+_CANDIDATE_AXES, _ROUNDS, _PAIRS_PER_ROUND, _SWEEPS_PER_ROUND = 18, 3, 6, 2
 # What a pair must gain: in nats, and as a share of all the rows' curvature.
-_LEAST_GAIN, _LEAST_SHARE = 4.0, 0.001
+_LEAST_GAIN, _LEAST_SHARE = 2.5, 0.001
 # The search draws one row in so many, unless they are few.
 _THINNING, _FEWEST_DRAWN = 4, 4000
 
@@ -50,7 +50,11 @@ def add_pairs(fit: Backfit, axes: Sequence[Axis], study: Study, most: float) -> 
     places = {axes[at]: placings(axes[at], fit.entries(at)) for at in strongest if axes[at].is_ordered}
     axes = [axes[at] for at in strongest]
     readings = [(axis.position, axis.date) for axis in axes]
-    pairs = np.array([(i, j) for i in range(len(axes)) for j in range(i) if readings[i] != readings[j]], int)
+    pairs = np.array([(i, j) for i in range(len(axes)) for j in range(i) if readings[i] != readings[j]], int).reshape(-1, 2)
+    # Curves for each of a great many categories could be neither fitted nor read.
+    is_vast = np.array([not axis.is_ordered and axis.size * (_SEARCHED + 1) > _MOST_DENSE for axis in axes], bool)
+    is_ordered = np.array([axis.is_ordered for axis in axes], bool)
+    pairs = pairs[~(is_vast[pairs].any(axis=1) & is_ordered[pairs].any(axis=1))]
     views = np.array([_view(axis, places.get(axis)) for axis in axes])
     for _ in range(_ROUNDS):
         if not (len(pairs) and most):
@@ -98,7 +102,7 @@ def _gains(
             np.eye(1, 3),
             most,
             0.02,
-            study.random.random(),
+            0.5,
         )
         lanes[1::4] = lanes[::4] ** 2 / study.counts[rows]
         curvature += lanes[3::4].sum()
@@ -139,9 +143,9 @@ def _pair_term(axes: list[Axis], places: dict[Axis, Floats], halvings: int, vari
     )
     height, width = (int(side[-1]) + 1 for side in sides)
     cells = (sides[0] * width).take(one.bins) + sides[1].take(other.bins)
-    if height * width > (MOST_CATEGORIES if other.is_ordered else _MOST_DENSE):
+    if height * width > _MOST_DENSE:
         numbers, firsts = numbered(cells)
-        if len(firsts) > MOST_CATEGORIES or height * width >= 2**30 or one.direction or other.direction:
+        if len(firsts) > MOST_CATEGORIES or height * width >= 2**30:
             return []
         prior = np.zeros((1 + len(firsts), 5))
         prior[:, RIDGE] = 1

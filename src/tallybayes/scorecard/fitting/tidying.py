@@ -17,7 +17,7 @@ from tallybayes.scorecard.fitting.study import Study
 from tallybayes.scorecard.kernels.search import merge_ranges
 
 # What joining two ranges may cost: in nats on the sample, and as a share of all that lie in the table.
-_JOINING_COST, _JOINING_SHARE = 0.1, 0.005
+_JOINING_COST, _JOINING_SHARE = 0.05, 0.005
 # A row that is fitted with certainty still has this curvature, as new rows will be less certain.
 _LEAST_CURVATURE = 0.005
 # New values are expected of a column if this share of its rows, and several rows, hold one seen only once.
