@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.base import Estimate, Profile
 from tallybayes.families.working import MISSING, Working, never_seen
 from tallybayes.language import tr, tr_n
@@ -44,7 +44,8 @@ class ScorecardEstimate(Estimate):
 
     shape: TablesAndTrees
 
-    def __init__(self, shape: TablesAndTrees, counts: Floats) -> None:
+    def __init__(self, shape: TablesAndTrees, counts: Floats, unknown: Array) -> None:
+        self._unknown = unknown
         self.shape, self.layout, self.grid, self.counts = shape, shape.layout, shape.layout.grid, counts
 
     def reader(self, batch: Batch) -> Callable[[int, int], Ints]:
@@ -122,7 +123,7 @@ class ScorecardEstimate(Estimate):
         texts, sides = [], self._sides(column)
         for side in sides:
             found, binning = cell[side.axis] - self.grid.starts[side.axis], self.grid.binnings[side.axis]
-            first_unknown, end = self.layout.unknown[side.axis]
+            first_unknown, end = self._unknown[side.axis]
             if first_unknown <= found < end:
                 if found == MISSING_BIN:
                     return MISSING

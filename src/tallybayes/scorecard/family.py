@@ -14,7 +14,15 @@ from tallybayes.families.base import Smoothing
 from tallybayes.families.binned import check_cuts
 from tallybayes.kernels.dates import HOUR
 from tallybayes.scorecard.estimate import ScorecardEstimate
-from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LAST_BIN, LOW, NODE_FIELDS
+from tallybayes.scorecard.kernels.cells import (
+    AXIS,
+    CHILD,
+    HIGH,
+    LAST_BIN,
+    LOW,
+    NODE_FIELDS,
+    TESTED_CATEGORIES,
+)
 from tallybayes.scorecard.layout import Layout, Pair, TablesAndTrees, run_starts
 from tallybayes.scorecard.learned import LearnedFamily, Watched, by_class
 from tallybayes.scorecard.shares import log_lifts, shrunk_shares, smoothed_prior
@@ -49,8 +57,8 @@ class Tables(LearnedFamily):
         """Cells by classes, from the `counts` of observations."""
 
     @abstractmethod
-    def unknown_bins(self, counts: Floats) -> Array:
-        """See `Layout`."""
+    def unknown_bins(self, counts: Floats) -> tuple[Array, Array]:
+        """For each axis, the range of bins that are no evidence, and the range that stops a row in a tree."""
 
     @cached_property
     def grid(self) -> Grid:
@@ -106,10 +114,9 @@ class Tables(LearnedFamily):
         self, stats: Cells, width: int, smoothing: Smoothing, classes: Sequence[Any]
     ) -> ScorecardEstimate:
         counts = stats.counts.copy()
-        layout = self.layout.stopping_at(self.unknown_bins(counts))
-        return ScorecardEstimate(
-            TablesAndTrees(layout, self.entries_for(counts / smoothing.unit, classes)), counts
-        )
+        unknown, stops = self.unknown_bins(counts)
+        entries = self.entries_for(counts / smoothing.unit, classes)
+        return ScorecardEstimate(TablesAndTrees(self.layout.stopping_at(stops), entries), counts, unknown)
 
     def check(self, width: int) -> None:
         checks.each([self.columns, self.dates, self.binnings, self.pairs, self.trees], tuple)
@@ -175,8 +182,12 @@ class Scorecard(Tables):
     entries: Floats
     counts: Floats
 
-    def unknown_bins(self, counts: Floats) -> Array:
-        return self._empty_bins(self.counts)
+    def unknown_bins(self, counts: Floats) -> tuple[Array, Array]:
+        unknown = self._empty_bins(self.counts)
+        stops = unknown.copy()
+        # Among many categories a new one is like the rarer ones, which fail every test.
+        stops[np.diff(self.grid.starts) > 2 * TESTED_CATEGORIES, 1] = RARE_BIN
+        return unknown, stops
 
     def entries_for(self, counts: Floats, classes: Sequence[Any]) -> Floats:
         entries, n_bins = by_class(self.entries, self.labels, classes), self.grid.starts[-1]

@@ -33,8 +33,8 @@ class CountedTables(Tables):
     view_weights: Floats
     depth_weights: Floats
 
-    def unknown_bins(self, counts: Floats) -> Array:
-        return self._empty_bins(counts)
+    def unknown_bins(self, counts: Floats) -> tuple[Array, Array]:
+        return (unknown := self._empty_bins(counts)), unknown
 
     def entries_for(self, counts: Floats, classes: Sequence[Any]) -> Floats:
         layout, entries = self.layout, np.zeros_like(counts)

@@ -49,7 +49,7 @@ class Layout:
     """The axes' tables, the pairs, and then the trees, which have a cell per node. The cells of the `t`th
     have the codes from `starts[t]` on.
 
-    `unknown[axis]` is the range of bins that say nothing, at which a row stops on its way down a tree.
+    `unknown[axis]` is the range of bins at which a row stops on its way down a tree.
     """
 
     def __init__(self, grid: Grid, pairs: Sequence[Pair], trees: Sequence[Array], unknown: Array) -> None:

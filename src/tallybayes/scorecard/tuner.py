@@ -33,8 +33,10 @@ from tallybayes.tables.values import listed, quoted
 _MOST_SCORES, _MOST_CLASSES = 2_000_000, 2000
 _NARROW_BAG, _SPARSE_SHARE = 200, 0.3
 _FIRST_SWEEPS, _LAST_SWEEPS = 4, 1
-# The rows may grow so many times over in any case, and further while a refit would gain few nats a row.
-_SAFE_GROWTH, _LEAST_GAIN = 5, 0.05
+# The rows may grow so many times over in any case, and without end from so many.
+_SAFE_GROWTH, _AMPLE_ROWS = 3.5, 50_000
+# What a refit may gain, as a share of the labels' entropy, and still be near.
+_NEAR = 0.07
 
 
 @dataclass(frozen=True)
@@ -135,17 +137,13 @@ class Tuner:
         left_out: dict[int, Reason] = {at: "no weight" for at in range(len(draft.columns)) if at not in used}
         left_out |= {at: reason for at, reason in draft.left_out.items() if reason != "no values"}
         by_class = dict(zip(sample.classes, (bias - prior @ bias).tolist(), strict=True))
-        # A refit would have as many more numbers to fit as there are columns, words and leaves.
-        freedom += 2 * len(draft.columns) * (len(prior) - 1) + sum(
-            len(text.family.keys) for text in texts.values()
+        freedom += sum(len(text.family.keys) for text in texts.values())
+        freedom += sum(tree.values.size for tree in forest.trees) / 8 + 2 * len(draft.columns) * (
+            len(prior) - 1
         )
-        freedom += sum(tree.values.size for tree in forest.trees) / 20
-        is_ample = len(study.labels) >= 50_000 or len(sample.labels) < len(whole.labels)
-        is_ample |= freedom / 2 < _LEAST_GAIN * study.counts.sum()
         rows = float(whole.weights.sum() / unit)
-        record = TuningRecord(
-            rows, np.inf if is_ample else _SAFE_GROWTH * rows, forest.losses, len(forest.trees)
-        )
+        most_rows = np.inf if len(sample.labels) < len(whole.labels) else rows * _most_growth(study, freedom)
+        record = TuningRecord(rows, most_rows, forest.losses, len(forest.trees))
         return replace(
             draft, groups=tuple(groups), left_out=left_out, bias=by_class, unit=unit, tuning=record
         )
@@ -170,6 +168,16 @@ class Tuner:
         if not (self.trees and axes and most_trees):
             return fit, axes, NO_FOREST, study
         return fit, axes, grow_forest(fit, axes, study, most_trees, is_forced=self.trees != "auto"), study
+
+
+def _most_growth(study: Study, freedom: float) -> float:
+    """How many times its rows a model can stand for. Fitting a number to n rows costs 1 / 2n nats on each new
+    one (Akaike), and a refit would have about as many to fit as this one has, and as there are columns."""
+    prior = study.prior()
+    cost, allowed = freedom / 2 / study.counts.sum(), -_NEAR * prior @ np.log(prior)
+    if cost <= allowed or len(study.labels) >= _AMPLE_ROWS:
+        return np.inf
+    return float(max(_SAFE_GROWTH, cost / (cost - allowed)))
 
 
 def _singles(axes: list[Axis], texts: list[Floats], study: Study) -> Backfit:

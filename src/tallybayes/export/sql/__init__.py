@@ -1,16 +1,17 @@
 """A model as one SELECT."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from sqlglot import exp
+from sqlglot import Generator, exp
 
 from tallybayes.arrays import Floats
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
 from tallybayes.export.names import output_names, refuse_collisions
-from tallybayes.export.parts import parts_of, positions_of
+from tallybayes.export.parts import Tables, parts_of, positions_of
 from tallybayes.export.sql.engines import engine_for
 from tallybayes.export.sql.limits import check_size
 from tallybayes.export.sql.steps import Steps, Value
@@ -20,6 +21,8 @@ from tallybayes.tables.values import quoted
 
 # A class this far behind gets probability 0, as PostgreSQL raises an error where EXP would underflow.
 _FAR_BEHIND = -600
+# Nobody will read a query of more characters.
+_LONGEST_LAID_OUT = 300_000
 
 
 def to_sql(
@@ -57,7 +60,13 @@ def to_sql(
         sound = steps.let("sound", case([(joined(exp.Or, terms.faults), exp.false())], exp.true()))
         results = [case([(sound(), result)]) for result in results]
     query = steps.select(keep, dict(zip(names, results, strict=True)))
-    return query.sql(engine.dialect, copy=False)
+    if any(isinstance(part, Tables) and part.trees for part in parts):
+        return query.sql(engine.dialect, copy=False)
+    text = query.sql(engine.dialect)
+    # Laying a query out would disturb users' text that holds a line break, or SQLGlot's mark for one.
+    if len(text) > _LONGEST_LAID_OUT or "\n" in text or Generator.SENTINEL_LINE_BREAK in text:
+        return text
+    return re.sub(r"\n +THEN ", " THEN ", query.sql(engine.dialect, copy=False, pretty=True))
 
 
 def _table_parts(table: str | Sequence[str]) -> Sequence[str]:

@@ -3,6 +3,7 @@
 There is no join and no grouping, so rows stream through in their order and need no key.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from tallybayes.export.sql.engines import Engine
 from tallybayes.export.sql.syntax import Node
 
 _SOURCE = "source"
+# In bytes. PostgreSQL cuts a name at 63.
+_LONGEST_ROLE = 50
 
 
 class Value(NamedTuple):
@@ -20,7 +23,10 @@ class Value(NamedTuple):
 
     def __call__(self) -> Node:
         """A fresh reference: a node can have only one parent."""
-        return exp.Column(this=exp.Identifier(this=self.name, quoted=False))
+        return exp.Column(this=self.identifier())
+
+    def identifier(self) -> exp.Identifier:
+        return exp.Identifier(this=self.name, quoted=not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", self.name))
 
 
 class Steps:
@@ -39,8 +45,9 @@ class Steps:
         return exp.Column(this=self.engine.identifier(column), table=exp.to_identifier(_SOURCE))
 
     def let(self, role: str, definition: Node) -> Value:
-        """Name an expression of the table's cells, or one of earlier values."""
-        name = f"{role}_{len(self._definitions) + 1}"
+        """Name an expression of the table's cells, or one of earlier values. `role` may be users' text."""
+        word = re.sub(r"\W+", "_", role).encode()[:_LONGEST_ROLE].decode(errors="ignore").strip("_")
+        name = f"{word or 'value'}_{len(self._definitions) + 1}"
         uses = {column.name for column in definition.find_all(exp.Column) if not column.table}
         self._definitions[name], self._uses[name] = definition, uses
         self._steps[name] = 1 + max((self._steps[used] for used in uses), default=0)
@@ -81,7 +88,7 @@ class Steps:
                 "Use fewer columns or classes, or export to ONNX."
             )
         columns = [
-            exp.Alias(this=self._definitions[name], alias=exp.to_identifier(name))
+            exp.Alias(this=self._definitions[name], alias=Value(name).identifier())
             if self._steps[name] == step
             else Value(name)()
             for name in names

@@ -1,7 +1,8 @@
 """Each kind of part as SQL: a list of terms for every class."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from tallybayes.core.plan import Plan
 from tallybayes.export.aliases import aliases_of
 from tallybayes.export.calendar import Operator, written_part
 from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables
+from tallybayes.export.sql.cases import column_case, pair_case
 from tallybayes.export.sql.steps import Steps, Value
 from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, joined, number, string
 from tallybayes.export.sql.trees import last_node, packed_bins
 from tallybayes.scorecard.layout import Pair
+from tallybayes.scorecard.wording import part_name
 from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts
 
@@ -23,6 +26,8 @@ from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts
 _NEGLIGIBLE = 1e-60
 # How far rounding the leaves of all the trees may move a score.
 _LEAF_ERROR = 2.5e-10
+# Tables are spelled out while the terms are few, up to so many entries in one and in all.
+_MOST_NAMED_TERMS, _MOST_BRANCHES, _MOST_BRANCHES_IN_ALL = 400, 1200, 6000
 
 
 class Terms:
@@ -32,6 +37,7 @@ class Terms:
         self._steps, self._engine, self._plan = steps, steps.engine, plan
         self.by_class: dict[int, list[Node]] = {index: [] for index in classes}
         self.faults: list[Node] = []
+        self._branches_left = _MOST_BRANCHES_IN_ALL
         self._seconds: dict[int, Value] = {}
 
     def add(self, part: Part) -> None:
@@ -44,7 +50,7 @@ class Terms:
 
     def _number(self, position: int, domain: Domain | None) -> Value:
         cell, is_boolean = self._cell(position), self._plan.kind(position) == "boolean"
-        value = self._steps.let("input", self._engine.as_number(cell, is_boolean))
+        value = self._steps.let(self._plan.flat_names[position], self._engine.as_number(cell, is_boolean))
         if domain:
             within = exp.Between(this=value(), low=number(domain.lowest), high=number(domain.highest))
             self.faults.append(exp.Paren(this=exp.Not(this=within)))
@@ -123,11 +129,25 @@ class Terms:
                 terms.append(_if_present(term))
 
     def _add_tables(self, part: Tables) -> None:
-        bins = [self._bin(column) for column in part.columns]
-        for column, found in zip(part.columns, bins, strict=True):
-            self._add_lookups(column.table, found)
+        values = [self._value(column) for column in part.columns]
+        bins = [self._bin(column, value) for column, value in zip(part.columns, values, strict=True)]
+        spelled = cache(lambda axis: self._known_spelling(part.columns[axis], values[axis]))
+        names = [self._plan.flat_names[column.position] for column in part.columns]
+        n_terms = (len(part.columns) + len(part.pairs)) * len(self.by_class)
+        for axis, column in enumerate(part.columns):
+            if self._spells_out(column.table, n_terms):
+                self._add_cases(
+                    names[axis], column.table, partial(column_case, self._engine, column, spelled(axis))
+                )
+            else:
+                self._add_lookups(column.table, bins[axis])
         for pair, table in part.pairs:
-            self._add_lookups(table, self._pair_cell(pair, bins))
+            if pair.combinations is None and self._spells_out(table, n_terms):
+                read = [part.columns[axis] for axis in pair.axes], list(map(spelled, pair.axes)), pair.sides
+                name = "_".join(names[axis][:10] for axis in pair.axes)
+                self._add_cases(name, table.reshape(*pair.shape, -1), partial(pair_case, self._engine, *read))
+            else:
+                self._add_lookups(table, self._pair_cell(pair, bins))
         if not part.trees:
             return
         packed = packed_bins(self._steps, bins, list(part.unknown))
@@ -136,6 +156,36 @@ class Terms:
             # Nodes are most of the query: one class can do without them, and the rest with fewer digits.
             margins = (tree.table - tree.table[:, :1]).round(decimals)
             self._add_lookups(margins, last_node(self._steps, tree, packed))
+
+    def _spells_out(self, table: Floats, n_terms: int) -> bool:
+        """Whether a table is small enough to be read, and the query has room for it."""
+        size = len(table) * (len(self.by_class) - 1)
+        fits = n_terms <= _MOST_NAMED_TERMS and size <= min(_MOST_BRANCHES, self._branches_left)
+        self._branches_left -= size * fits
+        return fits
+
+    def _add_cases(self, name: str, table: Floats, written: Callable[[Floats], Node]) -> None:
+        """What each class gains over the first, which then needs no terms."""
+        first, *others = self.by_class
+        for index in others:
+            if (margins := table[..., index] - table[..., first]).any():
+                self.by_class[index].append(self._steps.let(f"log_odds_{name}", written(margins))())
+
+    def _known_spelling(self, column: ColumnTable, value: Value) -> Value:
+        """A category as the model spells it."""
+        if not (isinstance(column.binning, tuple) and (aliases := aliases_of(column))):
+            return value
+        engine, keys = self._engine, column.binning
+        respelled = case(
+            (
+                (engine.constant(alias), engine.constant(keys[at - RARE_BIN - 1]))
+                for alias, at in aliases.items()
+            ),
+            value(),
+            of=engine.folded(value()) if column.reads_text else value(),
+        )
+        is_known = exp.In(this=value(), expressions=list(map(engine.constant, keys)))
+        return self._steps.let(self._plan.flat_names[column.position], case([(is_known, value())], respelled))
 
     def _pair_cell(self, pair: Pair, bins: Sequence[Value]) -> Value:
         engine, steps = self._engine, (pair.sides[0] * pair.shape[1], pair.sides[1])
@@ -147,15 +197,17 @@ class Terms:
             cell = engine.position(cast(cell, engine.float_type), pair.combinations.astype(float).tolist())
         return self._steps.let("cell", cell)
 
-    def _bin(self, column: ColumnTable) -> Value:
-        engine, binning = self._engine, column.binning
+    def _value(self, column: ColumnTable) -> Value:
+        engine, binning, name = self._engine, column.binning, self._plan.flat_names[column.position]
         if column.reads_text:
-            value = self._steps.let("input", engine.as_text(self._cell(column.position)))
-        elif isinstance(binning, DateCuts):
+            return self._steps.let(name, engine.as_text(self._cell(column.position)))
+        if isinstance(binning, DateCuts):
             part = written_part(self._moment(column.position)(), binning.part, self._written)
-            value = self._steps.let("part", cast(part, engine.float_type))
-        else:
-            value = self._number(column.position, None if isinstance(binning, tuple) else FINITE)
+            return self._steps.let(f"{part_name(binning.part)}_{name}", cast(part, engine.float_type))
+        return self._number(column.position, None if isinstance(binning, tuple) else FINITE)
+
+    def _bin(self, column: ColumnTable, value: Value) -> Value:
+        engine, binning = self._engine, column.binning
         if not len(binning):
             passed = integer(0)
         elif isinstance(binning, tuple):

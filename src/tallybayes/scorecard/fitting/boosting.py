@@ -11,11 +11,12 @@ from tallybayes.scorecard.fitting.axes import Axis
 from tallybayes.scorecard.fitting.backfit import Backfit, chances_of
 from tallybayes.scorecard.fitting.pairs import coarse_side, placings
 from tallybayes.scorecard.fitting.study import Study
-from tallybayes.scorecard.kernels.growing import add_tree, grow_tree
+from tallybayes.scorecard.kernels.cells import TESTED_CATEGORIES
+from tallybayes.scorecard.kernels.growing import MOST_BINS, add_tree, grow_tree
 from tallybayes.scorecard.kernels.rows import draw_rows
 
 _FOLDS = 5
-_RANGES, _CATEGORIES = 64, 32
+_RANGES = 64
 _THREADED_ROWS = 3000
 MOST_TREES = 120
 # Trees do better when the tables leave them a part of their own work.
@@ -65,13 +66,19 @@ class _Views:
         self.sides = [
             coarse_side(placings(axis, fit.entries(at)), _RANGES)
             if axis.is_ordered
-            else np.minimum(np.arange(axis.size), _CATEGORIES)
+            else np.minimum(np.arange(axis.size), TESTED_CATEGORIES)
             for at, axis in enumerate(axes)
         ]
         self.bins = np.array(
             [side.astype(np.uint16).take(axis.bins) for side, axis in zip(self.sides, axes, strict=True)]
         )
-        self.sizes = np.array([side[-1] + 1 for side in self.sides])
+        # The rarer categories share the last place, which is never tested for.
+        self.sizes = np.array(
+            [
+                min(side[-1] + 1, MOST_BINS if axis.is_ordered else TESTED_CATEGORIES)
+                for side, axis in zip(self.sides, axes, strict=True)
+            ]
+        )
         self.is_ordered, self.directions = np.array(
             [(axis.is_ordered, axis.direction) for axis in axes], int
         ).T.copy()
@@ -119,7 +126,7 @@ def _shrunk(scores: Floats) -> Floats:
 
 
 def _added(nodes: Array, views: _Views, state: tuple[Floats, Ints, Floats], scores: Floats) -> Tree:
-    """The tree whose step has been added to the `scores`. `state` is their chances, the labels and weights."""
+    """The tree whose step is added to the `scores`. `state` is their chances, the labels and weights."""
     ridge = _LEAF_RIDGES[len(scores) > 1]
     values = add_tree(nodes, views.bins, views.directions, *state, ridge, _LEARNING_RATE, scores)
     return Tree(nodes, values[:-1], values[-1])
@@ -154,7 +161,7 @@ def grow_forest(fit: Backfit, axes: Sequence[Axis], study: Study, most: int, is_
     while (n_more := min(n_best + _PATIENCE + n_best // 4, most // n_chains) - n_grown) > 0:
         for some in zip(*for_each(lambda at: chains[at].grow(n_more), n_chains, n_jobs), strict=True):
             n_grown, scores = n_grown + 1, np.concatenate(some, axis=1)
-            if (loss := weights @ _losses(scores, labels)) < least:
+            if (loss := float(weights @ _losses(scores, labels))) < least:
                 best, least, n_best = scores, loss, n_grown
 
     # A blend with the tables alone is often better than either.

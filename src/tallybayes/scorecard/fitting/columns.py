@@ -11,8 +11,16 @@ from tallybayes.core.sample import MISSING_KEY, SampledTable
 from tallybayes.families import Binned, Categorical, Date
 from tallybayes.kernels.dates import DAY, DAY_SECONDS, HOUR, MONTH, TIME, WEEKDAY, find_parts
 from tallybayes.kernels.threads import for_each
-from tallybayes.scorecard.fitting.axes import MOST_RANGES, Axis, category_axis, code_evidence, number_axis
+from tallybayes.scorecard.fitting.axes import (
+    MOST_RANGES,
+    Axis,
+    category_axis,
+    code_evidence,
+    number_axis,
+    numbered,
+)
 from tallybayes.tables.dates import DateOrder
+from tallybayes.tables.spellings import main_spellings
 
 # Bins times classes: in one column, and in all of them.
 _MOST_CELLS, _MOST_CELLS_IN_ALL = 2_000_000, 8_000_000
@@ -43,6 +51,7 @@ def axes_of(
         family, keys = draft.groups[group].family, np.ascontiguousarray(sample.keys[group][:, at])
         limit = family.bins if isinstance(family, Binned) else most_ranges
         if isinstance(family, Categorical):
+            keys = _without_slips(keys, sample) if family.spellings == "merge" else keys
             axes = [category_axis(keys, MISSING_KEY, _MOST_CELLS // len(sample.classes))]
         elif isinstance(family, Date):
             axes = _date_axes(keys.view(np.float64), family.order, position in directions)
@@ -55,6 +64,16 @@ def axes_of(
 
     found = for_each(read, len(places), n_jobs if len(sample.labels) > _THREADED_ROWS else 1)
     return _worth_keeping([axis for axes in found for axis in axes], sample)
+
+
+def _without_slips(keys: Ints, sample: SampledTable) -> Ints:
+    """With each stray spelling of a category as its main one."""
+    numbers, firsts = numbered(keys ^ keys >> 32)
+    values = list(map(sample.categories.__getitem__, keys[firsts].tolist()))
+    mains = main_spellings(
+        np.zeros(len(values), int), values, np.bincount(numbers, sample.weights).astype(float)
+    )
+    return keys if (mains == np.arange(len(mains))).all() else keys[firsts][mains][numbers]
 
 
 def _number_axes(keys: Ints, sample: SampledTable) -> list[Axis]:

@@ -16,14 +16,14 @@ from tallybayes.scorecard.kernels.smoothing import ABOVE, LINK, RIDGE, TREND
 # The ranges on a side: at most, and in the search, which also tries them halved a few times.
 _FINEST, _SEARCHED, _HALVINGS = 32, 16, 4
 _RIDGES = np.array([1.0, 5.0, 25.0, 125.0])
-# Past this many cells, two categories have one only for each combination seen, and other pairs are passed over.
+# Past this many cells, two categories have one only for each combination seen.
 _MOST_DENSE = 5000
 _THREADED_WORK = 300_000
 _CANDIDATE_AXES, _ROUNDS, _PAIRS_PER_ROUND, _SWEEPS_PER_ROUND = 18, 3, 6, 2
 # What a pair must gain: in nats, and as a share of all the rows' curvature.
 _LEAST_GAIN, _LEAST_SHARE = 2.5, 0.001
 # The search draws one row in so many, unless they are few.
-_THINNING, _FEWEST_DRAWN = 4, 4000
+_THINNING, _FEWEST_DRAWN = 4, 12_000
 
 
 def placings(axis: Axis, entries: Floats) -> Floats:
@@ -50,9 +50,13 @@ def add_pairs(fit: Backfit, axes: Sequence[Axis], study: Study, most: float) -> 
     places = {axes[at]: placings(axes[at], fit.entries(at)) for at in strongest if axes[at].is_ordered}
     axes = [axes[at] for at in strongest]
     readings = [(axis.position, axis.date) for axis in axes]
-    pairs = np.array([(i, j) for i in range(len(axes)) for j in range(i) if readings[i] != readings[j]], int).reshape(-1, 2)
+    pairs = np.array(
+        [(i, j) for i in range(len(axes)) for j in range(i) if readings[i] != readings[j]], int
+    ).reshape(-1, 2)
     # Curves for each of a great many categories could be neither fitted nor read.
-    is_vast = np.array([not axis.is_ordered and axis.size * (_SEARCHED + 1) > _MOST_DENSE for axis in axes], bool)
+    is_vast = np.array(
+        [not axis.is_ordered and axis.size * (_SEARCHED + 1) > _MOST_DENSE for axis in axes], bool
+    )
     is_ordered = np.array([axis.is_ordered for axis in axes], bool)
     pairs = pairs[~(is_vast[pairs].any(axis=1) & is_ordered[pairs].any(axis=1))]
     views = np.array([_view(axis, places.get(axis)) for axis in axes])

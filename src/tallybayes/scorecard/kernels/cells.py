@@ -16,6 +16,8 @@ NODE_FIELDS = 4
 AXIS, LOW, HIGH, CHILD = range(NODE_FIELDS)
 # Trees take any later bin for this one.
 LAST_BIN = 255
+# Of a column's categories, new trees ask only for those in the bins before this one.
+TESTED_CATEGORIES = 32
 
 
 @kernel(microseconds=lambda bins, sides: bins.size + len(bins) * len(sides) * 3)

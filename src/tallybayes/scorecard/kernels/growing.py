@@ -64,7 +64,7 @@ def grow_tree(
             seed = seed * 6364136223846793005 + 1442695040888963407
             if (seed >> 44 & 0xFFFFF) >= chances[axis] * 2**20:
                 continue
-            for at in range(sizes[axis]):
+            for at in range(sizes[axis] + 1):
                 store(sums, LANES * at, splat(0.0))
             for draw in range(first, last):
                 at = LANES * item(bins, axis * n_rows + item(rows, draw))
