@@ -15,6 +15,7 @@ from tallybayes.cli.console import notice
 from tallybayes.cli.options import with_priors_in_pairs
 from tallybayes.cli.outputs import check_outputs
 from tallybayes.errors import TallyBayesError
+from tallybayes.language import LANGUAGES, locale_language, speaking
 from tallybayes.paths import expanded
 
 COMMANDS = {
@@ -36,6 +37,9 @@ def parser_for(command: str) -> argparse.ArgumentParser:
     module = importlib.import_module(f"tallybayes.cli.{command}")
     parser = argparse.ArgumentParser(f"tallybayes {command}", description=module.__doc__, allow_abbrev=False)
     module.add_arguments(parser)
+    parser.add_argument(
+        "--lang", choices=LANGUAGES, default=locale_language(), help="(default: that of the locale)"
+    )
     parser.set_defaults(run=module.run)
     return parser
 
@@ -62,7 +66,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for name in {"data", "models"} & vars(options).keys():
             setattr(options, name, expanded(getattr(options, name)))
         check_outputs(arguments[0], options)
-        options.run(options)
+        with speaking(options.lang):
+            options.run(options)
         sys.stdout.flush()
     except TallyBayesError as error:
         return _fail(str(error))

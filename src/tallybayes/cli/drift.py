@@ -7,7 +7,6 @@ import polars as pl
 from tallybayes.cli.columns import as_model_batch
 from tallybayes.cli.console import notice, show, show_json
 from tallybayes.cli.documents import announce, check_document_path
-from tallybayes.cli.language import add_language, in_language
 from tallybayes.cli.options import add_data, add_json, add_report
 from tallybayes.cli.rows import Rows, rows_for
 from tallybayes.core import modelfile
@@ -29,10 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_json(parser)
     add_report(parser)
-    add_language(parser)
 
 
-@in_language
 def run(options: argparse.Namespace) -> None:
     if options.report is not None:
         check_document_path(options.report)

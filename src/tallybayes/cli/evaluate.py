@@ -10,7 +10,6 @@ from tallybayes.cli.classes import class_named, loss_for
 from tallybayes.cli.console import notice, show, show_json
 from tallybayes.cli.documents import announce, check_document_path
 from tallybayes.cli.labelled import LabelledRows, Part, labelled_rows_for
-from tallybayes.cli.language import add_language, in_language
 from tallybayes.cli.options import add_json, add_reject_cost, add_report, count
 from tallybayes.cli.training import Training, add_training
 from tallybayes.cli.watch import Watch
@@ -61,11 +60,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_reject_cost(parser)
     add_json(parser)
     add_report(parser)
-    add_language(parser)
     add_training(parser)
 
 
-@in_language
 def run(options: argparse.Namespace) -> None:
     if options.report is not None:
         check_document_path(options.report)

@@ -9,7 +9,6 @@ from tallybayes.cli.classes import loss_for
 from tallybayes.cli.columns import as_model_batch
 from tallybayes.cli.console import counted, show, show_json
 from tallybayes.cli.documents import announce, check_document_path
-from tallybayes.cli.language import add_language, in_language
 from tallybayes.cli.options import add_cases, add_json, add_loss, add_reject_cost, count
 from tallybayes.cli.rows import rows_for
 from tallybayes.core import modelfile
@@ -18,6 +17,7 @@ from tallybayes.explain.explanation import Explanation
 from tallybayes.explain.worked import WorkedExample
 from tallybayes.explain.worked_sheets import worked_sheets
 from tallybayes.explain.write_up import write_up
+from tallybayes.language import speaking
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,13 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="OUT.md", help="write it up, in Markdown with LaTeX formulas"
     )
     add_json(parser)
-    add_language(parser)
     add_loss(parser)
     add_reject_cost(parser)
     add_cases(parser)
 
 
-@in_language
 def run(options: argparse.Namespace) -> None:
     if options.output is not None:
         check_document_path(options.output, "-o")
@@ -47,7 +45,8 @@ def run(options: argparse.Namespace) -> None:
             return None
         batch = as_model_batch(frame.slice(row, 1), model.plan)
         try:
-            return Explanation(model.scorer, batch, decision).worked()
+            with speaking("en" if options.json else options.lang):
+                return Explanation(model.scorer, batch, decision).worked()
         except CellError as error:
             raise CellError(error.place, row, error.problem) from None
 

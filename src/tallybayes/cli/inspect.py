@@ -9,7 +9,6 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.cli.columns import target_name
 from tallybayes.cli.console import show, show_json
 from tallybayes.cli.documents import announce, check_document_path
-from tallybayes.cli.language import add_language, in_language
 from tallybayes.cli.options import add_json, add_report
 from tallybayes.cli.summary import column_sheet, headline, loss_sheets
 from tallybayes.core import modelfile
@@ -30,10 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
     add_report(parser)
     parser.add_argument("--scorecard", metavar="OUT", help="write every cell of every table, with its points")
-    add_language(parser)
 
 
-@in_language
 def run(options: argparse.Namespace) -> None:
     saved = modelfile.load(options.model)
     model = saved.model

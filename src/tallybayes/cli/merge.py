@@ -2,12 +2,13 @@
 
 import argparse
 
-from tallybayes.cli.console import counted, notice
+from tallybayes.cli.console import notice
 from tallybayes.cli.locking import locked
 from tallybayes.cli.options import model_path
 from tallybayes.cli.summary import headline
 from tallybayes.core import modelfile
 from tallybayes.errors import TallyBayesError
+from tallybayes.language import tr, tr_n
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,4 +29,5 @@ def run(options: argparse.Namespace) -> None:
             except TallyBayesError as error:
                 raise TallyBayesError(f"{path} cannot be merged into {options.models[0]}. {error}") from None
         modelfile.save(saved, options.output)
-    notice(f"Merged {counted(len(options.models), 'model')}. Saved {options.output}: {headline(saved.model)}")
+    merged = tr_n("Merged {n:,} model. ", "Merged {n:,} models. ", len(options.models))
+    notice(merged + tr("Saved {path}: {headline}", path=options.output, headline=headline(saved.model)))

@@ -4,14 +4,15 @@ import argparse
 import sys
 
 from tallybayes.cli.columns import column_kinds, identifiers
-from tallybayes.cli.console import counted, notice
-from tallybayes.cli.language import add_language, in_language
+from tallybayes.cli.console import notice
 from tallybayes.cli.options import add_cases, add_loss, add_reject_cost, count
 from tallybayes.cli.predictions import Predictions, ranked
 from tallybayes.cli.rows import Rows, rows_for
 from tallybayes.core import modelfile
 from tallybayes.errors import TallyBayesError
 from tallybayes.files import WARNING, Retyped, check_not_data, is_typed_output, open_output, until_typed
+from tallybayes.language import tr
+from tallybayes.report.wording import row_count
 from tallybayes.tables.values import listed
 
 
@@ -34,11 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rank", metavar="CLASS", help="sort by this class's probability, highest first")
     parser.add_argument("--top", type=count, metavar="N", help="with --rank, keep the first N rows")
     parser.add_argument("--json", action="store_true", help="print JSON Lines in place of CSV")
-    add_language(parser)
     add_cases(parser)
 
 
-@in_language
 def run(options: argparse.Namespace) -> None:
     if options.top and options.rank is None:
         raise TallyBayesError("--top needs --rank CLASS, to say which rows come first.")
@@ -60,11 +59,13 @@ def run(options: argparse.Namespace) -> None:
         predictions = until_typed(lambda: _write(Predictions(model, options, keep, is_typed), rows, options))
         notice(*(note for note in rows.notes if options.output or WARNING in note))
     notice(*predictions.notes())
-    total = counted(predictions.n_rows, "row")
+    total = row_count(predictions.n_rows)
     if options.reject_cost is not None:
-        notice(f"Rejected {predictions.n_rejected:,} of {total}; their prediction is blank.")
+        notice(
+            tr("Rejected {n:,} of {rows}; their prediction is blank.", n=predictions.n_rejected, rows=total)
+        )
     if options.output:
-        notice(f"Predicted {total}; wrote {options.output}")
+        notice(tr("Predicted {rows}; wrote {path}", rows=total, path=options.output))
 
 
 def _write(predictions: Predictions, rows: Rows, options: argparse.Namespace) -> Predictions:

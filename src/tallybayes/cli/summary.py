@@ -2,12 +2,13 @@
 
 from collections import Counter
 
-from tallybayes.cli.console import counted
 from tallybayes.core.decision import Decision
 from tallybayes.core.model import Model
 from tallybayes.explain.render import Sheet, loss_sheet
-from tallybayes.explain.wording import printable, value_text
+from tallybayes.explain.wording import family_text, printable, value_text
 from tallybayes.families.defaults import WHY_LEFT_OUT
+from tallybayes.language import tr, tr_n
+from tallybayes.report.wording import rows_and_classes
 
 _MOST_COLUMNS, _MOST_CLASSES, _MOST_LOSS_CLASSES = 60, 12, 8
 
@@ -15,16 +16,16 @@ _MOST_COLUMNS, _MOST_CLASSES, _MOST_LOSS_CLASSES = 60, 12, 8
 def headline(model: Model) -> str:
     tally = model.tally
     weights = zip(tally.classes[:_MOST_CLASSES], tally.class_weights, strict=False)
-    classes = ", ".join(f"{printable(value_text(label), 30)} ({weight:,.10g})" for label, weight in weights)
-    more = ", ..." * (len(tally.classes) > _MOST_CLASSES)
-    rows = counted(tally.class_weights.sum(), "row")
-    return f"{rows}, {counted(len(tally.classes), 'class')}: {classes}{more}"
+    classes = [f"{printable(value_text(label), 30)} ({weight:,.10g})" for label, weight in weights]
+    classes += ["..."] * (len(tally.classes) > _MOST_CLASSES)
+    sizes = rows_and_classes(float(tally.class_weights.sum()), len(tally.classes))
+    return tr("{sizes}: {classes}", sizes=sizes, classes=tr(", ").join(classes))
 
 
 def column_sheet(model: Model) -> Sheet:
     """What was decided for each column. Of a wide table, the columns left out come first."""
     plan, tally = model.tally.resolved(model.plan)
-    remarks = {position: WHY_LEFT_OUT[reason] for position, reason in plan.left_out.items()}
+    remarks = {position: tr(WHY_LEFT_OUT[reason]) for position, reason in plan.left_out.items()}
     for group, stats in tally.stats.items():
         said = group.family.remarks(stats, len(group.positions))
         for position, remark in zip(group.positions, said, strict=False):
@@ -32,10 +33,15 @@ def column_sheet(model: Model) -> Sheet:
     families, names = list(plan.family_names().values()), plan.flat_names
     order = sorted(range(len(names)), key=lambda position: position not in plan.left_out)
     shown = sorted(order[:_MOST_COLUMNS])
-    rows = [[printable(names[at], 40), families[at], remarks.get(at, "")] for at in shown]
+    rows = [[printable(names[at], 40), family_text(families[at]), remarks.get(at, "")] for at in shown]
     rest = Counter(families[at] for at in order[_MOST_COLUMNS:])
-    notes = [f"... and {counted(number, f'more {family} column')}" for family, number in rest.items()]
-    return Sheet("", ["column", "family", ""], [rows], notes)
+    notes = [
+        tr_n(
+            "... and {n:,} more {family} column", "... and {n:,} more {family} columns", n, family=tr(family)
+        )
+        for family, n in rest.items()
+    ]
+    return Sheet("", [tr("column"), tr("family"), ""], [rows], notes)
 
 
 def loss_sheets(model: Model) -> list[Sheet]:
@@ -45,8 +51,9 @@ def loss_sheets(model: Model) -> list[Sheet]:
     assert decision.loss is not None
     names, notes = [value_text(label) for label in model.tally.classes], []
     if (threshold := decision.threshold()) is not None:
-        notes.append(
-            f"Threshold: {names[1]} is predicted when P({names[1]}) > {threshold:.6g}, "
-            f"that is, when P({names[0]}) < {1 - threshold:.6g}."
+        text = tr(
+            "Threshold: {second} is predicted when P({second}) > {high:.6g}, "
+            "that is, when P({first}) < {low:.6g}."
         )
+        notes.append(text.format(first=names[0], second=names[1], high=threshold, low=1 - threshold))
     return [loss_sheet(names, decision.loss.tolist())._replace(notes=notes)]

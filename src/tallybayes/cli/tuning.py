@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from tallybayes.cli.console import counted
 from tallybayes.core.plan import Plan
 from tallybayes.errors import TallyBayesError
+from tallybayes.language import tr, tr_n
 
 _TREES = {"auto": "auto", "yes": True, "no": False}
 _DIRECTIONS = {"up": 1, "down": -1}
@@ -61,9 +61,19 @@ def tree_notes(plan: Plan) -> Iterator[str]:
     if plan.tuning is None or plan.tuning.losses is None:
         return
     before, after = plan.tuning.losses
-    change = f"the log loss of held-out rows from {before:.4g} to {after:.4g}"
-    if plan.tuning.n_trees:
-        yield f"Added {counted(plan.tuning.n_trees, 'tree')}, which took {change}."
-        yield "--trees no leaves them out."
+    if n := plan.tuning.n_trees:
+        yield tr_n(
+            "Added {n:,} tree, which took the log loss of held-out rows from {before:.4g} to {after:.4g}.",
+            "Added {n:,} trees, which took the log loss of held-out rows from {before:.4g} to {after:.4g}.",
+            n,
+            before=before,
+            after=after,
+        )
+        yield tr("--trees no leaves them out.")
     else:
-        yield f"No trees were added: they would take {change}, which is no clear gain."
+        yield tr(
+            "No trees were added: they would take the log loss of held-out rows "
+            "from {before:.4g} to {after:.4g}, which is no clear gain.",
+            before=before,
+            after=after,
+        )

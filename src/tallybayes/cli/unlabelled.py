@@ -4,11 +4,12 @@ import argparse
 from collections.abc import Iterator
 from functools import partial
 
-from tallybayes.cli.console import counted
 from tallybayes.cli.labelled import LabelledRows
 from tallybayes.core.model import Model
 from tallybayes.core.recipe import Recipe
 from tallybayes.errors import TallyBayesError
+from tallybayes.language import tr
+from tallybayes.report.wording import row_count
 
 
 def add_unlabelled(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +31,18 @@ def learn_from_every_row(recipe: Recipe, labelled: LabelledRows) -> Model:
 def guess_notes(model: Model, labelled: LabelledRows) -> Iterator[str]:
     from tallybayes.unlabelled.learning import UNLABELLED_WEIGHT
 
-    rows = f"{counted(labelled.n_guessed, 'row')} with no label"
+    rows = row_count(labelled.n_guessed)
     if not labelled.n_guessed:
-        yield "Every row has a label, so --use-unlabelled changed nothing."
+        yield tr("Every row has a label, so --use-unlabelled changed nothing.")
     elif model.tally.class_weights.sum() <= labelled.labelled_weight * (1 + 1e-9):
-        yield f"The {rows} went unused: guesses had nothing to go by, or made the labelled rows fit worse."
+        yield tr(
+            "The {rows} with no label went unused: "
+            "guesses had nothing to go by, or made the labelled rows fit worse.",
+            rows=rows,
+        )
     else:
-        yield f"Guessed classes for the {rows}. A guess counts as {UNLABELLED_WEIGHT} of a row."
+        yield tr(
+            "Guessed classes for the {rows} with no label. A guess counts as {weight} of a row.",
+            rows=rows,
+            weight=UNLABELLED_WEIGHT,
+        )

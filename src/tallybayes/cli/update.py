@@ -4,7 +4,7 @@ import argparse
 
 import numpy as np
 
-from tallybayes.cli.console import counted, notice
+from tallybayes.cli.console import notice
 from tallybayes.cli.labelled import LabelledRows, Part, labelled_rows_for
 from tallybayes.cli.locking import locked
 from tallybayes.cli.options import add_cases, add_labels, count, model_path
@@ -12,6 +12,8 @@ from tallybayes.cli.summary import headline
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
 from tallybayes.files import until_typed
+from tallybayes.language import tr, tr_n
+from tallybayes.report.wording import row_count
 from tallybayes.tables.values import listed
 
 
@@ -33,18 +35,28 @@ def run(options: argparse.Namespace) -> None:
         with labelled_rows_for(model, options) as labelled:
             labelled.times = options.times
             change = until_typed(lambda: labelled.gather(model.empty_like(), model.plan))
-            rows = counted(labelled.n_labelled, "row") + f", {options.times} times each" * (options.times > 1)
+            times = tr(", {n:,} times each", n=options.times) * (options.times > 1)
+            rows = row_count(labelled.n_labelled) + times
             if options.forget:
                 model.subtract(change)
-                lines = [f"Forgot {rows}."]
+                lines = [tr("Forgot {rows}.", rows=rows)]
             else:
                 model.extend(change)
                 n_wrong = _still_wrong(model, labelled)
-                lines = [f"Learned {rows}; {n_wrong:,} of them still predicted otherwise."]
+                lines = [tr("Learned {rows}; {n:,} of them still predicted otherwise.", rows=rows, n=n_wrong)]
             modelfile.save(saved, output)
             if new := [label for label in model.tally.classes if label not in known]:
-                lines.append(f"New to the model: the class{'es' * (len(new) > 1)} {listed(new)}.")
-            notice(*labelled.notes, *lines, f"Saved {output}: {headline(model)}")
+                lines.append(
+                    tr_n(
+                        "New to the model: the class {labels}.",
+                        "New to the model: the classes {labels}.",
+                        len(new),
+                        labels=listed(new),
+                    )
+                )
+            notice(
+                *labelled.notes, *lines, tr("Saved {path}: {headline}", path=output, headline=headline(model))
+            )
 
 
 def _still_wrong(model: Model, labelled: LabelledRows) -> int:

@@ -57,7 +57,7 @@ class Comparison:
         return np.asarray((self.unseen >= least) & (self._after[:, UNSEEN] - expected >= 0.05 + 3 * error))
 
     def are_shifted(self, grossly: bool) -> Flags:
-        """A batch for one shop or one country is no gross shift, so there only blanks and unseen values count."""
+        """A batch for one shop or one country is no gross shift: of categories, only the unseen count."""
         if grossly:
             gains = self._after * self._log_ratios
             divergence = np.where(

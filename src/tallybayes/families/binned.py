@@ -15,6 +15,7 @@ from tallybayes.families.base import Family, Profile, Smoothing
 from tallybayes.families.information import information_at
 from tallybayes.families.lookup import LookupEstimate
 from tallybayes.families.working import MISSING, Working, fractions
+from tallybayes.language import tr
 from tallybayes.shapes import Lookup
 from tallybayes.stats.cells import Cells
 from tallybayes.tables.batch import Batch
@@ -48,7 +49,7 @@ class Binned(Family):
         return Grid([np.array(cuts, np.float64) for cuts in self.cuts or ()])
 
     def remarks(self, stats: Cells, width: int) -> list[str]:
-        return [f"{len(cuts) + 1} bins" for cuts in self.grid.binnings]
+        return [tr("{n:,} bins", n=len(cuts) + 1) for cuts in self.grid.binnings]
 
     def check(self, width: int) -> None:
         checks.that(type(self.cuts) is tuple and len(self.cuts) == width, "cuts for each column")
@@ -84,7 +85,9 @@ def weighted_values(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
 def range_text(cuts: Any, first: Any, last: Any) -> str:
     """The numbers in the bins from `first` to `last`."""
     low, high = (f"{cuts[at]:.6g}" if 0 <= at < len(cuts) else "" for at in (first - 2, last - 1))
-    return f"in ({low}, {high}]" if low and high else f"> {low}" if low else f"≤ {high}" if high else "any"
+    if low and high:
+        return tr("in ({low}, {high}]", low=low, high=high)
+    return f"> {low}" if low else f"≤ {high}" if high else tr("any")
 
 
 class BinnedEstimate(LookupEstimate):

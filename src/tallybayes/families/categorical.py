@@ -14,6 +14,7 @@ from tallybayes.families.information import information_at
 from tallybayes.families.lookup import LookupEstimate
 from tallybayes.families.working import MISSING, Working, fractions, never_seen
 from tallybayes.kernels.counting import add_rows
+from tallybayes.language import tr, tr_n
 from tallybayes.shapes import Lookup
 from tallybayes.stats.levels import Levels
 from tallybayes.tables.batch import Batch
@@ -50,12 +51,15 @@ class Categorical(Family):
         mains, columns = self.main_codes(stats), stats.categories.columns
         slips = np.flatnonzero(mains != np.arange(len(mains)))
         sizes = np.bincount(stats.columns(), minlength=width) - np.bincount(columns[slips], minlength=width)
-        remarks = [f"{size:,} value{'s' * (size != 1)}" for size in sizes.tolist()]
+        remarks = [tr_n("{n:,} value", "{n:,} values", size) for size in sizes.tolist()]
         for column in np.unique(columns[slips]).tolist():
             first, *others = stats.categories.in_order(slips[columns[slips] == column])
             slip, main = map(quoted, stats.categories.values([first, mains[first]]))
-            more = f", and {len(others):,} more spelling{'s' * (len(others) > 1)} merged" if others else ""
-            remarks[column] += f"; {slip} counts as {main}{more}"
+            remarks[column] += tr("; {slip} counts as {main}", slip=slip, main=main)
+            if n := len(others):
+                remarks[column] += tr_n(
+                    ", and {n:,} more spelling merged", ", and {n:,} more spellings merged", n
+                )
         return remarks
 
     def main_codes(self, stats: Levels) -> Ints:

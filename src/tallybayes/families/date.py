@@ -81,7 +81,8 @@ class Date(Family):
     def remarks(self, stats: Levels, width: int) -> list[str]:
         all_days = (_counted(stats, 2 * column)[0] for column in range(width))
         return [
-            " to ".join(_day_text(day) for day in days[[0, -1]]) if len(days) else "" for days in all_days
+            tr("{start} to {end}", start=_day_text(days[0]), end=_day_text(days[-1])) if len(days) else ""
+            for days in all_days
         ]
 
     def estimate(

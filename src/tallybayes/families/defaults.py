@@ -16,6 +16,7 @@ from tallybayes.families.gaussian import Gaussian
 from tallybayes.families.multinomial import Multinomial
 from tallybayes.families.numbers import FEW_VALUES, Numbers
 from tallybayes.families.text import GIVEN, Text
+from tallybayes.language import translatable
 from tallybayes.naming import are_nameless, is_key_name
 from tallybayes.tables.census import ValueCensus
 from tallybayes.tables.dates import date_order
@@ -35,15 +36,15 @@ Reason = Literal[
     "unreadable type",
 ]
 WHY_LEFT_OUT: dict[Reason, str] = {
-    "as asked": "as asked",
-    "identifier": "named like an identifier, and unique",
-    "row number": "whole numbers that never repeat, like a row number",
-    "nearly unique": "nearly every value is unique",
-    "date": "dates, with no sign of whether the day or the month comes first",
-    "no values": "no values so far",
-    "spill": "no name, and nearly empty",
-    "no weight": "tuning found nothing more in it",
-    "unreadable type": "a type that no family reads",
+    "as asked": translatable("as asked"),
+    "identifier": translatable("named like an identifier, and unique"),
+    "row number": translatable("whole numbers that never repeat, like a row number"),
+    "nearly unique": translatable("nearly every value is unique"),
+    "date": translatable("dates, with no sign of whether the day or the month comes first"),
+    "no values": translatable("no values so far"),
+    "spill": translatable("no name, and nearly empty"),
+    "no weight": translatable("tuning found nothing more in it"),
+    "unreadable type": translatable("a type that no family reads"),
 }
 # The reasons that more rows may overturn.
 DOUBTFUL = "identifier", "row number", "nearly unique", "date", "spill"

@@ -11,7 +11,7 @@ from tallybayes.families.base import ColumnEstimate, Family, Profile, Smoothing
 from tallybayes.families.information import information_at
 from tallybayes.families.working import MISSING, NormalDensity, Working
 from tallybayes.kernels.threads import blocks
-from tallybayes.language import translatable
+from tallybayes.language import tr, translatable
 from tallybayes.shapes import Quadratic
 from tallybayes.stats.moments import COUNT, MEAN, SQUARES, Moments, is_constant
 from tallybayes.tables.batch import BLOCK_CELLS, Batch
@@ -30,7 +30,8 @@ class Gaussian(Family):
         pooled = stats.pooled()
         described = zip(pooled[MEAN, 0], np.sqrt(_variance(pooled, 0)[0]), strict=True)
         return [
-            f"mean {mean:.4g}, deviation {sd:.4g}" if sd else "constant, so skipped" for mean, sd in described
+            tr("mean {mean:.4g}, deviation {sd:.4g}", mean=mean, sd=sd) if sd else tr("constant, so skipped")
+            for mean, sd in described
         ]
 
     def estimate(

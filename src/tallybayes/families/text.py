@@ -13,7 +13,7 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
 from tallybayes.families.base import BagEstimate, Family, Smoothing
 from tallybayes.families.working import Odds, Ratio, Working, fractions, without_vanishing
-from tallybayes.language import translatable
+from tallybayes.language import tr, translatable
 from tallybayes.shapes import SparseBag
 from tallybayes.stats.base import difference
 from tallybayes.stats.words import Words
@@ -119,8 +119,8 @@ class Text(Family):
         return {**super().options(), "tokenizer": GIVEN if self.reads_tokens else None}
 
     def remarks(self, stats: Words, width: int) -> list[str]:
-        items = "words and phrases" if self.analyzer == "word" else "runs of characters"
-        return [f"{len(stats.vocabulary):,} {items}" + " (the rarest were dropped)" * stats.capped]
+        text = tr("{n:,} words and phrases") if self.analyzer == "word" else tr("{n:,} runs of characters")
+        return [text.format(n=len(stats.vocabulary)) + tr(" (the rarest were dropped)") * stats.capped]
 
     def prepare(self, batch: Batch) -> Documents:
         return Documents(batch)

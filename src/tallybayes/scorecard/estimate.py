@@ -9,14 +9,14 @@ import numpy as np
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.base import Estimate, Profile
 from tallybayes.families.working import MISSING, Working, never_seen
-from tallybayes.language import tr, tr_n
+from tallybayes.language import tr, tr_n, translatable
 from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LAST_BIN, LOW, credit_tests
 from tallybayes.scorecard.layout import TablesAndTrees, run_starts
 from tallybayes.scorecard.wording import bins_text, part_name
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts, bin_count
 
-TREES = "trees"
+TREES = translatable("trees")
 # A curve with gaps in it would mislead, so this many of its ranges are always shown.
 _MOST_RANGES = 60
 
@@ -68,13 +68,13 @@ class ScorecardEstimate(Estimate):
         names, n_axes = [], np.bincount(self.grid.columns)
         for column, binning in zip(self.grid.columns.tolist(), self.grid.binnings, strict=True):
             is_code = isinstance(binning, tuple) and n_axes[column] > 1
-            remark = part_name(binning.part) if isinstance(binning, DateCuts) else "code" * bool(is_code)
+            remark = part_name(binning.part) if isinstance(binning, DateCuts) else tr("code") * bool(is_code)
             names.append(column_names[column] + f" ({remark})" * bool(remark))
         return names
 
     def term_names(self, column_names: Sequence[str]) -> list[str]:
         names = self.axis_names(column_names)
-        trees = TREES if TREES not in column_names else f"({TREES})"
+        trees = tr(TREES) if tr(TREES) not in column_names else f"({tr(TREES)})"
         return [" & ".join(names[axis] for axis in axes) or trees for axes in self.term_axes]
 
     @cached_property

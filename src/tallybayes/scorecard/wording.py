@@ -1,14 +1,20 @@
 """What a scorecard's axes and cells are called."""
 
 from tallybayes.families.date import date_range_text
-from tallybayes.language import tr
+from tallybayes.language import tr, translatable
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, Binning, DateCuts
 
-_PARTS = "trend", "month", "day", "weekday", "hour"
+_PARTS = (
+    translatable("trend"),
+    translatable("month"),
+    translatable("day"),
+    translatable("weekday"),
+    translatable("hour"),
+)
 
 
 def part_name(part: int) -> str:
-    return _PARTS[part]
+    return tr(_PARTS[part])
 
 
 def bins_text(binning: Binning, first: int, last: int) -> str:
