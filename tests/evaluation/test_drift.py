@@ -72,6 +72,7 @@ def test_a_rescaled_column_comes_first(model, column, factor):
 
 def test_predict_warns_of_a_gross_shift_and_of_a_blank_column(model):
     model.predict(NEW)
+    model.predict(pl.concat([NEW] * 10).sort("age"))
     broken = NEW.with_columns(pl.col("age") * 100, town=None)
     for method in (model.predict, model.predict_proba):
         blank, shifted = sorted(warned(method, broken)[1], reverse=True)

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
+from tallybayes.core.scorer import Scorer
 from tallybayes.core.tally import Tally
 from tallybayes.drift.comparison import Comparison
 from tallybayes.drift.counted import CategoryGauge, DateGauge, GridGauge, WordGauge
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 # Work that is worth a second thread, and the most in one span, which bounds its memory.
 _SPLIT_CELLS, _SPAN_CELLS = 2**18, 2**23
 _NOTABLE_UNSEEN, _MOST_WARNINGS = 0.05, 10
+_gauges: WeakKeyDictionary[Scorer, list[Gauge]] = WeakKeyDictionary()
 
 
 class Finding(NamedTuple):
@@ -56,12 +59,11 @@ class Drift:
 
     def __init__(self, model: Model, names: Sequence[str] | None = None) -> None:
         with state_lock:
-            model.require_rows()
-            self._plan, tally = model.tally.resolved(model.plan)
-            self.trained_rows = float(tally.class_weights.sum())
-            self._gauges = [
-                _gauge(model, self._plan, tally, group) for group in range(len(self._plan.groups))
-            ]
+            scorer, self.trained_rows = model.scorer, float(model.tally.class_weights.sum())
+            if scorer not in _gauges:
+                plan, tally = model.tally.resolved(model.plan)
+                _gauges[scorer] = [_gauge(model, plan, tally, group) for group in range(len(plan.groups))]
+            self._plan, self._gauges = scorer.plan, _gauges[scorer]
         name_of = self._plan.term_name if names is None else names.__getitem__
         self._names = [
             # A bag that is read as a document has one gauge for all its columns.
@@ -70,16 +72,20 @@ class Drift:
         ]
         self.rows, self._readings = 0.0, [Reading(np.zeros(1), {}) for _ in self._gauges]
 
-    def add(self, batch: Batch, weights: Any = None, n_jobs: int | None = None) -> None:
-        parts, labels = self._plan.bind(batch), Labels(np.zeros(batch.n_rows, bool), weights, batch.n_rows)
+    def add(
+        self, batch: Batch, weights: Any = None, n_jobs: int | None = None, most: int | None = None
+    ) -> None:
+        """With `most`, only so many of the first rows."""
+        n_rows = min(batch.n_rows, most or batch.n_rows)
+        parts, labels = self._plan.bind(batch), Labels(np.zeros(n_rows, bool), weights, n_rows)
 
         def read(start: int, stop: int) -> tuple[float, list[Reading]]:
             span = labels.span(start, stop)
             gauges = zip(self._gauges, parts, strict=True) if span.classes else ()
             return span.class_weights.sum(), [gauge.read(part, span) for gauge, part in gauges]
 
-        cells = self._plan.effort(parts) + 4 * batch.n_rows
-        spans = split(batch.n_rows, 1 if cells < _SPLIT_CELLS else 2 * math.ceil(cells / _SPAN_CELLS / 2))
+        cells = 0 if most else self._plan.effort(parts) + 4 * n_rows
+        spans = split(n_rows, 1 if cells < _SPLIT_CELLS else 2 * math.ceil(cells / _SPAN_CELLS / 2))
         for rows, readings in in_order(read, spans, n_jobs):
             self.rows += rows
             for at, (sums, examples) in enumerate(readings):
