@@ -66,7 +66,9 @@ def test_li_hangs_example(alpha, joints):
 
 def test_a_rare_flag_is_counted():
     X = np.array([1] + [0] * 99 + [1] * 10 + [0] * 90)[:, None]
-    assert tb.NaiveBayes().fit(X, ["a"] * 100 + ["b"] * 100).predict_proba([[1]])[0, 0] == pytest.approx(2 / 13)
+    assert tb.NaiveBayes().fit(X, ["a"] * 100 + ["b"] * 100).predict_proba([[1]])[0, 0] == pytest.approx(
+        2 / 13
+    )
 
 
 def test_counts_with_long_tails_do_no_worse_than_the_commonest_class():

@@ -37,7 +37,9 @@ def test_whole_measurements_are_kept_though_none_repeats():
     random = np.random.default_rng(0)
     columns = {"salary": random.choice(10**6, 300, replace=False), "age": random.integers(18, 90, 300)}
     assert "ignore" not in families(columns, np.arange(300) % 2).values()
-    assert tb.NaiveBayes().fit(np.arange(40)[:, None], np.arange(40) > 19).score([[3], [35]], [False, True]) == 1
+    assert (
+        tb.NaiveBayes().fit(np.arange(40)[:, None], np.arange(40) > 19).score([[3], [35]], [False, True]) == 1
+    )
 
 
 @pytest.mark.parametrize("name", ["store_id", "id", "客户编号"])
@@ -103,7 +105,9 @@ def test_leaving_out_by_values_warns_and_keeps_no_value(tmp_path):
 def products(n_rows, name="product"):
     random = np.random.default_rng(0)
     codes = random.integers(0, 3000, n_rows)
-    return pl.DataFrame({name: [f"P{code}" for code in codes], "noise": random.normal(size=n_rows)}), codes % 2
+    return pl.DataFrame(
+        {name: [f"P{code}" for code in codes], "noise": random.normal(size=n_rows)}
+    ), codes % 2
 
 
 @pytest.mark.parametrize("name", ["product", "product_id"])
