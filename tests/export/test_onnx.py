@@ -3,7 +3,6 @@ import json
 
 import numpy as np
 import onnx
-import onnxruntime
 import polars as pl
 import pytest
 from export import cases
@@ -12,6 +11,7 @@ import tallybayes as tb
 
 
 def session_of(content):
+    onnxruntime = pytest.importorskip("onnxruntime")
     onnx.checker.check_model(content, full_check=True)
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1

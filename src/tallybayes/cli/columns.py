@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tallybayes.files import ReadAs
 
 
-def as_model_batch(frame: "pl.DataFrame", plan: Plan) -> Batch:
+def as_model_batch(frame: pl.DataFrame, plan: Plan) -> Batch:
     """A frame's columns under the names that the plan has for them."""
     import polars as pl
 
@@ -27,7 +27,7 @@ def as_model_batch(frame: "pl.DataFrame", plan: Plan) -> Batch:
     return batch
 
 
-def column_kinds(plan: Plan, learning: bool) -> "dict[str, ReadAs | None]":
+def column_kinds(plan: Plan, learning: bool) -> dict[str, ReadAs | None]:
     """The type to read each of the model's columns in; None leaves it to the reader."""
     names = plan.flat_names
     kinds: dict[str, ReadAs | None] = {}
@@ -51,7 +51,7 @@ def target_name(model: Model) -> str:
     return "" if model.target is None else str(model.target)
 
 
-def label_kind(model: Model) -> "ReadAs":
+def label_kind(model: Model) -> ReadAs:
     kind = kind_of(next(iter([*model.tally.classes, *model.absent_classes]), None))
     return kind if kind in ("boolean", "number") else "text"
 

@@ -5,13 +5,11 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 from tallybayes.explain.render import Sheet, renderables
 from tallybayes.explain.wording import printable
 from tallybayes.streams import file_size, switch_to_utf8
-
-Item = TypeVar("Item")
 
 _UNBOUNDED_WIDTH = 1000
 
@@ -64,7 +62,7 @@ def _bar(action: str) -> Iterator[Callable[[float], None]]:
         yield lambda done: progress.update(task, completed=done)
 
 
-def with_progress(batches: Iterable[Item], done: Callable[[], float], action: str) -> Iterator[Item]:
+def with_progress[Item](batches: Iterable[Item], done: Callable[[], float], action: str) -> Iterator[Item]:
     """The batches, with a bar on a terminal if there is more than one."""
     batches = iter(batches)
     for batch in batches:

@@ -104,7 +104,7 @@ def _term_rows(term: TermView, shown: Ints) -> list[list[str]]:
             printable(value_text(labels[line]), 60) if kind in ("chances", "factors") else tr(labels[line])
         )
         fractions = [counts and Ratio(counts[0][line, at], counts[1][at]) for at in shown]
-        return ["", "", label, *map(_number_text, numbers[line, shown], fractions)]
+        return ["", "", label, *map(_number_text, numbers[line, shown], fractions, strict=True)]
 
     instead = tr("{n:,} leaves; --scorecard lists them", n=term.omitted) if term.omitted else tr("no values")
     rows = list(map(row, range(len(labels)))) or [["", "", instead, *[""] * len(shown)]]

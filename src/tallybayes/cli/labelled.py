@@ -13,11 +13,11 @@ import polars as pl
 from tallybayes.arrays import Ints
 from tallybayes.cli.columns import as_model_batch, label_kind, target_name
 from tallybayes.cli.console import counted, notice
-from tallybayes.cli.rows import Result, Rows, rows_for
+from tallybayes.cli.rows import Rows, rows_for
 from tallybayes.cli.target import check_last_column
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
-from tallybayes.core.recipe import Collected
+from tallybayes.core.recipe import Collector
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.files import ReadAs
 from tallybayes.naming import positional_name
@@ -72,7 +72,7 @@ class LabelledRows:
         skipped = [f"Skipped {counted(self.n_unlabelled, 'row')} with no label."] if self.n_unlabelled else []
         return [*self.rows.notes, *skipped]
 
-    def each(self, work: Callable[[Part], Result], action: str = "") -> list[Result]:
+    def each[Result](self, work: Callable[[Part], Result], action: str = "") -> list[Result]:
         """`work` on the labelled rows of every batch."""
         self.n_labelled, self.n_unlabelled, self._gaps = 0, 0, [np.zeros(0, int)]
 
@@ -105,7 +105,7 @@ class LabelledRows:
             raise TallyBayesError(f"The data has no labelled rows: {problem}.")
         return results
 
-    def at_once(self, work: Callable[[Batch, Labels], Result]) -> Result:
+    def at_once[Result](self, work: Callable[[Batch, Labels], Result]) -> Result:
         """`work` on all the rows as one batch, with or without labels."""
         frames = list(self.rows.each(lambda frame, _: frame, "Reading"))
         if not sum(frame.height for frame in frames):
@@ -123,7 +123,7 @@ class LabelledRows:
         """Where some labelled rows are among all the rows."""
         return labelled + np.concatenate(self._gaps).searchsorted(labelled, "right")
 
-    def gather(self, collector: Collected, plan: Plan | None) -> Collected:
+    def gather[Collected: Collector](self, collector: Collected, plan: Plan | None) -> Collected:
         self.each(lambda part: collector.learn(part.batch, part.labels), "Counting" if plan else "Reading")
         return collector
 

@@ -45,7 +45,7 @@ def _would_change(output: Path, given: str) -> bool:
             )
         found = os.fstat(sys.stdin.fileno()) if given == "-" else Path(given).stat()
         return output.is_file() and os.path.samestat(output.stat(), found)
-    except (OSError, ValueError):  # the reader says what is wrong with an input
+    except OSError, ValueError:  # the reader says what is wrong with an input
         return False
 
 

@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
-from typing import TypeVar
 
 import polars as pl
 
@@ -18,8 +17,6 @@ from tallybayes.files import ReadAs, ReadOptions, Table, frame_from_values, kept
 from tallybayes.naming import POSITIONAL_NAME, positional_name
 from tallybayes.tables.values import listed
 
-Result = TypeVar("Result")
-
 
 @dataclass
 class Rows:
@@ -31,7 +28,7 @@ class Rows:
     table: Table | None = None
 
     @classmethod
-    def of(cls, table: Table) -> "Rows":
+    def of(cls, table: Table) -> Rows:
         return cls(table.columns, lambda: table.batches(widen_integers=True), table.locate, table)
 
     @property
@@ -46,10 +43,10 @@ class Rows:
     def notes(self) -> list[str]:
         return self.table.notes if self.table else []
 
-    def in_one_batch(self) -> "Rows":
+    def in_one_batch(self) -> Rows:
         return replace(self, batches=lambda: [self.table.whole()] if self.table else self.batches())
 
-    def each(
+    def each[Result](
         self, work: Callable[[pl.DataFrame, int], Result], action: str = "", most_rows: int | None = None
     ) -> Iterator[Result]:
         """`work(frame, first_row)` on every batch."""

@@ -10,7 +10,7 @@ from tallybayes.cli.classes import loss_for, priors_for
 from tallybayes.cli.families import add_families, kind_for, parameters_for, planner_for
 from tallybayes.cli.labelled import LabelledRows, labelled_rows_for
 from tallybayes.cli.options import add_data, add_labels, add_loss
-from tallybayes.cli.rows import Result, Rows, read_options
+from tallybayes.cli.rows import Rows, read_options
 from tallybayes.cli.target import DoubtfulTargetError, chosen_target
 from tallybayes.cli.tuning import add_tuning, tuning_parameters
 from tallybayes.cli.unlabelled import learn_from_every_row
@@ -126,7 +126,7 @@ class Training:
             )
         table.select(kinds=self._kinds, target=target)
 
-    def whole_pass(self, labelled: LabelledRows, work: Callable[[], Result]) -> Result:
+    def whole_pass[Result](self, labelled: LabelledRows, work: Callable[[], Result]) -> Result:
         """`work` on the rows, and again if they turn out to have other types or another target."""
         try:
             return until_typed(work)

@@ -45,7 +45,7 @@ class Classes:
         """Numbers given by position, along axes that follow the classes."""
         try:
             array = np.array(given, np.float64)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise TallyBayesError(f"The {source} must hold numbers, not {quoted(given)}.") from None
         if array.shape != (len(self._all),) * n_dimensions:
             remedy = " Some have no rows now; a dict by class needs only the others." * (

@@ -105,7 +105,7 @@ class Model:
             with state_lock:
                 self.plan, self._scorer = replace(self.plan, absent_keys=learned.absent_keys), None
 
-    def count(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> "Model":
+    def count(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> Model:
         """A model of just these rows, under this plan."""
         tally, found = (
             Tally.of(self.plan, batch, labels, n_jobs),
@@ -133,7 +133,7 @@ class Model:
                 {},
             )
 
-    def merge(self, other: "Model", declared: Sequence[Any] | None = None, consume: bool = False) -> None:
+    def merge(self, other: Model, declared: Sequence[Any] | None = None, consume: bool = False) -> None:
         """Add another model's counts; see `declare` and `Tally.plus`."""
         with state_lock:
             plan = self.plan if other.plan is self.plan else self.plan.joined(other.plan)
@@ -168,7 +168,7 @@ class Model:
             if added.has_counted and added is other.tally:
                 self.label_dtype = dtype
 
-    def extend(self, other: "Model", declared: Sequence[Any] | None = None, consume: bool = False) -> None:
+    def extend(self, other: Model, declared: Sequence[Any] | None = None, consume: bool = False) -> None:
         """`merge`, once the model has been fitted. A tuned one refuses to end far from a fresh fit."""
         with state_lock:
             if self._is_due_for_check(other):
@@ -178,14 +178,14 @@ class Model:
                 self._unchecked_weight = 0.0
             self.merge(other, declared, consume)
 
-    def _is_due_for_check(self, change: "Model") -> bool:
+    def _is_due_for_check(self, change: Model) -> bool:
         """A check takes time in proportion to the model, so small changes wait for others."""
         self._unchecked_weight += change.tally.class_weights.sum()
         return bool(
             self.plan.tuning and self._unchecked_weight > _UNCHECKED_SHARE * self.tally.class_weights.sum()
         )
 
-    def subtract(self, removed: "Model") -> None:
+    def subtract(self, removed: Model) -> None:
         with state_lock:
             tally = self.tally.minus(removed.tally.typed_like(self.tally.classes))
             if self._is_due_for_check(removed):
@@ -199,7 +199,7 @@ class Model:
                 self._remember(tally.unknown(self.tally.classes))
             self.tally, self._scorer = tally, None
 
-    def empty_like(self) -> "Model":
+    def empty_like(self) -> Model:
         empty = Model(self.plan, self.settings, target=self.target, absent_classes=self.absent_classes)
         if self.closed:
             empty.tally, empty.closed = Tally().over(self.tally.classes), True

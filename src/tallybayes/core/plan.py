@@ -24,7 +24,7 @@ class Group(NamedTuple):
     positions: Sequence[int]
 
     @classmethod
-    def of(cls, family: Family, positions: Sequence[int]) -> "Group":
+    def of(cls, family: Family, positions: Sequence[int]) -> Group:
         """Positions that run on are kept as a range, which costs nothing however wide the table."""
         if isinstance(positions, range):
             return cls(family, positions)
@@ -168,21 +168,21 @@ class Plan:
                 f"{listed(batch.names)}{hint}. Add what is absent; its cells may be left blank (None)."
             )
 
-    def with_column(self, family: Family, position: int, kind: Kind) -> "Plan":
+    def with_column(self, family: Family, position: int, kind: Kind) -> Plan:
         """The plan after an undecided column has shown what it holds."""
         kinds = tuple(kind if at == position else self.kind(at) for at in range(len(self.columns)))
         left_out = {at: reason for at, reason in self.left_out.items() if at != position}
         groups = (*self.groups, Group.of(family, [position]))
         return replace(self, groups=groups, kinds=kinds, left_out=left_out, doubted=self.doubted - {position})
 
-    def leaving_out(self, position: int, reason: Reason, for_now: bool) -> "Plan":
+    def leaving_out(self, position: int, reason: Reason, for_now: bool) -> Plan:
         doubted = self.doubted | {position} if for_now and reason in DOUBTFUL else self.doubted - {position}
         return replace(self, left_out={**self.left_out, position: reason}, doubted=doubted)
 
-    def with_doubts(self) -> "Plan":
+    def with_doubts(self) -> Plan:
         return replace(self, doubted=frozenset(at for at, why in self.left_out.items() if why in DOUBTFUL))
 
-    def joined(self, other: "Plan") -> "Plan":
+    def joined(self, other: Plan) -> Plan:
         """The plan under which tallies of both plans add up."""
         plan = self
         if (self.columns, self.bias) == (other.columns, other.bias):
@@ -202,7 +202,7 @@ class Plan:
             "shard first, and start the others from its empty_like() (on the command line, fit --like)."
         )
 
-    def _difference(self, other: "Plan") -> str:
+    def _difference(self, other: Plan) -> str:
         mine, theirs = self.family_names(), other.family_names()
         for name in (*mine, *theirs):
             if mine.get(name) != theirs.get(name):

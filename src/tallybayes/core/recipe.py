@@ -6,7 +6,7 @@ first batch while they are surveyed, and counted again only if the survey ends i
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -32,13 +32,10 @@ class Collector(Protocol):
     def empty_like(self) -> Self: ...
 
 
-Collected = TypeVar("Collected", bound=Collector)
-
-
 class Source(Protocol):
     """Labelled rows that can be read more than once."""
 
-    def gather(self, collector: Collected, plan: Plan | None) -> Collected:
+    def gather[Collected: Collector](self, collector: Collected, plan: Plan | None) -> Collected:
         """An empty collector, or its like, once it has learned every row of the columns of any `plan`."""
 
 
@@ -48,7 +45,7 @@ class OneBatch:
     labels: Labels
     n_jobs: int | None = None
 
-    def gather(self, collector: Collected, plan: Plan | None) -> Collected:
+    def gather[Collected: Collector](self, collector: Collected, plan: Plan | None) -> Collected:
         collector.learn(self.batch, self.labels, self.n_jobs)
         return collector
 

@@ -39,7 +39,7 @@ class SampledRows(NamedTuple):
     documents: Array
     text_bytes: Ints
 
-    def where(self, chosen: Any) -> "SampledRows":
+    def where(self, chosen: Any) -> SampledRows:
         return SampledRows._make(array[chosen] for array in self)
 
 
@@ -131,7 +131,7 @@ class Sample:
         self._parts = [rows]
         return rows
 
-    def finished(self) -> "SampledTable":
+    def finished(self) -> SampledTable:
         rows = self.rows()
         if not len(rows.hashes):
             raise NoWeightError("learn from")
@@ -159,7 +159,7 @@ class SampledTable(NamedTuple):
     documents: dict[int, Array]
     categories: dict[int, Any]
 
-    def head(self, n_rows: int) -> "SampledTable":
+    def head(self, n_rows: int) -> SampledTable:
         """A smaller sample."""
         return self._replace(
             labels=self.labels[:n_rows],

@@ -126,7 +126,7 @@ class Scorer:
         """One case's posterior, as a table of one row."""
         try:
             row_blocks = self._read_one(row)
-        except (LookupError, ValueError, TypeError, OverflowError):
+        except LookupError, ValueError, TypeError, OverflowError:
             row_blocks = None
         out = np.empty((1, len(self._label_list)))
         if row_blocks is not None and normalise(self._score(row_blocks, 1), False, out):

@@ -27,15 +27,13 @@ class Settings:
     uses_prior: bool = True
 
     @classmethod
-    def textbook(
-        cls, alpha: float = 1.0, ddof: float = 0, priors: Any = None, loss: Any = None
-    ) -> "Settings":
+    def textbook(cls, alpha: float = 1.0, ddof: float = 0, priors: Any = None, loss: Any = None) -> Settings:
         """The settings of `NaiveBayes`, checked."""
         smoothing = Smoothing(non_negative("alpha", alpha), non_negative("ddof", ddof))
         return cls(smoothing, checked_priors(priors), copy.deepcopy(loss), prior_alpha=float(alpha))
 
     @classmethod
-    def tuned(cls, priors: Any = None, loss: Any = None) -> "Settings":
+    def tuned(cls, priors: Any = None, loss: Any = None) -> Settings:
         return cls(Smoothing(), checked_priors(priors), copy.deepcopy(loss), prior_alpha=PRIOR_ALPHA)
 
 
@@ -54,7 +52,7 @@ def checked_priors(priors: Any, sum_to_one: bool = True) -> Any:
     priors = by_label(priors)
     try:
         values = np.array(list(priors.values()) if isinstance(priors, Mapping) else priors, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise TallyBayesError(
             f"Priors must be a dict of class to probability, a sequence or 'uniform', not {quoted(priors)}."
         ) from None

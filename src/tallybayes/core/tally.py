@@ -38,7 +38,7 @@ class Tally:
         self._numbers = {label: number for number, label in enumerate(self.classes)}
 
     @classmethod
-    def of(cls, plan: Plan, batch: Batch, labels: Labels, n_jobs: int | None) -> "Tally":
+    def of(cls, plan: Plan, batch: Batch, labels: Labels, n_jobs: int | None) -> Tally:
         """Count a batch. The spans depend on the data alone, so any number of threads gives the same bits."""
         parts = plan.bind(batch)
 
@@ -64,7 +64,7 @@ class Tally:
         """Whether any row was ever added."""
         return bool(self.stats) or bool(self.class_weights.any())
 
-    def over(self, classes: Sequence[Any]) -> "Tally":
+    def over(self, classes: Sequence[Any]) -> Tally:
         """A copy with exactly these classes."""
         if not (self.classes and classes):
             return Tally(list(classes), np.zeros(len(classes)))
@@ -72,14 +72,14 @@ class Tally:
         stats = {group: stats.regrouped(sources) for group, stats in self.stats.items()}
         return Tally(list(classes), take_classes(self.class_weights, sources), stats)
 
-    def without_empty_classes(self) -> "Tally":
+    def without_empty_classes(self) -> Tally:
         if self.class_weights.all():
             return self
         return self.over(
             [label for label, weight in zip(self.classes, self.class_weights, strict=True) if weight]
         )
 
-    def typed_like(self, classes: Sequence[Any]) -> "Tally":
+    def typed_like(self, classes: Sequence[Any]) -> Tally:
         """With labels of another type as these classes have them, so that "1" adds to the class 1."""
         if not (classes and self.classes) or isinstance(classes[0], str) == isinstance(self.classes[0], str):
             return self
@@ -89,7 +89,7 @@ class Tally:
         ordered = self.over([label for _, label in sorted(zip(positions, self.classes, strict=True))])
         return Tally([classes[at] for at in sorted(positions)], ordered.class_weights, ordered.stats)
 
-    def resolved(self, plan: Plan) -> tuple[Plan, "Tally"]:
+    def resolved(self, plan: Plan) -> tuple[Plan, Tally]:
         """The plan and the tally that score: some families choose only now how each column is read."""
         stats: dict[Group, Stats] = {}
         for group in plan.groups:
@@ -108,7 +108,7 @@ class Tally:
     def unknown(self, labels: Sequence[Any]) -> list[Any]:
         return [label for label in labels if label not in self._numbers]
 
-    def plus(self, other: "Tally", consume: bool = False) -> "Tally":
+    def plus(self, other: Tally, consume: bool = False) -> Tally:
         """The sum. It may be this tally, updated in place; an error leaves it as it was.
 
         With `consume`, it may take over the arrays of the other.
@@ -128,7 +128,7 @@ class Tally:
                 total.stats[group] = stats.regrouped(other._sources_of(total.classes))
         return total
 
-    def minus(self, other: "Tally") -> "Tally":
+    def minus(self, other: Tally) -> Tally:
         """The difference, as a new tally with the same classes."""
         other = other.without_empty_classes()
         if unknown := self.unknown(other.classes):

@@ -102,7 +102,7 @@ class Drift:
         ]
 
 
-def table_of(comparisons: Sequence[Comparison]) -> "pl.DataFrame":
+def table_of(comparisons: Sequence[Comparison]) -> pl.DataFrame:
     """Worst first."""
     import polars as pl
 

@@ -147,7 +147,7 @@ class Figures(ABC):
         """The column that the model rests on, if it looks like a copy of the label."""
         return self._find_leak() if (self.auc or 0) >= SUSPICIOUS_AUC else None
 
-    def suspects(self, n: int = 100) -> "pl.DataFrame":
+    def suspects(self, n: int = 100) -> pl.DataFrame:
         """The rows likeliest to be mislabelled, each with the likeliest class and its probability."""
         return self._suspects.table(n, self.classes)
 
@@ -212,7 +212,7 @@ class Figures(ABC):
         return self.detection.ks if self.detection else None
 
     @property
-    def thresholds(self) -> "pl.DataFrame | None":
+    def thresholds(self) -> pl.DataFrame | None:
         """What flagging the rows whose probability of `positive` is at least each `threshold` would bring."""
         import polars as pl
 

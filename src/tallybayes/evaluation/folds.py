@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from tallybayes.tables.encoder import Encoder, each
 from tallybayes.tables.frame import Frame
 from tallybayes.tables.series import as_column
 from tallybayes.tables.values import quoted
-
-Sum = TypeVar("Sum")
 
 UNTESTED = -1
 _MISSING = "the {} is missing. Give every row one."
@@ -45,7 +43,7 @@ class Folds:
     learns: Flags | None = None
 
     @classmethod
-    def of(cls, scheme: Scheme, classes: Ints, seed: int) -> "Folds":
+    def of(cls, scheme: Scheme, classes: Ints, seed: int) -> Folds:
         """`classes` has each row's class number, or -1 for a row of no weight."""
         folds = _dealt(scheme, classes, seed)
         has_weight = np.bincount(folds.block_numbers, classes >= 0) > 0
@@ -75,7 +73,7 @@ class Folds:
             return np.asarray(self.learns[list(folds)].all(axis=0))
         return np.asarray(np.bincount(folds, minlength=len(self)) == 0)
 
-    def learned_sums(
+    def learned_sums[Sum](
         self, folds: Sequence[int], nothing: Sum, plus: Callable[[Sum, list[int], bool], Sum]
     ) -> Iterator[tuple[int, Sum]]:
         """Each of these folds with the sum of the blocks that it learns. `plus(sum, blocks, in_place)` adds.

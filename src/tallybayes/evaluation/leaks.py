@@ -35,7 +35,7 @@ class Trial(NamedTuple):
     without: Flags
 
     @classmethod
-    def of(cls, scorer: Scorer, batch: Batch, truth: Ints, classes: Ints) -> "Trial":
+    def of(cls, scorer: Scorer, batch: Batch, truth: Ints, classes: Ints) -> Trial:
         """`classes` are the numbers that `truth` has for the scorer's classes."""
         evidence = Evidence(scorer, batch, n_jobs=1)
         # Without the prior, which balanced accuracy sets aside, or the terms over several columns.

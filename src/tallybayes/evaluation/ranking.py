@@ -43,7 +43,7 @@ class _Scores(NamedTuple):
     weights: Floats
 
     @classmethod
-    def weighing(cls, values: Floats, weights: Floats) -> "_Scores":
+    def weighing(cls, values: Floats, weights: Floats) -> _Scores:
         """Those that have any weight."""
         rows = np.flatnonzero(weights != 0)
         return cls(values[rows], weights[rows])
@@ -73,7 +73,7 @@ class Ranked:
         """The highest threshold that flags each share of the weight."""
         return self.values[self.sums[1:-1].searchsorted((1 - shares + 1e-12) * self.total, "right")]
 
-    def merged(self, other: "Ranked") -> "Ranked":
+    def merged(self, other: Ranked) -> Ranked:
         return Ranked(_joined(_Scores(self.values, self.weights), _Scores(other.values, other.weights)))
 
     def quantiles(self, shares: Floats) -> Floats:
@@ -134,7 +134,7 @@ class Ranking:
         if not is_risk:
             sets = [scores._replace(values=_log_odds(scores.values)) for scores in sets]
         if self._rounded:
-            sets = list(map(_joined, sets, self._rounded[curve]))
+            sets = list(map(_joined, sets, self._rounded[curve], strict=True))
         return list(map(_to_8_bits if is_risk else _to_11_bits, sets))
 
 

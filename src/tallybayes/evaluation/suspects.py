@@ -67,7 +67,7 @@ class Suspects:
         if sum(map(len, self._found)) > 4 * self._most:
             self._found, self._is_whole = [self._worst(self._most)], False
 
-    def table(self, n: int, classes: Array) -> "pl.DataFrame":
+    def table(self, n: int, classes: Array) -> pl.DataFrame:
         import polars as pl
 
         if not (isinstance(n, Integral) and n >= 0):

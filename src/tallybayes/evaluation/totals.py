@@ -34,7 +34,7 @@ class Scored(NamedTuple):
         weights: Floats,
         loss: Floats | None,
         known: Flags | None = None,
-    ) -> "Scored":
+    ) -> Scored:
         """`known[row, class]` marks the classes that a row's model could choose; by default, all."""
         rows = np.arange(len(truth))
         if loss is None:

@@ -53,7 +53,7 @@ class _Margins(NamedTuple):
     def rows(self) -> Ints:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
-    def strongest(self, most: int) -> "_Margins":
+    def strongest(self, most: int) -> _Margins:
         """Each row's highest margins in favour, in order."""
         chosen = np.full((len(self.starts) - 1, min(most, int(np.diff(self.starts).max()))), -1)
         if chosen.size:

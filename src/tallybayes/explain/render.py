@@ -23,7 +23,7 @@ class Sheet(NamedTuple):
     notes: Sequence[str] = ()
 
     @classmethod
-    def of_notes(cls, notes: Sequence[str]) -> "Sheet":
+    def of_notes(cls, notes: Sequence[str]) -> Sheet:
         return cls("", (), (), notes)
 
 
@@ -35,7 +35,7 @@ def loss_sheet(names: Sequence[str], loss: Sequence[Sequence[float]]) -> Sheet:
     return Sheet(tr("Loss"), ["", *(tr("predicted {label}", label=name) for name in names)], [rows])
 
 
-def renderables(sheets: Sequence[Sheet]) -> Iterator["RenderableType"]:
+def renderables(sheets: Sequence[Sheet]) -> Iterator[RenderableType]:
     """The sheets for a Rich console, which knows how wide Chinese characters are."""
     from rich import box
     from rich.table import Table

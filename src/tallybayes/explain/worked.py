@@ -19,7 +19,7 @@ class Line:
     log_likelihoods: list[float]
     skipped: str = ""
     # The columns or words that make up a bag, strongest first.
-    items: list["Line"] = field(default_factory=list)
+    items: list[Line] = field(default_factory=list)
     is_bag: bool = False
     # The bin that the value falls in.
     cell: str = ""
@@ -38,7 +38,7 @@ class Line:
         return "0" if self.is_zero(index) else exp_text(self.log_likelihoods[index])
 
     @classmethod
-    def product(cls, term: str, lines: list["Line"]) -> "Line":
+    def product(cls, term: str, lines: list[Line]) -> Line:
         logs = [sum(column) for column in zip(*(line.log_likelihoods for line in lines), strict=True)]
         return cls(term, None, [], logs, items=lines)
 

@@ -20,18 +20,18 @@ class _Traced:
     value: Any
     write: Write
 
-    def _then(self, operator: Operator, other: Any) -> "_Traced":
+    def _then(self, operator: Operator, other: Any) -> _Traced:
         return _Traced(self.write(operator, self.value, other), self.write)
 
-    def __add__(self, other: Any) -> "_Traced":
+    def __add__(self, other: Any) -> _Traced:
         return self._then("+", other)
 
-    def __mul__(self, factor: int) -> "_Traced":
+    def __mul__(self, factor: int) -> _Traced:
         return self._then("*", factor)
 
-    def __floordiv__(self, divisor: int) -> "_Traced":
+    def __floordiv__(self, divisor: int) -> _Traced:
         return self._then("//", divisor)
 
-    def __mod__(self, divisor: int) -> "_Traced":
+    def __mod__(self, divisor: int) -> _Traced:
         # The remainder of other languages is negative before 1970.
         return self._then("+", (self // divisor * -divisor).value)

@@ -48,7 +48,7 @@ class Profile(NamedTuple):
     counts: tuple[Floats, Floats] | None = None
 
     @classmethod
-    def of_counts(cls, labels: Sequence[Any], numerators: Floats, denominators: Floats) -> "Profile":
+    def of_counts(cls, labels: Sequence[Any], numerators: Floats, denominators: Floats) -> Profile:
         counts = without_vanishing(numerators), without_vanishing(denominators)
         numbers = np.where(counts[1] > 0, counts[0], numerators) / denominators
         return cls(labels, numbers, counts=counts)
@@ -113,7 +113,7 @@ class BagEstimate(Estimate):
 class Reading(NamedTuple):
     """Some of a group's `columns`, or else all, with the family that estimates them from these `stats`."""
 
-    family: "Family"
+    family: Family
     stats: Stats
     columns: Flags | None = None
 

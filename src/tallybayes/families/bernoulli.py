@@ -45,7 +45,7 @@ class Bernoulli(CountFamily):
 
     def estimate(
         self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "BernoulliEstimate":
+    ) -> BernoulliEstimate:
         return BernoulliEstimate(self.rule, stats, smoothing)
 
 

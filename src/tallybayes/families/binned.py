@@ -65,7 +65,7 @@ class Binned(Family):
 
     def estimate(
         self, stats: Cells, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "BinnedEstimate":
+    ) -> BinnedEstimate:
         return BinnedEstimate(self.grid, stats.counts, smoothing.positive_alpha)
 
 

@@ -67,7 +67,7 @@ class Categorical(Family):
 
     def estimate(
         self, stats: Levels, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "CategoricalEstimate":
+    ) -> CategoricalEstimate:
         return CategoricalEstimate(self, stats, width, smoothing)
 
 

@@ -20,7 +20,7 @@ class Complement(CountFamily):
 
     def estimate(
         self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "ComplementEstimate":
+    ) -> ComplementEstimate:
         return ComplementEstimate(stats, smoothing)
 
 

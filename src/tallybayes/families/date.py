@@ -87,7 +87,7 @@ class Date(Family):
 
     def estimate(
         self, stats: Levels, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "DateEstimate":
+    ) -> DateEstimate:
         return DateEstimate(stats, width, max(float(np.mean(smoothing.alpha)), _LEAST_ALPHA), self.order)
 
 

@@ -36,7 +36,7 @@ class Gaussian(Family):
 
     def estimate(
         self, stats: Moments, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "GaussianEstimate":
+    ) -> GaussianEstimate:
         return GaussianEstimate(stats, smoothing)
 
 
@@ -79,7 +79,7 @@ class GaussianEstimate(ColumnEstimate):
 
     def information(self, prior: Floats, classes: Ints) -> Floats:
         nodes, weights = np.polynomial.hermite_e.hermegauss(9)
-        chances = np.kron(np.eye(len(classes)), weights[:, None] / weights.sum())
+        chances = np.kron(np.eye(len(classes)), weights[:, None] / weights.sum()).astype(np.float64)
         gains = np.zeros(self.mean.shape[1])
         for start, stop in blocks(0, len(gains), max(1, BLOCK_CELLS // chances.size)):
             mean, scale, peak = (part[start:stop, None, classes] for part in self.shape.parts)

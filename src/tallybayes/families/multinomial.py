@@ -21,7 +21,7 @@ class Multinomial(CountFamily):
 
     def estimate(
         self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "MultinomialEstimate":
+    ) -> MultinomialEstimate:
         return MultinomialEstimate(stats, smoothing)
 
 

@@ -22,7 +22,7 @@ class Poisson(CountFamily):
 
     def estimate(
         self, stats: Sums, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "PoissonEstimate":
+    ) -> PoissonEstimate:
         return PoissonEstimate(stats, smoothing)
 
 

@@ -153,7 +153,7 @@ class Text(Family):
 
     def estimate(
         self, stats: Words, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "TextEstimate":
+    ) -> TextEstimate:
         return TextEstimate(self, stats, smoothing)
 
 

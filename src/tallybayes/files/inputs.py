@@ -106,7 +106,7 @@ def find_inputs(paths: Iterable[str], cleanup: ExitStack) -> list[Input]:
                     inputs.append(
                         Input(given, str(path)) if path.is_file() else spooled(given, stream, cleanup)
                     )
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise TallyBayesError(f"{given}: there is no such file.") from None
         except PermissionError:
             raise TallyBayesError(

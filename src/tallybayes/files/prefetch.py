@@ -3,12 +3,9 @@
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def prefetch(items: Iterator[Item], steps: int = 1) -> Generator[Item, None, None]:
+def prefetch[Item](items: Iterator[Item], steps: int = 1) -> Generator[Item]:
     """`items`, with the next few being made in another thread while this one is used."""
     pool = ThreadPoolExecutor(1, "tallybayes-read")
     try:

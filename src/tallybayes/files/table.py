@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import polars as pl
 
@@ -22,8 +21,6 @@ from tallybayes.files.verbatim import VerbatimCopier, kept_name
 from tallybayes.naming import is_named_as_table
 from tallybayes.paths import Paths, expanded
 
-Result = TypeVar("Result")
-
 # Enough that reading goes on while the first batch waits for the kernels to load.
 _BATCHES_AHEAD = 3
 
@@ -32,7 +29,7 @@ class Retyped(Exception):
     """Later rows changed a column's type. Discard the batches so far and call `batches` again."""
 
 
-def until_typed(whole_pass: Callable[[], Result]) -> Result:
+def until_typed[Result](whole_pass: Callable[[], Result]) -> Result:
     """Make a pass over a table, again from the start if late rows change a column's type."""
     while True:
         with suppress(Retyped):
@@ -60,7 +57,7 @@ class Table:
         self.is_live = sources[0].file.is_live
         """Whether the rows come from a pipe as they arrive, and can be read only once."""
         self._own_names = [self._names_in(source) for source in self._sources]
-        self._running: Generator[_Batch, None, None] | None = None
+        self._running: Generator[_Batch] | None = None
         self._starts: list[int] = []
         self.progress = 0.0
         """The fraction of the input that the batches so far have covered."""

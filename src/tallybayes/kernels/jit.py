@@ -12,18 +12,16 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 
 from tallybayes.kernels.contracts import checked, contracts_of
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Microseconds: to import Numba, to compile the kernels of a common job, and a delay that no caller minds.
 _LOADING, _COMPILING, _UNNOTICED = 250_000, 1_000_000, 20_000
 
-KERNELS: dict[Callable[..., Any], "Kernel"] = {}
+KERNELS: dict[Callable[..., Any], Kernel] = {}
 # Called whenever a kernel is about to be compiled, and not merely loaded.
 on_compile: Callable[[], None] = lambda: None  # noqa: E731
 
@@ -111,9 +109,9 @@ class Kernel:
 
 
 @overload
-def kernel(source: Function, *, is_relaxed: bool = False) -> Function: ...
+def kernel[Function: Callable[..., Any]](source: Function, *, is_relaxed: bool = False) -> Function: ...
 @overload
-def kernel(
+def kernel[Function: Callable[..., Any]](
     *, microseconds: Callable[..., float], in_numpy: Callable[..., Any] | None = None
 ) -> Callable[[Function], Function]: ...
 def kernel(
@@ -136,12 +134,12 @@ def kernel(
     return call
 
 
-def tuning_kernel(source: Function) -> Function:
+def tuning_kernel[Function: Callable[..., Any]](source: Function) -> Function:
     """Mark a loop that may also allocate and reorder sums. It is compiled at its first call."""
     return kernel(source, is_relaxed=True)
 
 
-def helper(source: Function) -> Function:
+def helper[Function: Callable[..., Any]](source: Function) -> Function:
     """Mark a function that kernels call."""
     _new_helpers.append(source)
     return source

@@ -25,7 +25,7 @@ class LanesType(types.Type):  # type: ignore[misc]
         self.machine_type = ir.VectorType(_MACHINE_ELEMENTS[element], count)
         super().__init__(name=f"Lanes[{count} {element}]")
 
-    def of(self, element: Any) -> "LanesType":
+    def of(self, element: Any) -> LanesType:
         """As many lanes of another element."""
         return LanesType(element, self.machine_type.count)
 

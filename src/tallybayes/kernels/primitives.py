@@ -6,7 +6,7 @@ is LANES numbers that arithmetic and comparisons treat at once. Positions count 
 
 import ctypes
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from tallybayes.arrays import Array
 
 LANES = 4
 
-Lanes: TypeAlias = Any
+type Lanes = Any
 # `load` or `load_two`.
-Load: TypeAlias = Callable[[Array, int], Lanes]
+type Load = Callable[[Array, int], Lanes]
 
 
 def padded(count: int) -> int:

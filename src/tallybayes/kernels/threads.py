@@ -7,12 +7,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
-Result = TypeVar("Result")
 Span = tuple[int, int]
 
 _MOST_THREADS = 256
@@ -50,7 +49,7 @@ def blocks(start: int, stop: int, step: int) -> Iterator[Span]:
 
 
 @functools.cache
-def _pool() -> "ThreadPoolExecutor":
+def _pool() -> ThreadPoolExecutor:
     """Threads are started as needed and kept: a new one takes as long to get going as a small job does."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -61,7 +60,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def in_order(
+def in_order[Result](
     work: Callable[[int, int], Result], spans: Sequence[Span], n_jobs: int | None
 ) -> Iterator[Result]:
     """`work(start, stop)` for each span, in order, with few results waiting at a time.
@@ -110,6 +109,6 @@ def in_order(
                 helper.result()
 
 
-def for_each(work: Callable[[int], Result], count: int, n_jobs: int | None) -> Iterator[Result]:
+def for_each[Result](work: Callable[[int], Result], count: int, n_jobs: int | None) -> Iterator[Result]:
     """`in_order` for the numbers up to `count`."""
     return in_order(lambda index, _: work(index), list(pairwise(range(count + 1))), n_jobs)

@@ -208,5 +208,5 @@ def _chance_heatmap(labels: list[str], chances: Floats, palette: Palette) -> Hea
             return Cell(percent(chance), chance / largest, colour)
         return Cell(f"{chance:.0%}" if chance >= 0.005 else "", chance / largest, BLUE)
 
-    rows = [list(map(cell, row, palette.colours)) for row in chances.tolist()]
+    rows = [list(map(cell, row, palette.colours, strict=False)) for row in chances.tolist()]
     return Heatmap(palette.names, list(zip(labels, rows, strict=True)), as_bars)

@@ -59,7 +59,7 @@ class Bars(NamedTuple):
     @classmethod
     def between(
         cls, names: Sequence[str], texts: Sequence[str], colours: Sequence[str], starts: Floats, ends: Floats
-    ) -> "Bars":
+    ) -> Bars:
         """On a scale that just holds them all."""
         lows, highs = np.minimum(starts, ends), np.maximum(starts, ends)
         lowest, reach = lows.min(), (highs.max() - lows.min()) / 100 or 1
@@ -69,9 +69,7 @@ class Bars(NamedTuple):
         return cls(bars, origin=round(float(-lowest / reach), 1))
 
     @classmethod
-    def up_to(
-        cls, names: Sequence[str], texts: Sequence[str], colours: Sequence[str], sizes: Floats
-    ) -> "Bars":
+    def up_to(cls, names: Sequence[str], texts: Sequence[str], colours: Sequence[str], sizes: Floats) -> Bars:
         return cls(cls.between(names, texts, colours, np.zeros(len(sizes)), sizes).bars)
 
 

@@ -81,7 +81,7 @@ def _curves(estimate: ScorecardEstimate, view: TableView, palette: Palette) -> d
     colours = palette.colours[is_binary:]
     lines = [Curve(edges, own, colour) for own, colour in zip(logs[is_range].T, colours, strict=True)]
     chart = step_chart(lines, _ticks(estimate, side, places[is_range], edges), palette.colours[0] * is_binary)
-    keys = [] if is_binary else list(map(Key, palette.names, colours))
+    keys = [] if is_binary else list(map(Key, palette.names, colours, strict=False))
     factors = ", ".join(f"×{_factor_text(log)}" for log in logs[~is_range].ravel().tolist())
     return {"chart": chart, "keys": keys, "note": factors and tr("Missing: {factors}", factors=factors)}
 

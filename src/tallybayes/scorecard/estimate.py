@@ -114,7 +114,7 @@ class ScorecardEstimate(Estimate):
         return tr("(other)") if place < 0 else bins_text(binning, int(side.firsts[place]), int(end) - 1)
 
     def cell_texts(self, sides: Sequence[Side], places: Ints) -> list[str]:
-        return [" & ".join(map(self.place_text, sides, cell)) for cell in places.T.tolist()]
+        return [" & ".join(map(self.place_text, sides, cell, strict=True)) for cell in places.T.tolist()]
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         """Of the term `column`, for a row whose codes are in `cell`. Its factor is the entry itself."""

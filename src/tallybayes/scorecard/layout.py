@@ -70,7 +70,7 @@ class Layout:
         self._sides = np.stack([axes, firsts], axis=1).reshape(-1, 4)
         self._steps = np.concatenate([np.zeros(0, int), *steps]).astype(np.int32)
 
-    def stopping_at(self, unknown: Array) -> "Layout":
+    def stopping_at(self, unknown: Array) -> Layout:
         other = copy.copy(self)
         other.unknown = unknown
         return other

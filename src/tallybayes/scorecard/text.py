@@ -108,7 +108,7 @@ class TunedText(LearnedFamily):
 
     def estimate(
         self, stats: Words, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> "TunedTextEstimate":
+    ) -> TunedTextEstimate:
         return TunedTextEstimate(self, stats, classes, smoothing.unit)
 
 

@@ -75,7 +75,7 @@ class Tuner:
             names = tuple(map(plan.term_name, group.positions))
             return Group(Presence(column_names=names), group.positions)
 
-        draft = replace(plan, groups=tuple(map(redrawn, plan.groups, plan.bind(batch))))
+        draft = replace(plan, groups=tuple(map(redrawn, plan.groups, plan.bind(batch), strict=True)))
         self._directions(draft)
         return draft
 
@@ -177,7 +177,7 @@ def _most_growth(study: Study, freedom: float) -> float:
     cost, allowed = freedom / 2 / study.counts.sum(), -_NEAR * prior @ np.log(prior)
     if cost <= allowed or len(study.labels) >= _AMPLE_ROWS:
         return np.inf
-    return float(max(_SAFE_GROWTH, cost / (cost - allowed)))
+    return max(_SAFE_GROWTH, float(cost / (cost - allowed)))
 
 
 def _singles(axes: list[Axis], texts: list[Floats], study: Study) -> Backfit:

@@ -1,7 +1,7 @@
 """Fitting and predicting on Spark DataFrames, with `mapInArrow` alone: no RDDs, and no JVM code of ours."""
 
 import importlib.util
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from tallybayes.errors import TallyBayesError
 
@@ -10,15 +10,14 @@ if TYPE_CHECKING:
 
     from tallybayes.estimators.base import BayesClassifier
 
-Estimator = TypeVar("Estimator", bound="BayesClassifier")
 
 __all__ = ["fit", "predict"]
 
 _EXTRA = "pyspark", "pyarrow", "pandas"
 
 
-def fit(
-    model: Estimator, dataframe: "DataFrame", target: str, weight: str | None = None, *, mergers: int = 8
+def fit[Estimator: "BayesClassifier"](
+    model: Estimator, dataframe: DataFrame, target: str, weight: str | None = None, *, mergers: int = 8
 ) -> Estimator:
     """Fit the model from scratch on every column but the `target` and the `weight`, and return it.
 
@@ -32,8 +31,8 @@ def fit(
 
 
 def predict(
-    model: "BayesClassifier", dataframe: "DataFrame", *, loss: Any = None, reject_cost: float | None = None
-) -> "DataFrame":
+    model: BayesClassifier, dataframe: DataFrame, *, loss: Any = None, reject_cost: float | None = None
+) -> DataFrame:
     """The DataFrame with `prediction` and `p_<class>` added. A rejected row's prediction is null."""
     _check(model, dataframe)
     from tallybayes.spark.scoring import scored

@@ -7,13 +7,13 @@ import io
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Generic
+from typing import Any
 
 import pyarrow as pa
 from pyspark import TaskContext
 
 from tallybayes.core.plan import Plan
-from tallybayes.core.recipe import Collected, Recipe
+from tallybayes.core.recipe import Collector, Recipe
 from tallybayes.core.settings import Settings
 from tallybayes.errors import TallyBayesError
 from tallybayes.spark.batches import joined, without_row_numbers
@@ -26,7 +26,7 @@ Batches = Iterable[pa.RecordBatch]
 
 
 @dataclass
-class Total(Generic[Collected]):
+class Total[Collected: Collector]:
     """A running sum of rows or of parcels.
 
     Every task has the `shared` objects, so parcels only refer to them. A plan may be larger than its
@@ -38,7 +38,7 @@ class Total(Generic[Collected]):
     n_unlabelled: int = 0
 
     @classmethod
-    def like(cls, collector: Collected) -> "Total[Collected]":
+    def like(cls, collector: Collected) -> Total[Collected]:
         empty, shared = collector.empty_like(), []
 
         def note(value: Any) -> bool | None:

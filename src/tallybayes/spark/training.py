@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
-from tallybayes.core.recipe import Collected, Recipe
+from tallybayes.core.recipe import Collector, Recipe
 from tallybayes.errors import TallyBayesError
 from tallybayes.spark.batches import without_row_numbers
 from tallybayes.spark.labelled import LabelledFrame
@@ -26,7 +26,7 @@ class _Partitions:
     mergers: int
     n_unlabelled: int = 0
 
-    def gather(self, collector: Collected, plan: Plan | None) -> Collected:
+    def gather[Collected: Collector](self, collector: Collected, plan: Plan | None) -> Collected:
         rows, layout = self.frame.rows(plan, self.ignored)
         labelled = rows.dropna(subset=[rows.columns[len(layout.sources)]])
         # One task reads on until it has enough; LIMIT alone would take as many from every partition.

@@ -24,7 +24,7 @@ class Pairs(NamedTuple):
     classes: Array
     counts: Array
 
-    def where(self, chosen: Any) -> "Pairs":
+    def where(self, chosen: Any) -> Pairs:
         return Pairs(self.words[chosen], self.classes[chosen], self.counts[chosen])
 
 

@@ -51,10 +51,10 @@ class Batch(ABC):
         return f"Column {quoted(self.names[column])}"
 
     @abstractmethod
-    def select(self, positions: Sequence[int]) -> "Batch": ...
+    def select(self, positions: Sequence[int]) -> Batch: ...
 
     @abstractmethod
-    def take(self, rows: Ints) -> "Batch":
+    def take(self, rows: Ints) -> Batch:
         """Some rows, by their numbers from 0."""
 
     @abstractmethod

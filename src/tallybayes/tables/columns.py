@@ -51,7 +51,7 @@ class Column(ABC):
             return np.array([None if value in _BLANKS else value for value in values], object).astype(float)
         return parse_numbers(values, place)
 
-    def take(self, rows: Ints) -> "Column":
+    def take(self, rows: Ints) -> Column:
         """Some rows, as a column that is otherwise the same."""
         taken = copy.copy(self)
         taken.kind = self.kind
@@ -77,7 +77,7 @@ def parse_numbers(
     for row, value in enumerate(values):
         try:
             numbers[row] = as_number(value)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise CellError(place, row, f"{quoted(value)} is not a number. {remedy}") from None
         except TypeError as error:
             raise CellTypeError(place, row, f"{quoted(value)} is not a number ({error}).") from None
@@ -195,7 +195,7 @@ class ObjectColumn(ArrayColumn):
                 return fingerprints(values)
             if set(map(type, values)) <= {str, int, float, type(None)}:
                 return np.fromiter(
-                    map(id, map(self._firsts.setdefault, values, values)), np.intp, len(values)
+                    map(id, map(self._firsts.setdefault, values, values, strict=True)), np.intp, len(values)
                 )
         return np.frombuffer(objects.tobytes(), np.intp)
 

@@ -160,7 +160,7 @@ def seconds_in(batch: Batch, position: int, start: int, stop: int, order: DateOr
     for row, value in zip(rows.tolist(), column.values(rows), strict=True):
         try:
             read.append(read_one(value))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise CellError(batch.place(position), row, _problem_with(value, order)) from None
     seconds[unread] = read
     return seconds

@@ -23,7 +23,7 @@ _FEW_CELLS = 64
 
 
 def each(code_of: Callable[[int, Any], int]) -> CodesOf:
-    return lambda columns, values: list(map(code_of, columns.tolist(), values))
+    return lambda columns, values: list(map(code_of, columns.tolist(), values, strict=True))
 
 
 def is_worth_hashing(n_cells: int) -> bool:
@@ -71,7 +71,7 @@ class Encoder:
     def _codes_at(self, rows: Ints, columns: Ints, values: list[Any]) -> Sequence[int] | Ints:
         try:
             return self._codes_of(columns, values)
-        except (TallyBayesError, TypeError):
+        except TallyBayesError, TypeError:
             for at, value in enumerate(values):
                 self._check(int(rows[at]), columns[at : at + 1], value)
             raise

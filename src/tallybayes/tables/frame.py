@@ -26,7 +26,7 @@ class Located(NamedTuple):
     owner: object
 
     @classmethod
-    def of(cls, arrays: list[Array]) -> "Located":
+    def of(cls, arrays: list[Array]) -> Located:
         return cls(np.array([layout_of(array) for array in arrays], np.int64), arrays)
 
 

@@ -170,7 +170,10 @@ class _DateBinner(_NumberBinner):
         return write
 
     def write_row(self, values: Sequence[Any], codes: Ints) -> None:
-        self._write(np.array([[*map(seconds_of, [values[at] for at in self._columns], self._orders)]]), codes)
+        self._write(
+            np.array([[*map(seconds_of, [values[at] for at in self._columns], self._orders, strict=True)]]),
+            codes,
+        )
 
 
 class _CategoryBinner(_Binner):

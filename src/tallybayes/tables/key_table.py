@@ -28,7 +28,7 @@ class KeyTable:
     def keys(self) -> Ints:
         return self._keys[: self._size]
 
-    def snapshot(self) -> "KeyTable":
+    def snapshot(self) -> KeyTable:
         """The keys so far. They are shared, as keys are only ever appended, and only into spare room."""
         return KeyTable(self.keys)
 
@@ -43,7 +43,7 @@ class KeyTable:
             self._slots = slots
         return slots, _shift(slots)
 
-    def release_index(self, heir: "KeyTable | None" = None) -> None:
+    def release_index(self, heir: KeyTable | None = None) -> None:
         """Free the slots until they are next needed, or pass them to a snapshot of all the keys."""
         if heir is not None and len(heir) == self._size:
             heir._slots = self._slots

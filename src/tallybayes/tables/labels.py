@@ -37,7 +37,7 @@ class SpanLabels(NamedTuple):
     codes: Ints
     weights: Floats
 
-    def part(self, first: int, last: int) -> "SpanLabels":
+    def part(self, first: int, last: int) -> SpanLabels:
         """Some of the rows, counted from `start`, for `blocks`."""
         codes, weights = self.codes[first:last], self.weights[first:last]
         return self._replace(start=self.start + first, stop=self.start + last, codes=codes, weights=weights)
@@ -118,7 +118,7 @@ class Labels:
         column = batch.column(position)
         return position if column.sample(500) == self.column.sample(500) else None
 
-    def take(self, rows: Ints) -> "Labels":
+    def take(self, rows: Ints) -> Labels:
         taken = copy.copy(self)
         taken.column = self.column.take(rows)
         taken.weights = None if self.weights is None else self.weights[rows]

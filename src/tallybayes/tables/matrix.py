@@ -47,7 +47,7 @@ class Matrix(Batch):
         is_long = self.array.flags.c_contiguous and len(rows) > 4 * self.block_rows()
         return Matrix(self.array, self.names, self._picked, rows) if is_long else self.copy_of(rows)
 
-    def copy_of(self, rows: Any) -> "Matrix":
+    def copy_of(self, rows: Any) -> Matrix:
         whole, rows = self._whole, rows if self._rows is None else self._rows[rows]
         # `take` is the faster, but first copies the whole of an array that is not in C order.
         return Matrix(

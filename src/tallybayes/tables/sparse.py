@@ -17,7 +17,7 @@ from tallybayes.tables.values import Name, plain
 class ColumnBlock(SparseBlock):
     """Rows of a CSC matrix, which kernels read `by_column`. They are compressed as rows only on demand."""
 
-    def __init__(self, batch: "Sparse", start: int, stop: int) -> None:
+    def __init__(self, batch: Sparse, start: int, stop: int) -> None:
         self.by_column: tuple[Ints, Ints, Floats] = batch.by_column
         self.start = start
         self._batch, self._stop = batch, stop
@@ -71,7 +71,7 @@ class Sparse(Batch):
     def take(self, rows: Ints) -> Batch:
         return Sparse(self.matrix[rows], self.names)
 
-    def summed(self) -> "Sparse":
+    def summed(self) -> Sparse:
         """The same cells with one entry each; a matrix may hold a cell as several that add up."""
         if self._given.has_canonical_format:
             return self

@@ -16,7 +16,7 @@ class SparseBlock:
     values: Floats
 
     @classmethod
-    def of(cls, block: "Floats | SparseBlock") -> "SparseBlock":
+    def of(cls, block: Floats | SparseBlock) -> SparseBlock:
         if isinstance(block, SparseBlock):
             return block
         rows, columns = np.nonzero(block)
@@ -25,14 +25,14 @@ class SparseBlock:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def with_values(self, values: Floats) -> "SparseBlock":
+    def with_values(self, values: Floats) -> SparseBlock:
         return SparseBlock(self.starts, self.columns, values)
 
     def rows(self) -> Ints:
         """The row of each entry."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
-    def summed(self) -> "SparseBlock":
+    def summed(self) -> SparseBlock:
         """With one entry for each cell that holds more than 0, in the order of the columns."""
         counted, width = self.values > 0, int(self.columns.max(initial=0)) + 1
         cells, places = np.unique((self.rows() * width + self.columns)[counted], return_inverse=True)

@@ -24,7 +24,7 @@ def packed_bins(steps: Steps, bins: list[Value], unknown: list[range]) -> Value:
         stops = [(infix(exp.EQ, found(), integer(at)), integer(_UNKNOWN)) for at in unknown_bins]
         return case(stops, call(steps.engine.least, found(), integer(LAST_BIN)))
 
-    return steps.let("bins", steps.engine.pack(list(map(read, bins, unknown))))
+    return steps.let("bins", steps.engine.pack(list(map(read, bins, unknown, strict=True))))
 
 
 def last_node(steps: Steps, tree: TreeTable, bins: Value) -> Value:

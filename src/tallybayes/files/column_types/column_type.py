@@ -19,7 +19,7 @@ class ColumnType:
     date_formats: tuple[str, ...] = ()
     is_open: bool = False  # nothing but blanks and markers so far
 
-    def agrees_with(self, earlier: "ColumnType") -> bool:
+    def agrees_with(self, earlier: ColumnType) -> bool:
         """Whether the cells that `earlier` has read mean the same now: 1.234 and 01/02/2024 may not."""
         return earlier.mark in (None, self.mark) and earlier.date_order in (None, self.date_order)
 

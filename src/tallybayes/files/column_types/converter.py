@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TypeVar
 
 import polars as pl
 
@@ -19,8 +18,6 @@ from tallybayes.files.source import Chunk
 _GLANCE_CELLS, _LEAST_GLANCE_ROWS = 10_000, 20
 _CLOSER_LOOK_CELLS = 600  # of a column that the glance does not settle
 _COMBINING = r"[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
-
-Key = TypeVar("Key")
 
 
 class Converter:
@@ -264,7 +261,7 @@ class Converter:
         return self._profiles[key].is_label and self._profiles[key].kind is None
 
 
-def _grouped(names: Iterable[str], key: Callable[[str], Key]) -> dict[Key, list[str]]:
+def _grouped[Key](names: Iterable[str], key: Callable[[str], Key]) -> dict[Key, list[str]]:
     """Columns that can share one expression."""
     groups = defaultdict(list)
     for name in names:

@@ -51,7 +51,7 @@ def _part_of(book: zipfile.ZipFile, sheet_name: str) -> str | None:
     try:
         sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
-    except (KeyError, ElementTree.ParseError):
+    except KeyError, ElementTree.ParseError:
         return None
     own = (
         value

@@ -170,7 +170,7 @@ def _pair_term(axes: list[Axis], places: dict[Axis, Floats], halvings: int, vari
     if one.is_ordered:
         prior[..., RIDGE] = 0.3
         prior[1:, 1:, RIDGE], prior[:, 2:, LINK], prior[2:, :, ABOVE] = 1.2 / (height * width), 1, 1
-        prior[1:, 1:, TREND] = np.outer(*map(_mean_trend, axes, sides))
+        prior[1:, 1:, TREND] = np.outer(*map(_mean_trend, axes, sides, strict=True))
     elif other.is_ordered:
         prior[:, 1:, RIDGE], prior[:, 2:, LINK] = 1 / (width - 1), max(width - 2, 1) / 2
     kind, band = (SURFACE, width) if one.is_ordered else (CROSSING, int(other.is_ordered))

@@ -35,7 +35,7 @@ class Study(NamedTuple):
     def prior(self) -> Floats:
         return smoothed_prior(np.bincount(self.labels, self.weights, len(self.classes)).astype(float))
 
-    def head(self, n_rows: int) -> "Study":
+    def head(self, n_rows: int) -> Study:
         return self._replace(
             labels=self.labels[:n_rows], counts=self.counts[:n_rows], weights=self.weights[:n_rows]
         )

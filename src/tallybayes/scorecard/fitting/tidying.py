@@ -143,7 +143,7 @@ def centre(drafts: Sequence[Draft], bias: Floats, prior: Floats, may_absorb: boo
         entries, rows = entries - (entries @ prior)[:, None], counts.sum(axis=1)
         mean = rows @ entries / rows.sum()
         gaps = ((counts * entries).sum(axis=0) + mean * 1e-9) / (counts.sum(axis=0) + 1e-9) - mean
-        strengths[index] = max(gaps @ prior, 0)
+        strengths[index] = max(float(gaps @ prior), 0.0)
         if draft.combinations is not None:
             continue
         level, freedoms[index] = mean + gaps / 2, strengths[index]
@@ -159,7 +159,7 @@ def centre(drafts: Sequence[Draft], bias: Floats, prior: Floats, may_absorb: boo
             freedoms[index] *= 1 - likeness
         draft.entries, bias = draft.entries - level, bias + level
     bias = bias - bias @ prior
-    shares = may_absorb * freedoms / max(strengths.sum(), np.abs(bias) @ prior / 4, 1e-300)
+    shares = may_absorb * freedoms / max(float(strengths.sum()), float(np.abs(bias) @ prior) / 4, 1e-300)
     for draft, share in zip(drafts, shares, strict=True):
         if draft.combinations is None:
             draft.entries += share * bias

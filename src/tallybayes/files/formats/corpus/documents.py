@@ -101,7 +101,7 @@ class DocumentSource(Source):
                 return
             if len(data) == HEAD_BYTES:
                 data = file.head(MAX_ROW_BYTES)
-        except (OSError, TallyBayesError):
+        except OSError, TallyBayesError:
             self._faults["files that cannot be opened, skipped"].append(file.name)
             return
         if is_message or is_mail(file.name, data):

@@ -33,7 +33,7 @@ class Mail:
             message = email.message_from_bytes(data)
             self.is_damaged = not message.keys()
             self.text = "\n".join(self._paragraphs(message)).replace("\r\n", "\n")
-        except (RecursionError, ValueError):  # parts nested without end, or a name in no known encoding
+        except RecursionError, ValueError:  # parts nested without end, or a name in no known encoding
             self.is_damaged, self.text = True, ""
 
     def _paragraphs(self, part: Message) -> list[str]:
@@ -79,7 +79,7 @@ class Mail:
 def _is_known(charset: str) -> bool:
     try:
         b"a".decode(charset, "replace")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return False
     return True
 

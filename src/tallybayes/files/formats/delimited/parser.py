@@ -83,7 +83,7 @@ class CsvParser:
     def _try_read(self, data: bytes, needed: set[str], numbers: NumberTypes) -> pl.DataFrame | None:
         try:
             return self._read(data, needed, numbers, ragged=False)
-        except (pl.exceptions.PolarsError, OSError):
+        except pl.exceptions.PolarsError, OSError:
             return None
 
     def _read(self, data: bytes, needed: set[str], numbers: NumberTypes, ragged: bool) -> pl.DataFrame:
