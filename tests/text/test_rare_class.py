@@ -8,7 +8,6 @@ import pytest
 from sklearn.metrics import f1_score
 
 import tallybayes as tb
-from tallybayes.families.text import _BALANCING_POWER
 
 MODELS = Path(__file__).parents[1] / "models"
 
@@ -32,29 +31,48 @@ def test_a_rare_class_is_found(n_classes):
         return f1_score(labels[1000:] == n_classes - 1, found == n_classes - 1)
 
     for family in (None, "text", {"text": "text"}, tb.Text(stop_words=["a1"], binary=False)):
-        assert f1(family) > 0.7
+        assert f1(family) > 0.9
     assert f1(tb.Text(model="multinomial")) < 0.1
 
 
-@pytest.mark.parametrize("labels", ["aaab", "aabc"])
-def test_balancing_is_a_weight_on_each_class_and_is_what_is_shown(labels):
-    texts, labels = ["x y z", "x x w", "y v", "u x"], list(labels)
-    model = tb.NaiveBayes(tb.Text((1, 1), binary=False), priors="uniform").fit(texts, labels)
-    sizes = {
-        label: sum(len(t.split()) for t, own in zip(texts, labels, strict=True) if own == label)
-        for label in labels
-    }
-    weights = [(10 / len(sizes) / sizes[label]) ** _BALANCING_POWER for label in labels]
-    textbook = tb.NaiveBayes(tb.Text((1, 1), binary=False, balance=False), priors="uniform")
-    np.testing.assert_allclose(
-        model.predict_proba(texts), textbook.fit(texts, labels, weights).predict_proba(texts)
+def test_a_rare_class_is_found_among_words_drawn_at_random():
+    """Most of a document's pairs are then new to the rare class, and known to the other."""
+    random = np.random.default_rng(0)
+    labels, chances = np.arange(2200) % 33 == 0, 1 / np.arange(1, 5001)
+    words = random.choice(5000, (2200, 150), p=chances / chances.sum())
+    words[labels, :15] = random.integers(2000, 2030, (labels.sum(), 15))
+    texts = [" ".join(row) for row in np.char.add("w", words.astype(str)).tolist()]
+    assert (
+        f1_score(labels[1500:], tb.NaiveBayes().fit(texts[:1500], labels[:1500]).predict(texts[1500:])) > 0.8
     )
+
+
+@pytest.mark.parametrize("labels", ["aaab", "aabc"])
+def test_the_documented_formula_scores_and_is_shown(labels):
+    texts = ["x y z", "x x w", "y v", "u x"]
+    model = tb.NaiveBayes(tb.Text((1, 1), binary=False), alpha=0.5).fit(texts, list(labels))
+    rows = np.array([[text.count(word) for word in "uvwxyz"] for text in texts])
+    counts = np.array([rows[np.array(list(labels)) == label].sum(axis=0) for label in model.classes_])
+    sizes = counts.sum(axis=1, keepdims=True)
+    if len(sizes) == 2:
+        pooling = 2.5 / 50 * (1 - sizes.min() / sizes.mean()) ** 2
+        smoothed, sign = (
+            counts * (sizes.mean() / sizes) ** (1 / 3) + 0.5 * (1 + pooling * counts.sum(axis=0)),
+            1,
+        )
+    else:
+        scaled = counts * (sizes.mean() / sizes) ** (2 / 3)
+        smoothed, sign = scaled.sum(axis=0) - scaled + 0.5, -1
+    expected = sign * rows @ np.log(smoothed / smoothed.sum(axis=1, keepdims=True)).T + np.log(
+        model.class_prior_
+    )
+    np.testing.assert_allclose(model.predict_joint_log_proba(texts), expected)
 
     explanation = model.explain(["u x y"])
     for item in explanation.worked(0).lines[0].items:
         shown = [step.power * np.log(step.numerator / step.denominator) for step in item.steps]
         np.testing.assert_allclose(shown, item.log_likelihoods)
-    assert ("smoothed less" if len(sizes) == 2 else "scaled toward") in explanation.to_markdown()
+    assert ("differ in size" if len(sizes) == 2 else "scaled toward") in explanation.to_markdown()
 
 
 def test_shards_of_a_format_1_model_keep_its_smoothing():

@@ -11,6 +11,7 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
+from tallybayes.families.balance import Balance
 from tallybayes.families.base import BagEstimate, Family, Smoothing
 from tallybayes.families.working import Odds, Ratio, Working, fractions, without_vanishing
 from tallybayes.language import tr, translatable
@@ -34,12 +35,9 @@ from tallybayes.text.stop_words import StopWords
 GIVEN: Final = "given"
 MODELS = "multinomial", "complement", "bernoulli"
 _LONGEST_NGRAM, _LONGEST_STOP_WORD = 8, 200
-# At 0 smoothing drowns a small class, and at 1 that class claims too much; see docs/mathematics.md.
-# Saved models are scored with it, so changing it needs a new file format version.
-_BALANCING_POWER = 2 / 3
 _BALANCING_NOTES = {
     "multinomial": translatable(
-        "A class with less text is smoothed less, so that its words are not drowned."
+        "As the classes differ in size, the correction is less in a small class, and more for a common word."
     ),
     "complement": translatable(
         "A word's fraction is its share in the other classes, whose counts are scaled toward one size."
@@ -216,9 +214,13 @@ class TextEstimate(WordEstimate):
         self._alpha = float(smoothing.positive_alpha)
         self._class_totals = np.bincount(self._pairs.classes, self._pairs.counts, len(self._documents))
         balances = family.model is None if family.balance is None else family.balance
-        self._scales = np.ones(len(self._documents))
-        if balances and self.model != "bernoulli":
-            self._scales = _balancing_scales(self._class_totals.astype(float))
+        self._scales, self._pooling = Balance(np.ones(len(self._documents)))
+        if balances:
+            totals = self._class_totals.astype(float)
+            self._scales, self._pooling = Balance.of(self.model, totals, self.mean_size())
+        self._total_alpha = self._alpha * (
+            max(1, len(self.vocabulary)) + self._pooling * self._class_totals.sum()
+        )
         self.shape = self._shape()
 
     def _denominators(self) -> Floats:
@@ -226,7 +228,7 @@ class TextEstimate(WordEstimate):
             return self._documents + 2 * self._alpha
         totals = self._class_totals * self._scales
         own = totals if self.model == "multinomial" else totals.sum() - totals
-        return np.asarray(own + self._alpha * max(1, len(self.vocabulary)))
+        return np.asarray(own + self._total_alpha)
 
     def _shape(self) -> SparseBag:
         """Each model's slope for a pair that was never seen, and what a count adds to that."""
@@ -237,6 +239,10 @@ class TextEstimate(WordEstimate):
             word_totals = np.bincount(words, counts)
             by_class, by_word = log_totals, -np.log(word_totals + alpha)
             extra = -np.log(word_totals[words] - counts + alpha) - by_word[words]
+        elif self._pooling:
+            alphas = alpha * (1 + self._pooling * self.totals)
+            by_class, by_word = -log_totals, np.log(alphas)
+            extra = np.log(counts + alphas[words]) - by_word[words]
         else:
             by_class, extra = np.log(alpha) - log_totals, np.log(counts + alpha) - np.log(alpha)
         if self.model == "bernoulli":
@@ -259,16 +265,8 @@ class TextEstimate(WordEstimate):
             scaled, cell, divisors = scaled.sum() - scaled, -cell, np.ones_like(scaled)
         else:  # the same fractions, written with the true counts and an alpha for each class
             divisors = self._scales
-        alphas, n_words = self._alpha / divisors, len(self.vocabulary)
+        alphas = self._alpha * (1 + self._pooling * counts.sum()) / divisors
         tops, bottoms = scaled / divisors + alphas, self._denominators() / divisors
-        parts = without_vanishing([tops, bottoms, alphas, alphas * n_words]).T.tolist()
+        parts = without_vanishing([tops, bottoms, alphas, self._total_alpha / divisors]).T.tolist()
         steps = [Ratio(top, bottom, tuple(added), cell) for top, bottom, *added in parts]
         return Working(steps, note=_BALANCING_NOTES[self.model] if (self._scales != 1).any() else "")
-
-
-def _balancing_scales(totals: Floats) -> Floats:
-    """For each class, a factor that brings its total count most of the way to that of the mean class."""
-    scales, has_words = np.ones(len(totals)), totals > 0
-    if (sizes := totals[has_words]).size and sizes.min() < sizes.max():
-        scales[has_words] = sizes.mean() ** _BALANCING_POWER / sizes**_BALANCING_POWER
-    return scales
