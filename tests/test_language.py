@@ -9,8 +9,9 @@ import polib
 import pytest
 
 import tallybayes as tb
-from tallybayes.core.plan import IGNORE, Reason
+from tallybayes.core.plan import IGNORE
 from tallybayes.families import FAMILIES
+from tallybayes.families.defaults import Reason
 from tallybayes.language import locale_language
 
 SOURCE = Path(tb.__file__).parent

@@ -133,7 +133,10 @@ def test_weights_and_rows_without_a_label(command):
     write("data.csv", "x,label,n\n1,a,2\n3,a,1\n9,,1\n5,b,3\n")
     assert "Skipped 1 row with no label" in command("fit", "data.csv", "--weight", "n", "-o", "model")[1]
     command("update", "model", "data.csv")
-    assert (tb.load("model").class_count_.tolist(), tb.load("model").families_) == ([6, 6], {"x": "gaussian"})
+    assert (tb.load("model").class_count_.tolist(), tb.load("model").families_) == (
+        [6, 6],
+        {"x": "categorical"},
+    )
 
 
 def test_coded_categories_from_any_format(command):

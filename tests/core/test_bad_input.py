@@ -83,7 +83,7 @@ def test_forgetting_rows_that_were_never_learned(row, label):
 
 def test_merging_different_plans():
     other = tb.NaiveBayes({"size": "categorical"}).fit(TABLE, Y)
-    with pytest.raises(tb.TallyBayesError, match=r"'size' is gaussian in one.*empty_like"):
+    with pytest.raises(tb.TallyBayesError, match=r"'size' is auto in one.*empty_like"):
         tb.NaiveBayes().fit(TABLE, Y).merge(other)
 
 

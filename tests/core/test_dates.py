@@ -67,8 +67,9 @@ def test_day_first_strings():
     y, written = when.dt.month() < 4, when.dt.to_string("%d/%m/%Y").to_frame()
     model = tb.NaiveBayes(tb.Date(order="dmy")).fit(written, y)
     assert model.predict([["01/07/2025"], ["07/01/2025"], ["2025-01-07"]]).tolist() == [False, True, True]
+    assert tb.NaiveBayes("date").fit(written, y).predict([["07/01/2025"]])[0]
     with pytest.raises(tb.TallyBayesError, match="order='dmy'"):
-        tb.NaiveBayes("date").fit(written, y)
+        tb.NaiveBayes("date").fit([["07/01/2025"], ["01/07/2025"]], [0, 1])
 
 
 def test_the_working_and_the_report_name_the_parts(tmp_path):

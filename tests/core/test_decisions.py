@@ -72,7 +72,7 @@ def test_poisson_likelihood():
 
 
 def test_missing_as_a_category():
-    rows, y = [["x"], ["x"], [None], [None]], [0, 0, 1, 1]
+    rows, y = [["x"], ["z"], [None], [None]], [0, 0, 1, 1]
     assert tb.NaiveBayes().fit(rows, y).predict_proba([[None]])[0, 1] == pytest.approx(0.5)
     assert tb.NaiveBayes(tb.Categorical("category")).fit(rows, y).predict_proba([[None]])[
         0, 1

@@ -152,8 +152,9 @@ def test_identifiers_dates_and_text_are_recognised():
         if family != "ignore"
     }
     assert used == {
-        **dict.fromkeys(["salary", "paid"], "gaussian"),
-        **dict.fromkeys(["store_id", "payment"], "categorical"),
+        "salary": "gaussian",
+        **dict.fromkeys(["born", "seen"], "date"),
+        **dict.fromkeys(["编号", "store_id", "payment"], "categorical"),
         **dict.fromkeys(["remark", "意见"], "text"),
     }
 

@@ -31,6 +31,7 @@ def use_every_kernel():
     cases = [
         (tb.GaussianNB(), np.asfortranarray(gappy, np.float32), y),
         (tb.CategoricalNB(), gappy, y),
+        (tb.NaiveBayes("kernel"), random.normal(size=(10_500, 1)), np.arange(10_500) % 2),
         (tb.BernoulliNB(), gappy, np.arange(90) % 14),
         (tb.MultinomialNB(), sparse.csr_array(gappy), y),
         (tb.MultinomialNB(), sparse.csc_array(gappy), y),
@@ -45,7 +46,7 @@ def use_every_kernel():
         (tb.TunedNaiveBayes({"note": "text"}, trees=True), table, y),
     ]
     for model, X, labels in cases:
-        model.fit(X, labels, weights[: len(labels)]).partial_fit(X, labels)
+        model.fit(X, labels, np.resize(weights, len(labels))).partial_fit(X, labels)
         for method in (model.predict, model.predict_log_proba, model.predict_joint_log_proba):
             method(X)
         model.explain(X, loss={0: {1: 3}}).top(2)

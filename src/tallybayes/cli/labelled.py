@@ -128,7 +128,7 @@ class LabelledRows:
         return collector
 
     def _check_guess(self, frame: pl.DataFrame) -> None:
-        if self.is_target_a_guess and frame.width > 1:
+        if self.is_target_a_guess:
             check_last_column(frame, self.target)
 
     def _features(self, frame: pl.DataFrame) -> Batch:

@@ -1,13 +1,14 @@
 """The column of labels, when none is named: the last, unless its values show that it is something else."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
 
 from tallybayes.cli.rows import Rows
 from tallybayes.errors import TallyBayesError
-from tallybayes.families import Date, Family, Gaussian
+from tallybayes.families import Date, Gaussian, Text
 from tallybayes.families.defaults import default_family
 from tallybayes.files import until_typed
 from tallybayes.naming import are_nameless
@@ -16,11 +17,10 @@ from tallybayes.tables.survey import Survey
 from tallybayes.tables.values import listed
 
 _LABEL_NAME = re.compile(
-    r"(.*[ _])?(label|class|target|y|category|sentiment|outcome)|.*(标签|標籤|类别|類別|分类|分類)",
-    re.IGNORECASE,
+    r"(.*[ _])?(label|class|target|y|category|sentiment|outcome)|.*(标签|標籤|类别|類別|分类|分類)", re.I
 )
-# Distinct values for each row, in a column that looks like labels and in one that can pass for them.
-_RECURRING, _PASSABLE = 0.5, 0.8
+# Distinct values for each row: the most in the last column, and in another that is to take its place.
+_PASSABLE, _RECURRING = 0.8, 0.5
 _FEW_ROWS = 20
 
 
@@ -30,43 +30,49 @@ class DoubtfulTargetError(Exception):
 
 def check_last_column(frame: pl.DataFrame, name: str) -> None:
     # The first column's name shows whether the header named the others.
-    batch = as_batch(frame[list(dict.fromkeys([frame.columns[0], name]))])
-    position = len(batch.names) - 1
-    if frame.height and not _looks_like_labels(
-        Survey.of(batch, np.arange(position + 1) == position), position
-    ):
-        raise DoubtfulTargetError
+    if frame.height and name != frame.columns[0]:
+        survey = Survey.of(as_batch(frame[[frame.columns[0], name]]), np.array([False, True]))
+        if _is_stray(survey, 1) or _objection(survey, 1):
+            raise DoubtfulTargetError
 
 
-def chosen_target(rows: Rows, excluded: set[str]) -> str:
-    """By the values of all the rows."""
+def chosen_target(rows: Rows, inputs: Collection[str], weight: str | None) -> str:
+    """By the values of all the rows. `inputs` were given families."""
     survey = until_typed(lambda: _survey_of(rows))
     names = list(map(str, survey.names))
-    positions = [at for at, name in enumerate(names) if name not in excluded and not _is_stray(survey, at)]
-    if not positions:
-        return names[-1]
-    last, fitting = positions[-1], [at for at in positions if _looks_like_labels(survey, at)]
-    is_last = not set(names[last + 1 :]) & excluded
-    if last in fitting and is_last:
+    *others, last = [at for at, name in enumerate(names) if name != weight and not _is_stray(survey, at)]
+    if not (why := "it is given a family" if names[last] in inputs else _objection(survey, last)):
         return names[last]
-    named = [at for at in fitting if _LABEL_NAME.fullmatch(names[at].strip())]
-    # After a measurement, a lone category is as likely to be one more input.
-    if len(only := named or (fitting if last in survey.strings or not is_last else [])) == 1:
-        return names[only[0]]
-    if is_last and _distinct_share(survey, last) <= (1 if survey.n_rows < _FEW_ROWS else _PASSABLE):
+    fitting = [
+        names[at]
+        for at in others
+        if names[at] not in inputs
+        and not _objection(survey, at)
+        and _distinct_share(survey, at) <= _RECURRING
+    ]
+    named = [name for name in (names[at] for at in others) if _LABEL_NAME.fullmatch(name.strip())]
+    named = [name for name in named if name not in inputs and not _objection(survey, names.index(name))]
+    # Beside a measurement, a lone category is as likely to be one more input.
+    is_measurement = survey.type_of(last).kind == "number"
+    if len(only := named or ([] if is_measurement else fitting)) == 1:
+        return only[0]
+    # Wordy values that recur are the names of classes, if nothing else is.
+    if names[last] not in inputs and not named and _distinct_share(survey, last) <= _RECURRING:
         return names[last]
-    name, why = (names[last], _objection(survey, last)) if is_last else (names[-1], "it has a family")
-    others = f"; they could be {listed([names[at] for at in fitting])}" * bool(fitting)
+    could_be = f"; they could be {listed(named or fitting)}" * bool(named or fitting)
     raise TallyBayesError(
-        f"The last column, {name!r}, does not look like labels: {why}. Name the labels with --target{others}."
+        f"The last column, {names[last]!r}, does not look like labels: {why}. "
+        f"Name the labels with --target{could_be}."
     )
 
 
 def _survey_of(rows: Rows) -> Survey:
-    def survey(frame: pl.DataFrame, _: int) -> Survey:
-        return Survey.of(as_batch(frame), np.ones(frame.width, bool))
+    def survey(frame: pl.DataFrame, _: int) -> Survey | None:
+        return Survey.of(as_batch(frame), np.ones(frame.width, bool)) if frame.height else None
 
-    total = next(surveys := rows.each(survey, "Looking for the labels"))
+    surveys = filter(None, rows.each(survey, "Looking for the labels"))
+    if (total := next(surveys, None)) is None:
+        raise TallyBayesError("The data has no labelled rows: it has no rows.")
     for more in surveys:
         total.add(more)
     return total
@@ -74,9 +80,8 @@ def _survey_of(rows: Rows) -> Survey:
 
 def _is_stray(survey: Survey, position: int) -> bool:
     """Whether it has no name, and holds only some notes or nothing."""
-    if not are_nameless((survey.names[0], survey.names[position]))[1]:
-        return False
-    return default_family(survey, position, Gaussian()) in ("spill", "no values")
+    is_nameless = are_nameless((survey.names[0], survey.names[position]))[1]
+    return bool(is_nameless) and default_family(survey, position, Gaussian()) in ("spill", "no values")
 
 
 def _distinct_share(survey: Survey, position: int) -> float:
@@ -86,13 +91,12 @@ def _distinct_share(survey: Survey, position: int) -> float:
     return np.inf if survey.numbers.has_fraction[position] else survey.numbers.sample_of(position)[1]
 
 
-def _looks_like_labels(survey: Survey, position: int) -> bool:
-    if _is_stray(survey, position) or _distinct_share(survey, position) > _RECURRING:
-        return False
-    family = default_family(survey, position, Gaussian())
-    return not (isinstance(family, Family) and (family.reads_documents or isinstance(family, Date)))
-
-
-def _objection(survey: Survey, position: int) -> str:
-    is_continuous = _distinct_share(survey, position) > 1
-    return "it looks continuous" if is_continuous else "nearly every row would have a class of its own"
+def _objection(survey: Survey, position: int) -> str | None:
+    """Why a column cannot be the labels."""
+    if (share := _distinct_share(survey, position)) > 1:
+        return "it looks continuous"
+    if isinstance(family := default_family(survey, position, Gaussian()), Text | Date):
+        return "it holds text" if isinstance(family, Text) else "it holds dates"
+    if share > _PASSABLE and survey.n_rows >= _FEW_ROWS:
+        return "nearly every row would have a class of its own"
+    return None

@@ -21,6 +21,7 @@ from tallybayes.core.recipe import Recipe
 from tallybayes.core.settings import Settings
 from tallybayes.errors import TallyBayesError
 from tallybayes.files import ReadAs, open_table, until_typed
+from tallybayes.language import tr
 from tallybayes.tables.values import listed
 
 
@@ -81,9 +82,10 @@ class Training:
 
     def target_note(self, labelled: LabelledRows) -> str:
         if self.options.target or self.like:
-            return f"Target: {labelled.target}"
-        why = "the last column" if labelled.target == self._last(labelled.rows) else "it looks like labels"
-        return f"Target: {labelled.target} ({why}; choose another with --target)"
+            return tr("Target: {name}", name=labelled.target)
+        if labelled.target == self._last(labelled.rows):
+            return tr("Target: {name} (the last column; choose another with --target)", name=labelled.target)
+        return tr("Target: {name} (it looks like labels; choose another with --target)", name=labelled.target)
 
     def _last(self, rows: Rows) -> str:
         return next((name for name in reversed(rows.columns) if name != self.options.weight), "")
@@ -117,7 +119,7 @@ class Training:
         assert table is not None
         if target is None:
             table.select(kinds=self._kinds)
-            target = chosen_target(labelled.rows, {*families, *filter(None, [labelled.weight])})
+            target = chosen_target(labelled.rows, families, labelled.weight)
             labelled.target, labelled.is_target_a_guess = target, False
         if unknown := [name for name in families if name == target or name not in table.columns]:
             raise TallyBayesError(

@@ -37,7 +37,7 @@ Reason = Literal[
 ]
 WHY_LEFT_OUT: dict[Reason, str] = {
     "as asked": translatable("as asked"),
-    "identifier": translatable("named like an identifier, and unique"),
+    "identifier": translatable("named like a row identifier, and unique"),
     "row number": translatable("whole numbers that never repeat, like a row number"),
     "nearly unique": translatable("nearly every value is unique"),
     "date": translatable("dates, with no sign of whether the day or the month comes first"),

@@ -15,6 +15,7 @@ import numpy as np
 from tallybayes.arrays import Flags, Floats
 from tallybayes.families.base import Family, Smoothing
 from tallybayes.families.binned import BinnedEstimate
+from tallybayes.language import tr_n
 from tallybayes.stats.bars import Bars, summed_runs
 from tallybayes.stats.histogram import Histogram, limits_for
 from tallybayes.tables.batch import Batch
@@ -45,7 +46,7 @@ class Kernel(Family):
 
     def remarks(self, stats: Histogram, width: int) -> list[str]:
         n_cuts = np.isfinite(Ranges.of(stats.steady_bars()).cuts).sum(axis=1)
-        return [f"{size + 1} range{'s' * (size > 0)}" for size in n_cuts.tolist()]
+        return [tr_n("{n} range", "{n} ranges", size + 1) for size in n_cuts.tolist()]
 
     def estimate(
         self, stats: Histogram, width: int, smoothing: Smoothing, classes: Sequence[Any]

@@ -67,15 +67,15 @@ class Kernel:
         if self._has_code:
             return True
         due = _interpreted_microseconds + microseconds
-        may_compile = due > _COMPILING and not (_must_not_stall.get() and microseconds < _UNNOTICED)
-        if may_compile:
+        if due > _LOADING and self._may_be_cached:
+            self._get_code(may_compile=False)
+        may_wait = not (_must_not_stall.get() and microseconds < _UNNOTICED)
+        if not self._has_code and due > _COMPILING and may_wait:
             # The job that uses up the budget leaves all of its kernels in the cache for the next process.
             earlier = [other for other in KERNELS.values() if other._was_interpreted]
             for wanted in [self, *earlier] if _interpreted_microseconds < math.inf else [self]:
                 wanted._get_code(may_compile=True)
             always_compile()
-        elif due > _LOADING and self._may_be_cached:
-            self._get_code(may_compile=False)
         return self._has_code
 
     def _get_code(self, may_compile: bool) -> None:
@@ -147,7 +147,10 @@ def helper[Function: Callable[..., Any]](source: Function) -> Function:
 
 def is_worth_compiling(marked: Callable[..., Any], elements: int) -> bool:
     """For a caller that has a way of its own through a few elements: whether to call the kernel."""
-    return KERNELS[marked].gets_code(4 * elements)
+    global _interpreted_microseconds
+    if not (has_code := KERNELS[marked].gets_code(4 * elements)):
+        _interpreted_microseconds += elements / 2  # the caller's own way is quicker, but not free
+    return has_code
 
 
 def always_compile() -> None:

@@ -61,7 +61,7 @@ def grow_tree(
         for draw in range(first, last):
             total = total + load(lanes, LANES * draw)
         for axis in range(len(sizes)):
-            seed = seed * 6364136223846793005 + 1442695040888963407
+            seed = int(np.int64(seed) * 6364136223846793005 + 1442695040888963407)
             if (seed >> 44 & 0xFFFFF) >= chances[axis] * 2**20:
                 continue
             for at in range(sizes[axis] + 1):
