@@ -12,6 +12,7 @@ from harness import duration, seconds
 import tallybayes as tb
 
 DATA = Path(sys.argv[1])
+MODELS = [tb.NaiveBayes(), tb.TunedNaiveBayes()]
 
 
 def tables():
@@ -31,7 +32,7 @@ def alarms():
     print("| Table | Model | Past a PSI of 0.25 | Warnings | Rescaled | Named first | `predict` warns |")
     print("|---|---|---|---|---|---|---|")
     for name, X, y, folds in tables():
-        for model in (tb.NaiveBayes(), tb.TunedNaiveBayes()):
+        for model in MODELS:
             n_past, false_alarms = 0, []
             for fold in range(3):
                 held_out = X.filter(folds == fold)

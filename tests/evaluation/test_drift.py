@@ -101,13 +101,42 @@ def test_psi_is_the_textbooks():
     assert model.drift({"v": values}, sample_weight=new).row(0) == expected
 
 
-@pytest.mark.parametrize("family", ["gaussian", tb.Binned(100)])
+@pytest.mark.parametrize("family", [None, "kernel", "gaussian", tb.Binned(100)])
 def test_the_psi_of_a_number_is_over_deciles(family):
     random = np.random.default_rng(0)
     old, new = random.normal(0, 1, 20_000), random.normal(0.3, 1.1, 20_000)
     shares = np.bincount(np.quantile(old, np.arange(1, 10) / 10).searchsorted(new)) / len(new)
     found = tb.NaiveBayes(family).fit(old[:, None], old > 0.5).drift(new[:, None])
     assert found["psi"].item() == pytest.approx(((shares - 0.1) * np.log(shares / 0.1)).sum(), rel=0.15)
+
+
+def test_a_bell_curve_that_changes_its_shape_alone_has_drifted():
+    random = np.random.default_rng(0)
+    model = tb.NaiveBayes().fit({"v": random.normal(0, 1, 2000)}, np.arange(2000) % 2)
+    assert model.families_ == {"v": "gaussian"}
+    two_humps = random.choice([-1, 1], 500) + random.normal(0, 0.1, 500)
+    assert "'v' has shifted" in warned(model.drift, {"v": two_humps})[1][0]
+
+
+def test_numbers_beyond_the_training_range_have_bins_of_their_own():
+    columns = [
+        np.arange(100.0),
+        np.full(100, 7.0),
+        np.zeros(100),
+        np.full(100, np.nan),
+        np.arange(100) * 1e306,
+    ]
+    X = np.column_stack(columns)
+    model = tb.NaiveBayes("kernel").fit(X, np.arange(100) % 2)
+    assert model.drift(X)["psi"].max() == 0
+    table, found = warned(model.drift, X + np.array([200, -1, 1, 0, 0]))
+    assert set(table.filter(pl.col("psi") > 5)["column"]) == {"x0", "x1", "x2"}
+    assert "'> 99.5' makes up 100.0% of it, against 0.0% in training" in "".join(found)
+
+
+def test_a_misspelt_category_is_the_category():
+    model = tb.NaiveBayes().fit({"town": ["Paris"] * 60 + ["paris"] + ["Lyon"] * 39}, np.arange(100) % 2)
+    assert model.drift({"town": ["paris"] * 61 + ["Lyon"] * 39})["psi"].item() == 0
 
 
 @pytest.mark.parametrize("family", [None, "gaussian", "binned"])
@@ -121,10 +150,10 @@ def test_noise_in_few_rows_of_many_columns_is_no_warning(family):
 
 
 def test_a_change_of_time_zone_is_drift():
-    times = np.datetime64("2024-01-01T09") + np.arange(400) // 8 * 24 + np.arange(400) % 8
-    model = tb.NaiveBayes("date").fit({"at": times.astype("M8[us]")}, np.arange(400) % 2)
-    assert model.drift({"at": (times + 24 * 500).astype("M8[us]")})["psi"].item() == 0
-    assert "'at' has shifted" in warned(model.drift, {"at": (times + 8).astype("M8[us]")})[1][0]
+    times = np.datetime64("2024-01-01T09").astype(int) + np.arange(400) // 8 * 24 + np.arange(400) % 8
+    model = tb.NaiveBayes("date").fit({"at": times.astype("M8[h]")}, np.arange(400) % 2)
+    assert model.drift({"at": (times + 24 * 500).astype("M8[h]")})["psi"].item() == 0
+    assert "'at' has shifted" in warned(model.drift, {"at": (times + 8).astype("M8[h]")})[1][0]
 
 
 def test_rare_categories():

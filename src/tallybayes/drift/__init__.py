@@ -2,34 +2,34 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from tallybayes.core.model import Model
-from tallybayes.core.plan import Plan
+from tallybayes.core.plan import Group, Plan
 from tallybayes.core.scorer import Scorer
-from tallybayes.core.tally import Tally
 from tallybayes.drift.comparison import Comparison
 from tallybayes.drift.counted import CategoryGauge, DateGauge, GridGauge, WordGauge
 from tallybayes.drift.fitted import MomentGauge, SumGauge
 from tallybayes.drift.gauges import Gauge, Reading
 from tallybayes.errors import NoWeightError
+from tallybayes.families.categorical import CategoricalEstimate
 from tallybayes.families.date import Date
-from tallybayes.families.kernel import Ranges
 from tallybayes.kernels.jit import state_lock
 from tallybayes.kernels.threads import in_order, split
 from tallybayes.language import tr_n
-from tallybayes.stats.base import difference
 from tallybayes.stats.cells import Cells
+from tallybayes.stats.distribution import Distribution
 from tallybayes.stats.histogram import Histogram
 from tallybayes.stats.levels import Levels
 from tallybayes.stats.moments import Moments
 from tallybayes.stats.sums import Sums
 from tallybayes.stats.words import Words
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.labels import Labels
+from tallybayes.tables.labels import Labels, SpanLabels
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 # Work that is worth a second thread, and the most in one span, which bounds its memory.
 _SPLIT_CELLS, _SPAN_CELLS = 2**18, 2**23
 _NOTABLE_UNSEEN, _MOST_WARNINGS = 0.05, 10
-_gauges: WeakKeyDictionary[Scorer, list[Gauge]] = WeakKeyDictionary()
+_gauges: WeakKeyDictionary[Scorer, tuple[Plan, list[Gauge]]] = WeakKeyDictionary()
 
 
 class Finding(NamedTuple):
@@ -61,9 +61,9 @@ class Drift:
         with state_lock:
             scorer, self.trained_rows = model.scorer, float(model.tally.class_weights.sum())
             if scorer not in _gauges:
-                plan, tally = model.tally.resolved(model.plan)
-                _gauges[scorer] = [_gauge(model, plan, tally, group) for group in range(len(plan.groups))]
-            self._plan, self._gauges = scorer.plan, _gauges[scorer]
+                gauges = dict(_gauges_of(model, self.trained_rows))
+                _gauges[scorer] = replace(scorer.plan, groups=tuple(gauges)), list(gauges.values())
+            self._plan, self._gauges = _gauges[scorer]
         name_of = self._plan.term_name if names is None else names.__getitem__
         self._names = [
             # A bag that is read as a document has one gauge for all its columns.
@@ -77,10 +77,11 @@ class Drift:
     ) -> None:
         """With `most`, only so many of the first rows."""
         n_rows = min(batch.n_rows, most or batch.n_rows)
-        parts, labels = self._plan.bind(batch), Labels(np.zeros(n_rows, bool), weights, n_rows)
+        parts = self._plan.bind(batch)
+        labels = None if weights is None else Labels(np.zeros(n_rows, bool), weights, n_rows)
 
         def read(start: int, stop: int) -> tuple[float, list[Reading]]:
-            span = labels.span(start, stop)
+            span = _unweighted(start, stop) if labels is None else labels.span(start, stop)
             gauges = zip(self._gauges, parts, strict=True) if span.classes else ()
             return span.class_weights.sum(), [gauge.read(part, span) for gauge, part in gauges]
 
@@ -100,6 +101,13 @@ class Drift:
             Comparison(*each, n_tested)
             for each in zip(self._gauges, self._readings, self._names, strict=True)
         ]
+
+
+def _unweighted(start: int, stop: int) -> SpanLabels:
+    """Rows of one class, without the cost of reading labels."""
+    n_rows, first = stop - start, np.array([start])
+    codes, weights = np.zeros(n_rows, np.int32), np.ones(n_rows)
+    return SpanLabels(start, stop, [0] * (n_rows > 0), np.array([float(n_rows)]), first, codes, weights)
 
 
 def table_of(comparisons: Sequence[Comparison]) -> pl.DataFrame:
@@ -138,25 +146,28 @@ def warnings_of(findings: Sequence[Finding]) -> Iterator[str]:
         yield tr_n("{n:,} more column has drifted.", "{n:,} more columns have drifted.", n_more)
 
 
-def _gauge(model: Model, plan: Plan, tally: Tally, number: int) -> Gauge:
-    family, positions = group = plan.groups[number]
-    stats, rows = tally.stats[group], float(tally.class_weights.sum())
-    if isinstance(stats, Histogram):
-        ranges = Ranges.of(stats.steady_bars())
-        grid, cells = ranges.on_grid(ranges.counts.sum(axis=2, keepdims=True))
-        cells[grid.starts[:-1], 0] = np.maximum(difference(np.array(rows), ranges.counts.sum(axis=(1, 2))), 0)
-        return GridGauge(grid, cells[:, 0], len(positions))
-    if isinstance(stats, Moments):
-        return MomentGauge(stats, rows)
-    if isinstance(stats, Sums):
-        return SumGauge(family, stats, rows)
-    if isinstance(stats, Cells):
-        counts = np.einsum("lc->l", stats.regrouped(np.arange(len(model.tally.classes))).counts)
-        return GridGauge(family.grid, counts, len(positions))  # type: ignore[attr-defined]
-    if isinstance(stats, Levels) and isinstance(family, Date):
-        return DateGauge(family, stats, len(positions), rows)
-    estimate: Any = model.scorer.estimates[number]
-    if isinstance(stats, Levels):
-        return CategoryGauge(stats, estimate.shape.binning, rows)
-    assert isinstance(stats, Words)
-    return WordGauge(estimate, float(stats.documents.sum()), rows)
+def _gauges_of(model: Model, rows: float) -> Iterator[tuple[Group, Gauge]]:
+    """Categories are compared as they score. Other columns are compared by all that was counted of them."""
+    estimates: dict[Group, Any] = dict(zip(model.scorer.plan.groups, model.scorer.estimates, strict=True))
+    is_left = np.ones(len(model.plan.columns), bool)
+    for group, estimate in estimates.items():
+        if isinstance(estimate, CategoricalEstimate):
+            is_left.put(group.positions, False)
+            yield group, CategoryGauge(estimate, rows)
+    for group in model.plan.groups:
+        (family, positions), stats = group, model.tally.stats[group]
+        match stats.histogram if isinstance(stats, Distribution) else stats:
+            case Histogram() as histogram if (chosen := is_left.take(positions)).any():
+                numbers = Group.of(family, np.compress(chosen, positions).tolist())
+                yield numbers, GridGauge.of_bars(histogram.bars().select(chosen), rows)
+            case Moments() as moments:
+                yield group, MomentGauge(moments, rows)
+            case Sums() as sums:
+                yield group, SumGauge(family, sums, rows)
+            case Cells() as cells:
+                counts = np.einsum("lc->l", cells.regrouped(np.arange(len(model.tally.classes))).counts)
+                yield group, GridGauge(family.grid, counts, len(positions))  # type: ignore[attr-defined]
+            case Levels() as levels if isinstance(family, Date):
+                yield group, DateGauge(family, levels, len(positions), rows)
+            case Words() as words:
+                yield group, WordGauge(estimates[group], float(words.documents.sum()), rows)

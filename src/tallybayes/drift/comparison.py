@@ -32,8 +32,8 @@ class Comparison:
         self._z = NormalDist().inv_cdf(1 - _FALSE_ALARMS / n_tested)
         self._new = gauge.binned(reading.sums)
         self._old, self._rows = gauge.expected(self._new), self._new.sum(axis=1)
-        self._log_ratios = log_ratios(self._old, self._new)
         self._before, self._after = shares(self._old), shares(self._new)
+        self._log_ratios = log_ratios(self._before, self._after, self._old.sum(axis=1), self._rows)
         self.psi: Floats = np.abs((self._after - self._before) * self._log_ratios).sum(axis=1)
         self.missing = self._after[:, MISSING]
         # A tuned model counts its rarest values along with those never seen.
@@ -47,14 +47,18 @@ class Comparison:
     @cached_property
     def are_blank(self) -> Flags:
         """Wholly, where the training rows make that unlikely."""
+        if not (are_empty := self.missing > 1 - 1e-9).any():
+            return are_empty
         is_unlikely = self._before[:, MISSING] ** self._rows < _FALSE_ALARMS / 10
-        return np.asarray((self.missing > 1 - 1e-9) & is_unlikely & (self._rows >= _FEWEST_ROWS))
+        return np.asarray(are_empty & is_unlikely & (self._rows >= _FEWEST_ROWS))
 
     def are_unseen(self, least: float) -> Flags:
         """At least so many, and more than the rare values in training would lead one to expect."""
+        if not (are_many := self.unseen >= least).any():
+            return are_many
         expected, sizes = self._before[:, UNSEEN], (self._rows, self._old.sum(axis=1))
         error = np.sqrt(expected * (1 - expected).clip(0) * sum(1 / size.clip(1e-9) for size in sizes))
-        return np.asarray((self.unseen >= least) & (self._after[:, UNSEEN] - expected >= 0.05 + 3 * error))
+        return np.asarray(are_many & (self._after[:, UNSEEN] - expected >= 0.05 + 3 * error))
 
     def are_shifted(self, grossly: bool) -> Flags:
         """A batch for one shop or one country is no gross shift: of categories, only the unseen count."""

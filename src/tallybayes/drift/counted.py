@@ -1,7 +1,8 @@
 """Gauges for the statistics that count values: categories, bins and words."""
 
 from collections.abc import Callable
-from typing import Any
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,15 +11,19 @@ from tallybayes.drift.gauges import FIRST_VALUE, MISSING, UNSEEN, Gauge, Reading
 from tallybayes.drift.stability import shares
 from tallybayes.explain.wording import value_text
 from tallybayes.families.binned import range_text
+from tallybayes.families.categorical import CategoricalEstimate
 from tallybayes.families.date import Date, date_range_text
 from tallybayes.families.text import WordEstimate
+from tallybayes.kernels.cells import LARGEST
 from tallybayes.kernels.dates import HOUR
 from tallybayes.language import tr
+from tallybayes.stats.bars import Bars
+from tallybayes.stats.base import difference
 from tallybayes.stats.cells import Cells
 from tallybayes.stats.levels import Levels
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL
-from tallybayes.tables.grid import RARE_BIN, DateCuts, Grid
+from tallybayes.tables.grid import RARE_BIN, DateCuts, Grid, cuts_between
 from tallybayes.tables.known_categories import KnownCategories
 from tallybayes.tables.labels import SpanLabels
 
@@ -37,11 +42,16 @@ def category_bins(columns: Ints, counts: Floats, keys: Ints) -> Ints:
     return bins
 
 
-def range_bins(columns: Ints, counts: Floats) -> Ints:
-    """For ranges in order, column after column: their deciles, with each column's two ends kept apart."""
+def _deciles(columns: Ints, counts: Floats) -> Ints:
+    """For ranges in order, column after column: the decile, from 0, that the middle of each lies in."""
     totals = np.bincount(columns, counts)
     middles = counts.cumsum() - counts / 2 - (totals.cumsum() - totals)[columns]
-    bins = 1 + (_RANGES * middles / totals[columns].clip(1e-300) + 1e-9).astype(int).clip(0, _RANGES - 1)
+    return np.asarray(_RANGES * middles / totals[columns].clip(1e-300) + 1e-9, int).clip(0, _RANGES - 1)
+
+
+def range_bins(columns: Ints, counts: Floats) -> Ints:
+    """Their deciles, with each column's two ends kept apart."""
+    bins = 1 + _deciles(columns, counts)
     bins[np.diff(columns, append=-1) != 0] = 1 + _RANGES
     bins[np.diff(columns, prepend=-1) != 0] = 0
     return np.asarray(FIRST_VALUE + bins)
@@ -62,15 +72,14 @@ def _singles(counts: Floats) -> Floats:
 
 
 class CategoryGauge(Gauge):
-    def __init__(self, levels: Levels, known: KnownCategories, rows: float) -> None:
+    def __init__(self, estimate: CategoricalEstimate, rows: float) -> None:
+        assert isinstance(known := estimate.shape.binning, KnownCategories)
         self._known, categories = known, known.categories
-        # An estimate may also know declared categories, which come last and have no rows.
-        counts = np.zeros(len(categories))
-        counts[: len(levels.categories)] = np.einsum("lc->l", levels.used())
-        columns, counts = categories.columns[1:], counts[1:]
+        self._is_main = known.mains == np.arange(len(categories))
+        columns, counts = categories.columns[1:], (np.einsum("lc->l", estimate.counts) * self._is_main)[1:]
         bins = category_bins(columns, counts, categories.table.keys[1:] >> 1)
         bins[categories.missing()[1:]] = MISSING
-        self._bins = np.append(UNSEEN, bins)
+        self._bins = np.append(UNSEEN, bins)[known.mains]
         self._shape = known.width, int(self._bins.max()) + 1
         self.trained = with_missing(summed(columns, bins, counts, self._shape), rows)
         self.singles = summed(columns, bins, _singles(counts) * (bins != MISSING), self._shape)
@@ -92,7 +101,7 @@ class CategoryGauge(Gauge):
         return Reading(with_missing(sums, span.class_weights[0]), examples)
 
     def labels(self, column: int) -> dict[int, str]:
-        codes = np.flatnonzero(self._known.categories.columns == column)
+        codes = np.flatnonzero(self._is_main & (self._known.categories.columns == column))
         return _category_labels(self._bins[codes], lambda at: self._known.categories.values(codes[at]))
 
 
@@ -143,6 +152,34 @@ class GridGauge(Gauge):
         self.singles = summed(columns, bins, _singles(counts) * named, self._shape)
         # Rare values that were counted with the unseen ones stand for as many more.
         self.singles[:, FIRST_VALUE:] += shares(self.trained)[:, FIRST_VALUE:] * self.trained[:, [UNSEEN]]
+
+    @classmethod
+    def of_bars(cls, bars: Bars, rows: float) -> Self:
+        """Over a histogram's deciles, and an empty range beyond either end of each column."""
+        counts, is_last = np.einsum("bc->b", bars.counts), np.diff(bars.columns, append=-1) != 0
+        is_first, deciles = np.roll(is_last, 1), _deciles(bars.columns, counts)
+        low, high = bars.lowest, bars.highest
+        above = cuts_between(high, np.roll(low, -1))
+        below = np.roll(above, 1)
+        # The end bars reach as far outward as inward, and a lone one by more than rounding.
+        with np.errstate(over="ignore"):
+            slack = np.maximum(1e-5 * np.abs(high), 1e-9)
+            floors = (low - np.where(is_last, slack, above - low)).clip(-LARGEST)[is_first]
+            above = np.where(
+                is_last, (high + np.where(is_first, slack, high - below)).clip(None, LARGEST), above
+            )
+        ends = np.flatnonzero(is_last | (np.diff(deciles, append=0) != 0))
+        # Each column has a floor, then the top of each decile. Before these come the cells of its blanks.
+        firsts = bars.columns[ends].searchsorted(np.arange(bars.width + 1))
+        cuts = np.insert(above[ends], firsts[:-1][bars.sizes > 0], np.nextafter(floors, -np.inf))
+        bounds = (firsts + np.append(0, (bars.sizes > 0).cumsum())).tolist()
+        grid = Grid([cuts[start:stop] for start, stop in pairwise(bounds)])
+        places = (
+            grid.starts[bars.columns] + 2 + ends.searchsorted(np.arange(len(counts))) - firsts[bars.columns]
+        )
+        cells = np.bincount(places, counts, grid.starts[-1]).astype(float)
+        cells[grid.starts[:-1]] = difference(np.array(rows), bars.totals.sum(axis=1)).clip(0)
+        return cls(grid, cells, bars.width)
 
     def read(self, part: Batch, span: SpanLabels) -> Reading:
         counts = Cells.of(part, span, self._grid).regrouped(np.zeros(1, int)).counts[self._cells, 0]

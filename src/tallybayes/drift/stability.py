@@ -9,14 +9,13 @@ def shares(counts: Floats) -> Floats:
     return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300))
 
 
-def log_ratios(old: Floats, new: Floats) -> Floats:
+def log_ratios(before: Floats, after: Floats, n_before: Floats, n_after: Floats) -> Floats:
     """Of each bin's new share to its old. A bin that is empty on one side is taken to hold half a row."""
 
-    def floored(counts: Floats, other: Floats) -> Floats:
-        half_row = 0.5 / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        return np.asarray(np.maximum(shares(counts), np.minimum(half_row, shares(other)).clip(1e-300)))
+    def floored(own: Floats, other: Floats, n_rows: Floats) -> Floats:
+        return np.maximum(own, np.minimum(0.5 / np.maximum(n_rows, 1)[:, None], other + 1e-300))
 
-    return np.asarray(np.log(floored(new, old) / floored(old, new)))
+    return np.log(floored(after, before, n_after) / floored(before, after, n_before))
 
 
 def differs(old: Floats, new: Floats, z: float) -> Flags:

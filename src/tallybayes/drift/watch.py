@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,8 +18,8 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MOSTLY = 0.5
 # Of a wider table, a look would take many times as long as predicting a few rows.
 _MOST_COLUMNS = 2000
-# A model's first batches are all looked at. After those, looking takes at most this share of the time.
-_FIRST_BATCHES, _SHARE_OF_TIME = 10, 0.01
+# So many batches in a row are looked at. Beyond those, looking takes at most this share of the time.
+_BURST, _SHARE_OF_TIME = 10, 0.01
 
 
 def add_sample(drift: Drift, batch: Batch, is_spread: bool = True) -> None:
@@ -36,33 +36,33 @@ def gross_warnings(drift: Drift, **options: float) -> list[str]:
     return list(warnings_of(findings_in(drift.comparisons(), True, **options))) if drift.rows else []
 
 
-@dataclass
-class _Budget:
-    n_looks: int = 0
-    next_look: float = 0
+class _Budget(NamedTuple):
+    """A token bucket: the `looks` that were left at the time `since`, and the `seconds` that one takes."""
+
+    looks: float = _BURST
+    since: float = 0
+    seconds: float = 1
+
+    def left(self) -> float:
+        return min(self.looks + (time.perf_counter() - self.since) * _SHARE_OF_TIME / self.seconds, _BURST)
 
 
 _budgets: WeakKeyDictionary[Model, _Budget] = WeakKeyDictionary()
 
 
 def is_due(model: Model) -> bool:
-    if len(model.plan.columns) > _MOST_COLUMNS:
-        return False
-    budget = _budgets.get(model)
-    return budget is None or budget.n_looks < _FIRST_BATCHES or time.perf_counter() >= budget.next_look
+    return len(model.plan.columns) <= _MOST_COLUMNS and _budgets.get(model, _Budget()).left() >= 1
 
 
 def look_at(model: Model, batch: Batch) -> list[str]:
     """The warnings for one call of a program's."""
-    budget, start = _budgets.setdefault(model, _Budget()), time.perf_counter()
+    looks, start = _budgets.get(model, _Budget()).left(), time.perf_counter()
     with jit.without_stalls():
         # The first rows are the cheapest to read, but in a sorted table they are unlike the rest.
         for is_spread in (False, True):
             add_sample(drift := Drift(model), batch, is_spread)
             if not (found := gross_warnings(drift, least_unseen=_MOSTLY)):
                 break
-    budget.n_looks, budget.next_look = (
-        budget.n_looks + 1,
-        start + (time.perf_counter() - start) / _SHARE_OF_TIME,
-    )
+    end = time.perf_counter()
+    _budgets[model] = _Budget(looks - 1, end, end - start)
     return found
