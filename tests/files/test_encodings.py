@@ -17,6 +17,7 @@ CELLS = [
     ("cp1254", "evet hayır"),
     ("cp1252", "München Köln Düsseldorf"),
     ("cp1252", "25°C 30°C"),
+    ("cp1252", "£2 €3.50 4€"),
     ("euc-jp", "東京 大阪 さいたま"),
     ("cp932", "はい いいえ"),
     ("big5", "台北 高雄 台中"),
@@ -34,7 +35,8 @@ def table_with(cells):
 @pytest.mark.parametrize("times", [1, 100])
 def test_a_few_words_tell_the_encoding(save, encoding, words, times):
     cells = words.split() * times
-    assert read_table(save(table_with(cells), encoding=encoding))["value"].to_list() == cells
+    table = read_table(save(table_with(cells), encoding=encoding), kinds={"value": "text"})
+    assert table["value"].to_list() == cells
 
 
 def test_one_byte_that_1252_lacks_among_the_first_words(save):
@@ -52,6 +54,6 @@ def test_the_advice_for_a_late_one_works(save):
 
 
 def test_windows_euro_sign_in_gbk_is_named_by_its_line(save):
-    content = table_with(["北京", "上海", "广州", "$5"]).encode("gbk").replace(b"$", b"\x80")
+    content = table_with(["北京", "上海", "广州", "$5元"]).encode("gbk").replace(b"$", b"\x80")
     with pytest.raises(TallyBayesError, match="line 5: this is not GB18030"):
         read_table(save(content))

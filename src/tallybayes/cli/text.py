@@ -7,7 +7,8 @@ from typing import Any
 from tallybayes.errors import TallyBayesError
 from tallybayes.families import Text
 from tallybayes.families.text import MODELS
-from tallybayes.files.formats.encoding import encoding_of
+from tallybayes.files.formats.text import TextFile
+from tallybayes.files.inputs import Input
 
 
 def add_text(parser: argparse.ArgumentParser) -> None:
@@ -45,9 +46,4 @@ def _sizes(text: str) -> tuple[int, int]:
 def _words_in(path: str) -> list[str]:
     if not Path(path).exists():
         raise TallyBayesError(f"There is no file {path}. --stop-words takes a file, and --stop-word a word.")
-    content = Path(path).read_bytes()
-    try:
-        lines = content.decode(encoding_of([content]) or "utf-8").splitlines()
-    except UnicodeDecodeError:
-        raise TallyBayesError(f"Cannot read {path} as text. Save it as UTF-8.") from None
-    return [line.strip() for line in lines if line.strip()]
+    return [line.strip() for line in TextFile(Input(path, path), None).lines() if line.strip()]

@@ -1,5 +1,6 @@
 """A message as text: its subject, its sender, its body and the names of its attachments."""
 
+import codecs
 import email
 import email.errors
 import email.header
@@ -9,17 +10,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from email.message import Message
 
+import webencodings
+
 from tallybayes.files.formats.corpus.markup import text_of_html
 from tallybayes.files.formats.encoding import encoding_of
 from tallybayes.files.inputs import Input, spooled
 
-# Mail programs name these character sets, and then use characters that only a larger one has.
-_SUPERSETS = {
-    **dict.fromkeys(("gb2312", "gbk", "x-gbk"), "gb18030"),
-    **{"iso-8859-1": "cp1252", "big5": "cp950", "shift_jis": "cp932", "euc-kr": "cp949"},
-    "ks_c_5601-1987": "cp949",
-}
-_UNDECLARED = ("us-ascii", "unknown-8bit")
 _HEADER_LINE = re.compile(rb"[!-9;-~]+:")
 
 
@@ -69,19 +65,13 @@ class Mail:
         return " ".join(text.split())
 
     def _decoded(self, data: bytes, charset: str | None) -> str:
-        if charset is None or charset in _UNDECLARED or not _is_known(_SUPERSETS.get(charset, charset)):
-            charset = encoding_of([data]) or "ascii"
-        text = data.decode(_SUPERSETS.get(charset, charset), "replace")
-        self.is_damaged |= "\ufffd" in text
-        return text.encode(errors="replace").decode()  # UTF-7 can spell half a character
-
-
-def _is_known(charset: str) -> bool:
-    try:
-        b"a".decode(charset, "replace")
-    except LookupError, ValueError:
-        return False
-    return True
+        """By the label as mail programs read it, for whom gb2312 is GBK. US-ASCII is what none means."""
+        encoding = webencodings.lookup(charset) if charset and charset != "us-ascii" else None
+        if encoding is None and (name := encoding_of([data])):
+            encoding = webencodings.Encoding(name, codecs.lookup(name))
+        text = webencodings.decode(data, encoding)[0] if encoding else ""
+        self.is_damaged |= encoding is None or "\ufffd" in text
+        return text
 
 
 def messages_in(file: Input) -> Iterator[bytes]:
