@@ -54,9 +54,9 @@ def test_types(column_file, cells, dtype, values):
     assert column.to_list() == (values or cells)
 
 
-def test_dates_that_could_be_swapped_come_with_a_warning(column_file):
-    with pytest.warns(UserWarning, match="month first: 'x'"):
-        assert read_table(column_file(["01/02/2024"]))["x"][0] == date(2024, 1, 2)
+def test_dates_that_could_be_swapped_are_not_guessed(column_file):
+    with pytest.warns(UserWarning, match="read as text .see --date-order.: 'x'"):
+        assert read_table(column_file(["01/02/2024"]))["x"][0] == "01/02/2024"
     assert read_table(column_file(["01/02/2024"]), date_order="dmy")["x"][0] == date(2024, 2, 1)
     assert read_table(column_file(["01/02/2024", "01/13/2024"]), date_order="dmy")["x"][0] == date(2024, 1, 2)
     with pytest.raises(TallyBayesError, match=r"row 1, column 'x'.*--date-order"):

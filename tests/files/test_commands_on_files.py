@@ -1,5 +1,6 @@
 """What the commands make of files as people save them."""
 
+import datetime
 import io
 
 import polars as pl
@@ -40,6 +41,39 @@ def test_a_model_remembers_decimal_commas(command, comma_model, save):
 @pytest.mark.parametrize("content", ['x,n\n"1,250",1.5\n', "x;n\n1.250;1\n"])
 def test_marks_that_contradict_the_models_are_refused(command, comma_model, save, content):
     assert "--decimal" in command("predict", comma_model, save(content), fails=True)[1]
+
+
+@pytest.mark.parametrize(
+    ("form", "options"), [("%d/%m/%Y", []), ("%d/%m/%Y", ["--tune"]), ("%m.%d.%Y", ["--family", "when=date"])]
+)
+def test_a_model_remembers_the_order_of_day_and_month(command, save, form, options):
+    days = [datetime.date(2024, 1, 1) + datetime.timedelta(n) for n in range(182)]
+    rows = "".join(f"{day:{form}},{'late' if day.month > 3 else 'early'}\n" for day in days)
+    command("fit", save(f"when,y\n{rows}"), "-o", "model", *options)
+
+    def results(when):
+        data, case = save(f"when,y\n{when},late\n", "new.csv"), ["--value", f"when={when}"]
+        command("update", "model", data, "-o", "a")
+        command("update", "model", *case, "--value", "y=late", "-o", "b")
+        lines = [
+            *([name, "model", *rows, "--json"] for name in ("predict", "explain") for rows in ([data], case)),
+            ["evaluate", data, "--model", "model", "--json"],
+            ["drift", "model", data, "--json"],
+            *(["inspect", updated, "--json"] for updated in "ab"),
+        ]
+        return [command(*line)[0] for line in lines]
+
+    found = results(f"{datetime.date(2024, 5, 3):{form}}")
+    assert '"prediction":"late"' in found[0]
+    assert found == results("2024-05-03")
+
+
+def test_dates_in_an_unknown_order_are_never_learned(command, save, small_blocks):
+    rows = "when,x,y\n" + "".join(f"01/{month:02}/2024,{month},{month > 6}\n" for month in range(1, 13)) * 3
+    assert "--date-order" in command("fit", data := save(rows), "-o", "model")[1]
+    assert tb.load("model").families_["when"] == "ignore"
+    assert "--date-order" in command("fit", data, "--family", "when=date", "-o", "model", fails=True)[1]
+    assert tb.read_table(save(rows + "25/03/2024,3,False\n"))["when"][1] == datetime.date(2024, 2, 1)
 
 
 def test_escaped_formulas_are_read_back_as_they_were(command, save):

@@ -17,6 +17,7 @@ from tallybayes.explain.explanation import Explanation
 from tallybayes.explain.worked import WorkedExample
 from tallybayes.explain.worked_sheets import worked_sheets
 from tallybayes.explain.write_up import write_up
+from tallybayes.files import until_typed
 from tallybayes.language import speaking
 
 
@@ -51,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
             raise CellError(error.place, row, error.problem) from None
 
     with rows_for(model, options) as rows:
-        example = next(filter(None, rows.each(explain)), None)
+        example = until_typed(lambda: next(filter(None, rows.each(explain)), None))
     if example is None:
         raise TallyBayesError(f"--row {options.row} is past the end: the data has {counted(n_rows, 'row')}.")
     if options.json:

@@ -61,11 +61,13 @@ def parameters_for(planner: Planner, plan: Plan) -> dict[str, Any]:
     return {"families": families or None, **numbers}
 
 
-def kind_for(family: Family | str) -> ReadAs:
+def kind_for(family: Family | str) -> ReadAs | None:
     """The type in which a file's column is read for a family."""
     name = family if isinstance(family, str) else family.name
     if name in ("categorical", "bernoulli"):
         return "category"
+    if family == "date":  # with no order of its own
+        return None
     return "number" if name != IGNORE and FAMILIES[name].reads_numbers else "text"
 
 

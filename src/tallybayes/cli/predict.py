@@ -79,8 +79,8 @@ def _write(predictions: Predictions, rows: Rows, options: argparse.Namespace) ->
         except Retyped:
             if is_printed and options.rank is None:
                 raise TallyBayesError(
-                    "Later rows show that a number such as 1.234 was misread in the rows already printed. "
-                    "Discard them, and give the decimal mark with --decimal."
+                    "Later rows show that a value such as 1.234 or 01/02/2024 was misread in the rows "
+                    "already printed. Discard them, and write to a file with -o, or give --decimal."
                 ) from None
             raise
     return predictions

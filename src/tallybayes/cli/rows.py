@@ -36,10 +36,6 @@ class Rows:
         return [self.table.identifier] if self.table and self.table.identifier else []
 
     @property
-    def has_decimal_commas(self) -> bool:
-        return self.table is not None and self.table.has_decimal_commas
-
-    @property
     def notes(self) -> list[str]:
         return self.table.notes if self.table else []
 
@@ -93,7 +89,8 @@ def rows_for(
     plan = model.plan
     refuse_collisions(plan.flat_names, str, "A file", "Rename one, and fit again.")
     needed, reading = column_kinds(plan, learning), read_options(options)
-    reading = replace(reading, expects_decimal_commas=model.decimal_commas)
+    date_order = reading.date_order or model.date_order
+    reading = replace(reading, expects_decimal_commas=model.decimal_commas, date_order=date_order)
     kinds = needed | (extra_kinds or {})
     if options.value:
         frame = _with_copies(frame_from_values(options.value, kinds, reading, others=plan.flat_names), keep)

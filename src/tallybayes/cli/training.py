@@ -91,7 +91,7 @@ class Training:
         return next((name for name in reversed(rows.columns) if name != self.options.weight), "")
 
     @property
-    def _kinds(self) -> dict[str, ReadAs]:
+    def _kinds(self) -> dict[str, ReadAs | None]:
         kinds = {column: kind_for(family) for column, family in self.planner.families.items()}
         return kinds | ({self.options.weight: "number"} if self.options.weight else {})
 
@@ -144,7 +144,8 @@ class Training:
         )
         model.require_rows()
         model.target, model.weight_column = labelled.target, labelled.weight
-        model.decimal_commas = labelled.rows.has_decimal_commas
+        if table := labelled.rows.table:
+            model.decimal_commas, model.date_order = table.has_decimal_commas, table.date_order
         estimator = "TunedNaiveBayes" if options.tune else "NaiveBayes"
         estimator = "SemiSupervisedNaiveBayes" if uses_unlabelled else estimator
         parameters = {**parameters_for(self.planner, model.plan), **self.smoothing, **self.tuning}

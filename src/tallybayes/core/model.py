@@ -37,6 +37,8 @@ class Model:
     weight_column: str | None = None
     # Whether the files had them, which tells what 1,250 means in a later one.
     decimal_commas: bool = False
+    # Theirs, "dmy" or "mdy", which tells what 03/05/2024 means.
+    date_order: str | None = None
     # NumPy's name for the type of the labels; None leaves it to NumPy.
     label_dtype: str | None = None
     # Whether the classes were declared, so that no other is allowed and none vanishes.

@@ -157,6 +157,7 @@ def _contents(saved: Saved) -> Contents:
         "target": model.target,
         "weight_column": model.weight_column,
         "decimal_commas": model.decimal_commas,
+        "date_order": model.date_order,
         "columns": plan.columns,
         "kinds": plan.kinds,
         "left_out": plan.left_out,
@@ -200,9 +201,9 @@ def _restore(contents: Contents) -> Saved:
         if state is not None
     }
     tally = Tally(contents["classes"], contents["class_weights"], stats)
+    of_files = "weight_column", "decimal_commas", "date_order"
     extras = {
-        name: contents[name]
-        for name in ("target", "weight_column", "decimal_commas", "label_dtype", "closed", "absent_classes")
+        name: contents[name] for name in ("target", *of_files, "label_dtype", "closed", "absent_classes")
     }
     checks.each([contents["estimator"], *contents["parameters"].keys()], str)
     parameters = _built(contents["parameters"])

@@ -26,7 +26,7 @@ class StoredFamily:
 
 def _from_format_1(contents: Contents) -> None:
     """Format 2 holds more, and has other defaults."""
-    contents["decimal_commas"], contents["tuning"] = False, None
+    contents["decimal_commas"], contents["date_order"], contents["tuning"] = False, None, None
     contents["absent_keys"] = "refused"
     contents["numbers"], contents["waiting"] = StoredFamily("gaussian", {}), {}
     if contents["estimator"] == "NaiveBayes":

@@ -30,6 +30,7 @@ def check_model(model: Model) -> None:
     checks.distinct([model.target])  # any name will do that can be looked up
     checks.each([model.weight_column], str, type(None))
     checks.each([model.decimal_commas], bool)
+    checks.that(model.date_order in (None, "dmy", "mdy"), "a known order of dates")
 
 
 def _check_plan(plan: Plan) -> None:

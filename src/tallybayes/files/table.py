@@ -115,6 +115,7 @@ class Table:
     def date_order(self) -> str | None:
         """That of dates such as 01/02/2024, if the columns agree."""
         orders = {found.date_order for found in self._converter.types.values()} - {None}
+        orders = orders or {self._options.date_order}
         return orders.pop() if len(orders) == 1 else None
 
     def locate(self, row_index: int) -> str:

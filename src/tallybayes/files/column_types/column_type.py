@@ -17,7 +17,7 @@ class ColumnType:
     mark: str | None = None  # the decimal mark, once a cell has held one
     dressed: bool = False
     date_formats: tuple[str, ...] = ()
-    is_open: bool = False  # nothing but blanks and markers so far
+    is_open: bool = False  # nothing so far but blanks, markers and dates in an unknown order
 
     def agrees_with(self, earlier: ColumnType) -> bool:
         """Whether the cells that `earlier` has read mean the same now: 1.234 and 01/02/2024 may not."""

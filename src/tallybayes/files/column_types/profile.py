@@ -127,10 +127,8 @@ class ColumnProfile:
             problem = "could have its day or its month first. Give --date-order dmy or --date-order mdy."
             raise DoubtfulCellError(self.examples[Look.DATE], problem)
         if len(readings) > 1:
-            first = "month" if order_of(readings[0]) == "mdy" else "day"
-            self.remark = (
-                f"{WARNING}day and month could be swapped (see --date-order); read with the {first} first"
-            )
+            self.remark = f"{WARNING}day and month could be swapped, so read as text (see --date-order)"
+            return ColumnType(pl.String(), is_open=True)
         return ColumnType(date_type(readings[0]), date_formats=readings[0])
 
     def _among_numbers(self, given_mark: str | None, likely_mark: str | None) -> ColumnType:
