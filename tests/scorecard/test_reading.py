@@ -41,7 +41,7 @@ def cells_of(card, row):
         line
         for line in card.iter_rows(named=True)
         if line["term"] == "prior"
-        or all(map(holds, line["value"].split(" & "), map(row.get, line["term"].split(" & "))))
+        or all(map(holds, line["value"].split(" & "), map(row.get, line["term"].split(" & ")), strict=True))
     ]
 
 
