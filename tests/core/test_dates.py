@@ -24,6 +24,7 @@ def fit(when, y, **options):
         lambda when: when.dt.month().is_in([1, 12]),
         lambda when: when.dt.day() > 24,
         lambda when: when.dt.hour() < 6,
+        lambda when: (when.dt.weekday() > 5) | (when.dt.month() == 12),
     ],
 )
 def test_a_cycle_holds_in_later_years(rule, n_days):

@@ -30,7 +30,7 @@ from tallybayes.tables.matrix import Matrix
 _VALUES = {WEEKDAY: range(1, 8), MONTH: range(1, 13), DAY: range(1, 32), HOUR: range(24)}
 # The days that the dates must span for a cycle to be told from a trend, in the order of fitting.
 _LEAST_SPANS = {WEEKDAY: 6, MONTH: 330, DAY: 58}
-_PERIODS, _ROUNDS = (4, 16, 64), 3
+_PERIODS, _ROUNDS, _REFINEMENTS = (4, 16, 64), 3, 6
 # Standard deviations by which a part's deviance must exceed that of noise.
 _SIGNIFICANCE = 3
 # The parts are fitted to each other's errors, so none may rule a class out.
@@ -118,15 +118,16 @@ def _deviance(observed: Floats, expected: Floats) -> float:
     return float(2 * observed[held] @ np.log(observed[held] / expected[held]))
 
 
+def _by_bin(rows: Floats, bins: Ints, size: int) -> Floats:
+    cells = bins[:, None] * rows.shape[1] + np.arange(rows.shape[1])
+    return np.bincount(cells.ravel(), rows.ravel(), size * rows.shape[1]).astype(float).reshape(size, -1)
+
+
 def _fit_part(binning: DateCuts, bins: Ints, counts: Floats, expected: Floats, alpha: float) -> _Part:
     """From each day's or hour's bin, its counts, and those that the other parts lead one to expect."""
     totals = counts.sum(axis=0)
     n_classes, size = np.count_nonzero(totals), len(binning) + 1
-    cells = (bins[:, None] * len(totals) + np.arange(len(totals))).ravel()
-    observed, predicted = (
-        np.bincount(cells, rows.ravel(), size * len(totals)).astype(float).reshape(size, -1)
-        for rows in (counts, expected)
-    )
+    observed, predicted = _by_bin(counts, bins, size), _by_bin(expected, bins, size)
     sizes = observed.sum(axis=1, keepdims=True)
     n_bins, deviance = np.count_nonzero(sizes), _deviance(observed, predicted)
     freedom, spare_freedom = (n_bins - 1) * (n_classes - 1), (len(counts) - n_bins) * (n_classes - 1)
@@ -146,16 +147,25 @@ def _backfit(seconds: Ints, counts: Floats, choices: list[list[DateCuts]], alpha
     bins = {cut: cut.cuts.searchsorted(part_of(seconds, cut.part)) for some in choices for cut in some}
     sizes, totals = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
     parts: dict[int, _Part] = {}
+
+    def predicted() -> Floats:
+        odds = totals * np.exp(sum(part.logs[bins[part.binning]] for part in parts.values()))
+        return np.asarray(sizes * (odds / odds.sum(axis=-1, keepdims=True)))
+
     for _ in range(_ROUNDS):
         for at, binnings in enumerate(choices):
             parts.pop(at, None)
-            odds = totals * np.exp(sum(part.logs[bins[part.binning]] for part in parts.values()))
-            expected = sizes * (odds / odds.sum(axis=-1, keepdims=True))
+            expected = predicted()
             fits = (_fit_part(binning, bins[binning], counts, expected, alpha) for binning in binnings)
             if (best := max(fits, key=lambda part: round(part.gain, 6))).gain:
                 parts[at] = best
         if not parts:
             break
+    # One step falls short where a part must overrule another, so the factors are fitted on (proportionally).
+    for _ in range(_REFINEMENTS * (len(parts) > 1)):
+        for at, part in parts.items():
+            expected = _by_bin(predicted(), bins[part.binning], len(part.counts)) / np.exp(part.logs)
+            parts[at] = part._replace(expected=expected + (part.observed - part.counts))
     return list(parts.values())
 
 
@@ -206,6 +216,14 @@ def date_range_text(binning: DateCuts, first: int, last: int) -> str:
     )
 
 
+class _Factors(Product):
+    def __str__(self) -> str:
+        return " * ".join(map(str, self.factors))
+
+    def latex(self) -> str:
+        return r" \times ".join(factor.latex() for factor in self.factors)
+
+
 class _ColumnLookup(Lookup):
     """A lookup whose term for a column is the sum of its tables, which lie side by side."""
 
@@ -236,7 +254,7 @@ class DateEstimate(LookupEstimate):
             return Working(skipped=translatable("no part of the date tells the classes apart"))
         ratios = [fractions(part.observed[at - 1], part.expected[at - 1]) for part, at in found]
         return Working(
-            list(map(Product, zip(*ratios, strict=True))),
+            list(map(_Factors, zip(*ratios, strict=True))),
             condition=f"({', '.join(date_range_text(part.binning, at, at) for part, at in found)})",
         )
 
