@@ -9,6 +9,7 @@ import statistics
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from pyspark.ml.classification import NaiveBayes
 from pyspark.ml.feature import CountVectorizer, StringIndexer, Tokenizer, VectorAssembler
 
 import tallybayes as tb
-from tallybayes.spark.tallies import Total
+from tallybayes.spark.tallies import PARCEL, Total
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "spark"))
 from cluster import local_cluster
@@ -56,6 +57,12 @@ def median_seconds(fit, rows):
     return statistics.median(once(lambda: fit(rows)) for _ in range(RUNS))
 
 
+def largest_parcel(model, rows):
+    with mock.patch.object(Total, "add_parcels", autospec=True, side_effect=Total.add_parcels) as add:
+        tb.spark.fit(model, rows, "target")
+    return max(len(parcel.as_buffer()) for batch in add.call_args.args[1] for parcel in batch[PARCEL])
+
+
 def compare(partitions, make_pipeline, models):
     with tempfile.TemporaryDirectory() as folder, local_cluster() as spark:
         for number, table in enumerate(partitions):
@@ -66,8 +73,7 @@ def compare(partitions, make_pipeline, models):
         print("| Model | tallybayes | MLlib | Ratio | Bytes sent by a partition |\n|---|---|---|---|---|")
         for name, model in models.items():
             own_time = median_seconds(lambda some, model=model: tb.spark.fit(model, some, "target"), rows)
-            share = model.empty_like().fit(partitions[0], partitions[0]["target"])
-            sent = len(Total(share._fitted()).parcel())
+            sent = largest_parcel(model, spark.read.parquet(str(Path(folder, "0.parquet"))))
             cells = name, duration(own_time), duration(peer_time), f"{peer_time / own_time:.2f}x", f"{sent:,}"
             print("| " + " | ".join(cells) + " |", flush=True)
 

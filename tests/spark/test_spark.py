@@ -73,25 +73,35 @@ def test_tuning_learns_the_plan_of_one_machine(distributed):
     assert_same(model, locally(tb.TunedNaiveBayes(max_pairs=3), table, "w"), table)
 
 
-def test_a_large_input_is_sampled_from_end_to_end(distributed, monkeypatch):
-    monkeypatch.setattr("tallybayes.spark.planning.MOST_ROWS", 500)
+def test_bins_are_cut_from_all_the_rows(distributed):
     table = pl.DataFrame({"x": np.arange(20_000.0), TARGET: np.arange(20_000) // 15_000})
     model = tb.spark.fit(tb.NaiveBayes(tb.Binned(4)), distributed(*table.iter_slices(10_000)), TARGET)
-    (cuts,) = model._fitted().plan.groups[0].family.cuts
-    np.testing.assert_allclose(cuts, [5000, 10_000, 15_000], atol=1500)
-    assert cuts != (4999.5, 9999.5, 14_999.5)
-    assert_same(model, locally(model.empty_like(), table), table)
+    assert model._fitted().plan.groups[0].family.cuts == ((4999.5, 9999.5, 14_999.5),)
+    assert_same(model, locally(tb.NaiveBayes(tb.Binned(4)), table), table)
+
+
+@pytest.fixture
+def arrivals(monkeypatch):
+    """For each pass over the rows, the parcels that reached the driver."""
+    from tallybayes.spark import training
+
+    counts = []
+
+    def added(total, batches):
+        counts.append(sum(map(len, batches)))
+        add(total, batches)
+
+    add = training.Total.add_parcels
+    monkeypatch.setattr(training.Total, "add_parcels", added)
+    return counts
 
 
 @pytest.mark.parametrize("kind", [tb.NaiveBayes, tb.TunedNaiveBayes])
-def test_text_is_merged_in_a_second_stage(distributed, monkeypatch, kind):
-    from tallybayes.spark.tallies import Total
-
-    arrivals, add = [], Total.add
-    monkeypatch.setattr(Total, "add", lambda total, parcel: arrivals.append(add(total, parcel)))
+def test_text_is_merged_in_a_second_stage(distributed, monkeypatch, arrivals, kind):
+    monkeypatch.setattr("tallybayes.spark.training._SMALL_PARCEL", 10_000)
     table = reviews(1500)
-    model = tb.spark.fit(kind({"review": "text"}), distributed(*table.iter_slices(500)), TARGET, mergers=1)
-    assert len(arrivals) == 1
+    model = tb.spark.fit(kind({"review": "text"}), distributed(*table.iter_slices(750)), TARGET, mergers=1)
+    assert set(arrivals) == {1}
     assert_same(model, locally(kind({"review": "text"}), table), table)
 
 
@@ -102,15 +112,30 @@ def test_a_tokeniser_of_the_users_own(distributed):
 
 
 def test_columns_that_the_first_rows_misjudge(distributed):
-    rows = pl.int_range(18_000)
-    table = pl.select(late=pl.when(rows > 9000).then(rows % 7), shop="s" + (rows % 6000).cast(pl.String))
-    table = table.with_columns(
-        key=pl.when(rows > 9000).then("k" + rows.cast(pl.String)).otherwise(pl.lit(""))
+    rows = pl.int_range(12_000)
+    is_late, spelled = rows >= 6000, rows.cast(pl.String)
+    table = pl.select(
+        late=pl.when(is_late).then(rows % 7),
+        shop="s" + (rows % 5000).cast(pl.String),
+        key=pl.when(is_late).then("k" + spelled).otherwise(pl.lit("")),
+        never=pl.lit(None, pl.String),
+        notes=pl.when(is_late).then(pl.lit(reviews(12_000)["review"])).otherwise(pl.lit("nothing to say")),
+        size=pl.when(is_late).then(pl.lit("large")).otherwise((rows % 90 / 4).cast(pl.String)),
+        **{TARGET: rows % 2},
     )
-    table = table.with_columns(never=pl.lit(None, pl.String), **{TARGET: rows % 2})
-    model = tb.spark.fit(tb.NaiveBayes(), distributed(*table.iter_slices(9000)), TARGET)
-    assert model.families_ == {"late": "gaussian", "shop": "categorical", "key": "ignore", "never": "ignore"}
-    assert_same(model, locally(tb.NaiveBayes(model.families_), table), table)
+    expected = locally(tb.NaiveBayes(), table.sample(fraction=1, shuffle=True, seed=0))
+    assert list(expected.families_.values()) == [
+        *("categorical", "categorical", "ignore", "ignore", "text", "categorical")
+    ]
+    assert_same(tb.spark.fit(tb.NaiveBayes(), distributed(*table.iter_slices(6000)), TARGET), expected, table)
+
+
+def test_a_partition_unlike_the_whole_costs_no_second_pass(distributed, arrivals):
+    table = labelled(1000).drop("w")
+    odd = table.head(40).with_columns(pl.lit(None, pl.Float64).alias("spend"), pl.lit("x").alias(cases.NOTE))
+    model = tb.spark.fit(tb.NaiveBayes(), distributed(table, odd), TARGET)
+    assert arrivals == [2]
+    assert_same(model, locally(tb.NaiveBayes(), pl.concat([odd, table])), table)
 
 
 def test_a_retried_task_counts_once(distributed, tmp_path):
@@ -195,9 +220,18 @@ def test_the_missing_extra_is_named(monkeypatch):
         tb.spark.fit(model, None, "label")
 
 
-@pytest.mark.parametrize("first", [123456789012345678, 12345678901234567890])
-def test_decimal_keys_keep_their_digits(spark, first):
-    rows = [(Decimal(first + row % 2), row % 2) for row in range(20)]
-    frame = spark.createDataFrame(rows, "key DECIMAL(20,0), y INT")
-    scored = tb.spark.predict(tb.spark.fit(tb.NaiveBayes("categorical"), frame, "y"), frame)
-    assert [row[f"p_{row.y}"] for row in scored.collect()] == pytest.approx([11 / 12] * 20)
+def test_decimal_keys_keep_their_digits_and_intervals_pass(spark):
+    frame = spark.range(20, numPartitions=2).selectExpr(
+        "CAST(123456789012345678 + id % 2 AS DECIMAL(20,0)) AS short",
+        "CAST(12345678901234567890 + id % 2 AS DECIMAL(20,0)) AS long",
+        "MAKE_YM_INTERVAL(0, CAST(id % 2 AS INT)) AS months",
+        "MAKE_YM_INTERVAL(1) AS years",
+        "MAKE_INTERVAL(0, 1, 0, 2) AS mixed",
+        "id % 2 AS y",
+    )
+    model = tb.spark.fit(tb.NaiveBayes({"years": "ignore", "mixed": "ignore"}), frame, "y")
+    scored = tb.spark.predict(model, frame)
+    assert scored.schema.fields[:6] == frame.schema.fields
+    # Each of the three columns that are read gives odds of 11 to 1.
+    chances = [row[f"p_{row.y}"] for row in scored.select("y", "p_0", "p_1").collect()]
+    assert chances == pytest.approx([11**3 / (11**3 + 1)] * 20, abs=1e-9)

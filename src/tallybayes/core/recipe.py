@@ -21,6 +21,8 @@ from tallybayes.tables.labels import Labels
 from tallybayes.tables.survey import Survey
 from tallybayes.tables.values import Name
 
+_MANY_VALUES = 1000
+
 
 class Collector(Protocol):
     """Something that rows add up to, however they are split."""
@@ -113,7 +115,7 @@ class Recipe:
 
 @dataclass
 class _FirstPass:
-    """Surveys the rows, and counts or samples them for as long as the survey agrees with the `plan`."""
+    """Surveys the rows, and meanwhile counts or samples them under a draft of the `plan`."""
 
     recipe: Recipe
     expects_more: bool
@@ -135,12 +137,34 @@ class _FirstPass:
             self._add(self.recipe.planner.survey(weighted_rows(batch, labels), n_jobs))
             if self.plan is None:
                 self.plan = self.plan_of_all()
-            elif self.collected is not None and self.plan_of_all() != self.plan:
+            elif self.collected is not None and self._has_outgrown(self.plan):
                 self.collected = None
         if not self.has_begun:
             self.collected, self.has_begun = self._collector(batch), True
-        if self.collected is not None:
-            self.collected.learn(batch, labels, n_jobs)
+        try:
+            if self.collected is not None:
+                self.collected.learn(batch, labels, n_jobs)
+        except TallyBayesError:
+            if self.is_final or self.plan_of_all() == self.plan:
+                raise
+            self.collected = None
+
+    def _has_outgrown(self, draft: Plan) -> bool:
+        """Whether a column that is waiting, or whose many values would fill the memory, now reads otherwise.
+
+        Other differences are let be, as a part of sorted rows often differs where the whole does not.
+        """
+        assert self.survey is not None
+        crowded = [at for at, census in self.survey.strings.items() if len(census.counts) > _MANY_VALUES]
+        if not (watched := [*draft.undecided, *crowded]):
+            return False
+        plan = self.plan_of_all()
+        drafted, current = draft.family_names(), plan.family_names()
+        return any(
+            drafted[plan.columns[at]] != current[plan.columns[at]]
+            or draft.left_out.get(at) != plan.left_out.get(at)
+            for at in watched
+        )
 
     def _collector(self, batch: Batch) -> Model | Sample | None:
         plan, recipe = self.plan, self.recipe

@@ -1,4 +1,4 @@
-"""Fitting and predicting on Spark DataFrames, with `mapInArrow` alone: no RDDs, and no JVM code of ours."""
+"""Fitting and predicting on Spark DataFrames, through Arrow: no RDDs, and no JVM code of ours."""
 
 import importlib.util
 from typing import TYPE_CHECKING, Any

@@ -1,9 +1,11 @@
 """Picking a DataFrame's columns, whatever their names."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from pyspark.sql import DataFrame
+from pyspark.errors import PySparkTypeError
+from pyspark.sql import Column, DataFrame, functions
+from pyspark.sql.pandas.types import to_arrow_type
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.tables.values import listed
@@ -22,6 +24,14 @@ def numbered(dataframe: DataFrame) -> DataFrame:
     return dataframe.toDF(*(f"c{place}" for place in range(len(dataframe.columns))))
 
 
-def picked(dataframe: DataFrame, places: Sequence[int]) -> DataFrame:
-    """Some columns, `numbered`."""
-    return numbered(dataframe).selectExpr(*(f"c{place} AS c{at}" for at, place in enumerate(places)))
+def sendable(dataframe: DataFrame, places: Iterable[int]) -> list[Column]:
+    """Some columns of the `numbered` DataFrame. Those that Arrow cannot carry, such as months, go as text."""
+    fields, columns = dataframe.schema.fields, []
+    for at, place in enumerate(places):
+        column = functions.col(f"c{place}")
+        try:
+            to_arrow_type(fields[place].dataType, timezone="UTC")
+        except PySparkTypeError:
+            column = column.cast("string")
+        columns.append(column.alias(f"c{at}"))
+    return columns

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 from tallybayes.core.plan import Plan
 from tallybayes.errors import TallyBayesError
 from tallybayes.spark.batches import batch_for, sources_of
-from tallybayes.spark.frames import column_names, picked
+from tallybayes.spark.frames import column_names, numbered, sendable
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import Labels
 from tallybayes.tables.values import Name, listed
@@ -60,5 +60,7 @@ class LabelledFrame:
         sources = sources_of(plan, self.features) if plan else wanted
         names = [*(self.features[place] for place in sources.values()), *self._answers]
         places = {position: at for at, position in enumerate(sources)}
-        rows = picked(self._dataframe, [self._places[name] for name in names])
+        rows = numbered(self._dataframe).select(
+            *sendable(self._dataframe, (self._places[name] for name in names))
+        )
         return rows, Layout(plan.columns if plan else tuple(self.features), places, self.target)

@@ -1,18 +1,15 @@
-"""Scoring each partition where it lies."""
-
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+"""Scoring each partition where it lies. Only the columns that the model reads leave the JVM."""
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, types
+from pyspark.sql import DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
 from tallybayes.core.decision import REJECTED, Decision
 from tallybayes.core.model import Model
 from tallybayes.export.names import output_names, refuse_collisions
 from tallybayes.spark.batches import batch_for, sources_of, without_row_numbers
-from tallybayes.spark.frames import column_names, numbered
+from tallybayes.spark.frames import column_names, numbered, sendable
 
 
 def scored(model: Model, decision: Decision, dataframe: DataFrame) -> DataFrame:
@@ -25,26 +22,24 @@ def scored(model: Model, decision: Decision, dataframe: DataFrame) -> DataFrame:
     labels = pa.array(model.tally.classes)
     if model.labels().dtype.kind in "if":
         labels = labels.cast(pa.from_numpy_dtype(model.labels().dtype))
-    rows = numbered(dataframe)
-    kinds = [from_arrow_type(labels.type), *[types.DoubleType()] * len(labels)]
-    fields = [types.StructField(f"added{at}", kind) for at, kind in enumerate(kinds)]
-    score = partial(_score_partition, model, decision, sources_of(model.plan, names), labels)
-    return rows.mapInArrow(score, types.StructType([*rows.schema.fields, *fields])).toDF(*names, *added)
+    sources = sources_of(model.plan, names)
+    places = {position: at for at, position in enumerate(sources)}
+    fields = [f"added{at}" for at in range(len(added))]
+    column_types = [from_arrow_type(labels.type), *[types.DoubleType()] * len(labels)]
 
-
-def _score_partition(
-    model: Model,
-    decision: Decision,
-    sources: Mapping[int, int],
-    labels: pa.Array,
-    batches: Iterable[pa.RecordBatch],
-) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        if not batch.num_rows:
-            continue
+    def score(*columns: pa.Array) -> pa.Array:
+        table = pa.table(columns, names=list(map(str, range(len(columns)))))
         with without_row_numbers():
-            posterior = model.scorer.posterior(batch_for(model.plan.columns, batch, sources))
+            posterior = model.scorer.posterior(batch_for(model.plan.columns, table, places))
         choices = decision.choose(posterior)
-        added = [labels.take(pa.array(choices, mask=choices == REJECTED)), *np.ascontiguousarray(posterior.T)]
-        names = [*batch.schema.names, *(f"added{at}" for at in range(len(added)))]
-        yield pa.record_batch([*batch.columns, *added], names)
+        predictions = labels.take(pa.array(choices, mask=choices == REJECTED))
+        return pa.StructArray.from_arrays([predictions, *np.ascontiguousarray(posterior.T)], fields)
+
+    # Spark would run a deterministic function again for a filter on its result.
+    function = functions.arrow_udf(
+        score, types.StructType(list(map(types.StructField, fields, column_types, strict=True)))
+    )
+    # A model that reads no column still needs one, to count the rows.
+    result = function.asNondeterministic()(*sendable(dataframe, sources.values() or [0]))
+    rows = numbered(dataframe)
+    return rows.select("*", result.alias("added")).select(*rows.columns, "added.*").toDF(*names, *added)

@@ -6,6 +6,7 @@ A task starts from nothing and yields once, at its end, so one that is retried c
 import io
 import pickle
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -54,7 +55,8 @@ class Total[Collected: Collector]:
         """Of a collector, or of a user's mistake: raised in a task, it would be retried and then buried in
         a Java stack trace."""
         places = {id(value): str(place) for place, value in enumerate(self.shared)}
-        return _pickled((content, self.n_unlabelled), lambda value: places.get(id(value)))
+        pickled = _pickled((content, self.n_unlabelled), lambda value: places.get(id(value)))
+        return zstd.compress(pickled, level=1)
 
     def add_parcels(self, batches: Batches) -> None:
         shared = self.shared
@@ -65,7 +67,7 @@ class Total[Collected: Collector]:
 
         for batch in batches:
             for parcel in batch.column(PARCEL):
-                content, n_unlabelled = Unpickler(io.BytesIO(parcel.as_buffer())).load()
+                content, n_unlabelled = Unpickler(io.BytesIO(zstd.decompress(parcel.as_buffer()))).load()
                 if isinstance(content, str):
                     raise TallyBayesError(content)
                 self.collector.merge(content)

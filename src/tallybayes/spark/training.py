@@ -9,14 +9,18 @@ from pyspark.sql import DataFrame
 from tallybayes.core.model import Model
 from tallybayes.core.plan import Plan
 from tallybayes.core.recipe import Collector, Recipe
+from tallybayes.core.sample import MOST_ROWS, Sample
 from tallybayes.errors import TallyBayesError
 from tallybayes.spark.batches import without_row_numbers
-from tallybayes.spark.labelled import LabelledFrame
+from tallybayes.spark.labelled import LabelledFrame, Layout
 from tallybayes.spark.tallies import PARTITION, SCHEMA, Total, learn_partition, merge_parcels
+from tallybayes.tables.batch import Batch
+from tallybayes.tables.labels import Labels
 
 _FIRST_ROWS = 5000
 # Ten thousand partitions can send the driver this much each, within spark.driver.maxResultSize.
 _SMALL_PARCEL = 2**16
+_ALL_PARCELS = 2**29
 
 
 @dataclass
@@ -25,26 +29,39 @@ class _Partitions:
     ignored: list[int]
     mergers: int
     n_unlabelled: int = 0
+    first_rows: tuple[Batch, Labels] | None = None
 
     def gather[Collected: Collector](self, collector: Collected, plan: Plan | None) -> Collected:
         rows, layout = self.frame.rows(plan, self.ignored)
-        labelled = rows.dropna(subset=[rows.columns[len(layout.sources)]])
-        # One task reads on until it has enough; LIMIT alone would take as many from every partition.
-        first = labelled.coalesce(1).limit(_FIRST_ROWS).toArrow()
-        if not first.num_rows:
-            raise TallyBayesError(f"There is nothing to learn from: no row has a label in {layout.target!r}.")
         # A trial gives all partitions the same draft of the plan, and shows how much each will send.
         with without_row_numbers():
-            collector.learn(*layout.read(first))
+            self.first_rows = self.first_rows or _first_rows(rows, layout)
+            collector.learn(*self.first_rows)
         total = Total.like(collector)
         parcels = rows.mapInArrow(partial(learn_partition, total, layout), SCHEMA)
         # Adding in the order of the partitions gives the same bits every time.
-        if len(total.parcel_of(collector)) > _SMALL_PARCEL:
-            dealt = parcels.repartition(self.mergers, PARTITION).sortWithinPartitions(PARTITION)
+        if (size := len(total.parcel_of(collector))) > _SMALL_PARCEL:
+            # A full sample is so many times that of the trial, and the driver must have room for them all.
+            full_size = (
+                size * MOST_ROWS // _FIRST_ROWS
+                if isinstance(getattr(collector, "collected", None), Sample)
+                else 1
+            )
+            mergers = max(1, min(self.mergers, _ALL_PARCELS // full_size))
+            dealt = parcels.repartition(mergers, PARTITION).sortWithinPartitions(PARTITION)
             parcels = dealt.mapInArrow(partial(merge_parcels, total), SCHEMA)
         total.add_parcels(parcels.toArrow().to_batches())
         self.n_unlabelled = total.n_unlabelled
         return total.collector
+
+
+def _first_rows(rows: DataFrame, layout: Layout) -> tuple[Batch, Labels]:
+    labelled = rows.dropna(subset=[rows.columns[len(layout.sources)]])
+    # One task reads on until it has enough; LIMIT alone would take as many from every partition.
+    first = labelled.coalesce(1).limit(_FIRST_ROWS).toArrow()
+    if not first.num_rows:
+        raise TallyBayesError(f"There is nothing to learn from: no row has a label in {layout.target!r}.")
+    return layout.read(first)
 
 
 def fitted(
