@@ -174,6 +174,39 @@ def check_dates(engine):
     assert engine.run(fitted.to_sql("odd", engine.dialect))[1] == [(None, None, None)] * 2
 
 
+@functools.cache
+def measured():
+    """A default model of every way to read a number, and new rows: as they are, and in single precision."""
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=1300)
+    amounts = random.lognormal(y).round(2).astype(str)
+    is_ticked = pl.Series(random.random(len(y)) < 0.2 + y / 2)
+    table = pl.DataFrame(
+        {
+            "bell": random.normal(y),
+            "skewed": random.lognormal(y, 2),
+            "few": random.binomial(3, 0.3 + y / 3) / 10,
+            "code": 2 * random.integers(20, size=len(y)) + (y ^ (random.random(len(y)) < 0.2)),
+            "spelled": np.where(
+                random.random(len(y)) < 0.1, random.choice(["", "NA", "null"], len(y)), amounts
+            ),
+            "day": (np.datetime64("2024-01-01") + 7 * random.integers(50, size=len(y)) + 3 * y).astype(str),
+        }
+    ).with_columns(tick=pl.when(is_ticked).then(pl.lit("t")), one=pl.when(is_ticked.shuffle(0)).then(1.0))
+    fitted = tb.NaiveBayes().fit(table[100:], y[100:])
+    assert list(fitted.families_.values()) == [
+        *("gaussian", "kernel", "categorical", "categorical", "kernel", "date", "categorical", "categorical")
+    ]
+    rows = pl.concat([table[:99], table.clear(1)]).with_columns(row=pl.int_range(100))
+    return fitted, rows, rows.cast({pl.Float64: pl.Float32}).cast({"code": pl.Float32})
+
+
+def check_measured(engine):
+    fitted, *tables = measured()
+    for table in tables:
+        check_sql(engine, fitted, table)
+
+
 # What a model learned, and the same categories as a column of some type holds them.
 RETYPED = [
     (["Yes", "No"], "BOOLEAN", ["'true'", "'false'"], [True, False]),

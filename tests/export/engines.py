@@ -23,6 +23,7 @@ class Database:
     TYPES = (
         (pl.String, "TEXT"),
         (pl.Float64, "FLOAT8"),
+        (pl.Float32, "REAL"),
         (pl.Boolean, "BOOLEAN"),
         (pl.Date, "DATE"),
         (pl.Datetime("ms"), "TIMESTAMP"),

@@ -56,7 +56,9 @@ def test_mistakes(command, melon):
 def test_text_is_refused_by_name(command, kind, form):
     reviews = [f"{'很好吃' if row % 2 else '太慢了'} {row}" for row in range(60)]
     kind({"评论": "text"}).fit({"评论": reviews}, np.arange(60) % 2).save("text.tally")
-    assert "text in '评论'" in command("export", "text.tally", "--to", form, "-o", "out", fails=True)[1]
+    message = command("export", "text.tally", "--to", form, "-o", "out", fails=True)[1]
+    assert "text in '评论'" in message
+    assert "--family COLUMN=ignore" in message
     assert not Path("out").exists()
 
 

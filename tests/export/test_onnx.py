@@ -41,6 +41,28 @@ def test_the_runtime_agrees_with_the_model(name):
     assert run(session, table.head(0))[1].shape == (0, len(classes))
 
 
+def test_every_default_reading_of_a_number():
+    model, *tables = cases.measured()
+    session = session_of(model.to_onnx())
+    for table in tables:
+        found = run(session, table.with_columns(pl.col("day").str.to_date().dt.epoch("s")))[1]
+        np.testing.assert_allclose(found, model.predict_proba(table), rtol=0, atol=1e-9)
+
+
+def test_a_default_model_of_an_array_takes_one_float32_matrix():
+    X = cases.measured()[1].select("row", "bell", "skewed", "few", "code", "one").to_numpy()
+    model = tb.NaiveBayes().fit(np.repeat(X, 3, axis=0), np.repeat(X[:, 2] > 1, 3))
+    assert {"kernel", "categorical"} <= set(model.families_.values())
+    _, probabilities = session_of(model.to_onnx()).run(None, {"X": X.astype(np.float32)})
+    np.testing.assert_allclose(probabilities, model.predict_proba(X), rtol=0, atol=1e-6)
+
+
+def test_an_ignored_column_keeps_its_place_in_the_matrix():
+    X = np.array([[7, 0.5], [8, 1.5], [9, 4.0], [5, 6.5]], object)
+    model = tb.NaiveBayes({0: "ignore"}).fit(X, [0, 0, 1, 1])
+    assert session_of(model.to_onnx()).run(None, {"X": X.astype(np.float32)})[0].tolist() == [0, 0, 1, 1]
+
+
 def test_dates_are_fed_as_seconds():
     model, table = cases.dated()
     session, milliseconds = session_of(model.to_onnx()), table.cast({"when": pl.Float64})
@@ -85,8 +107,9 @@ def test_a_tuned_bag():
 def test_categories_that_float32_would_change():
     model = tb.CategoricalNB().fit(np.array([[0.1], [0.2]]), [0, 1])
     assert session_of(model.to_onnx()).run(None, {"X": np.array([[0.2]])})[0] == [1]
+    assert session_of(model.to_onnx("float32")).run(None, {"X": np.float32([[0.2]])})[0] == [1]
     with pytest.raises(tb.TallyBayesError, match=r"column_1.*float64"):
-        model.to_onnx("float32")
+        tb.CategoricalNB().fit(np.array([[2**24 + 1], [5]]), [0, 1]).to_onnx("float32")
     with pytest.raises(tb.TallyBayesError, match="dtype must be"):
         model.to_onnx("int8")
 
@@ -118,8 +141,10 @@ def test_the_missing_extra_is_named(monkeypatch):
         (tb.GaussianNB(), 1.7e9 + np.arange(40.0)),
         (tb.GaussianNB(), 1e60 * np.arange(40.0)),
         (tb.BernoulliNB(binarize=0.1), np.repeat([0.1, 0.2], 20)),
+        (tb.NaiveBayes("kernel"), 1.7e9 + np.arange(40.0)),
+        (tb.NaiveBayes(), np.repeat([0.1, 0.1 + 1e-12], 20)),
     ],
-    ids=["timestamps", "vast", "at the threshold"],
+    ids=["timestamps", "vast", "at the threshold", "kernel", "few values"],
 )
 def test_the_default_input_is_precise_enough_for_the_model(model, values):
     X = values[:, None]

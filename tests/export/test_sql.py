@@ -1,10 +1,13 @@
 import datetime
 import sqlite3
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 from export import cases, engines
+from packaging.requirements import Requirement
 
 import tallybayes as tb
 from tallybayes.export.sql import limits
@@ -13,6 +16,10 @@ from tallybayes.export.sql import limits
 @pytest.mark.parametrize("name", cases.NAMES)
 def test_the_database_agrees_with_the_model(engine, name):
     cases.check_sql(engine, cases.model(name), cases.queries())
+
+
+def test_every_default_reading_of_a_number(engine):
+    cases.check_measured(engine)
 
 
 def test_a_tuned_bag(engine):
@@ -115,6 +122,16 @@ def test_sqlite_reads_text_as_a_csv_import_leaves_it(encoding):
     expected = model.predict_proba([[2.5, True, "a"], [None, False, "b"]])
     np.testing.assert_allclose(np.array(rows[:2])[:, 1:], expected, rtol=0, atol=1e-9)
     assert rows[2] == (None, None, None)
+
+
+def test_no_sqlglot_is_allowed_that_gives_sqlite_an_offset_with_no_limit():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
+    (allowed,) = (
+        need.specifier for need in map(Requirement, project["dependencies"]) if need.name == "sqlglot"
+    )
+    assert "30.8" not in allowed
+    query = cases.model("plain").to_sql("t", "sqlite")
+    assert query.count("LIMIT") == query.count("OFFSET") > 0
 
 
 def test_an_absent_column_is_an_error_in_sqlite():

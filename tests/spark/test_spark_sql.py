@@ -31,6 +31,10 @@ def test_categories_in_a_column_of_another_type(engine):
         cases.check_retyped(engine, *case)
 
 
+def test_every_default_reading_of_a_number(engine):
+    cases.check_measured(engine)
+
+
 def test_a_bad_cell_gives_null(engine):
     cases.check_bad_cells(engine)
 

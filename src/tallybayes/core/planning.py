@@ -61,7 +61,9 @@ class Planner:
         are_wanted = np.full(len(batch.names), is_open(self._for_all))
         for position, choice in self._asked(batch.names).items():
             are_wanted[position] = is_open(choice)
-        return Survey.of(batch, are_wanted, set(self.ignored(batch.names)), n_jobs)
+        # The types of an array's columns say whether ONNX takes it whole, so even the ignored are looked at.
+        unread = () if isinstance(batch.names, range) else set(self.ignored(batch.names))
+        return Survey.of(batch, are_wanted, unread, n_jobs)
 
     def plan(self, survey: Survey) -> Plan:
         width, for_all, asked = len(survey.names), self._for_all, self._asked(survey.names)

@@ -47,6 +47,8 @@ class Scorer:
     def __init__(self, plan: Plan, tally: Tally, settings: Settings, classes: Classes, labels: Array) -> None:
         if not tally.class_weights.any():
             raise TallyBayesError("The model has no rows yet. Fit it, or merge fitted models into it.")
+        # As it was counted, before any family was chosen from the counts.
+        self.counted_plan = plan
         plan, tally = tally.resolved(plan)
         self.plan, self.settings, self.classes, self.labels = plan, settings, classes, labels
         self.class_weights = tally.class_weights.copy()

@@ -6,17 +6,23 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper
 
+from tallybayes.arrays import Floats
 from tallybayes.core.plan import Plan
 from tallybayes.errors import TallyBayesError
-from tallybayes.export.onnx.graph import Graph, Tensor
+from tallybayes.export.onnx.graph import ML_DOMAIN, Graph, Tensor
 from tallybayes.export.parts import ColumnTable, Curves, Lines, Part, Tables, positions_of
+from tallybayes.families.kernel import Kernel
+from tallybayes.families.numbers import Numbers
 from tallybayes.tables.grid import DateCuts
-from tallybayes.tables.values import quoted
+from tallybayes.tables.spellings import in_single_precision
+from tallybayes.tables.values import MISSING_WORDS, quoted
 
 MATRIX, ROWS = "X", "N"
 OUTPUTS = LABEL, PROBABILITIES = "label", "probabilities"
 # The widest gap between neighbouring inputs that a bell curve tolerates, in its deviations.
 _COARSEST_STEP = 0.01
+# The share of values that rounding may move into a kernel density's next range, whose evidence is near.
+_MOST_MOVED = 0.001
 
 
 class Inputs:
@@ -25,13 +31,16 @@ class Inputs:
         # A model that reads no column still needs one, to count the rows.
         used = sorted({position for part in parts for position in positions_of(part)}) or [0]
         texts = {column.position for column in columns if column.reads_text}
+        dates = {column.position for column in columns if isinstance(column.binning, DateCuts)}
+        self._numerals = {position for position in used if plan.kind(position) == "text"} - texts - dates
+        texts |= self._numerals
         if not parts and plan.kind(0) not in ("number", "boolean"):
             texts = {0}
         self._is_matrix = not (plan.named or texts) and set(plan.kinds) <= {"number", "boolean", "empty"}
         self._width = len(plan.columns)
         if dtype is None:
             # A matrix is float32, as from skl2onnx, wherever that does no harm.
-            dtype = np.float32 if self._is_matrix and all(map(_bears_float32, parts)) else np.float64
+            dtype = np.float32 if self._is_matrix and _bears_float32(parts, plan) else np.float64
         else:
             _check_dtype(dtype, plan, columns)
         self.number_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -52,9 +61,24 @@ class Inputs:
     def numbers(self, positions: Sequence[int]) -> Tensor:
         graph = self.graph
         if not self._is_matrix:
-            return graph.doubles(graph.side_by_side([self._names[position] for position in positions]))
+            if self._numerals.isdisjoint(positions):
+                return graph.doubles(graph.side_by_side([self._names[position] for position in positions]))
+            return graph.side_by_side([self._number(position) for position in positions])
         is_whole = list(positions) == list(range(self._width))
         return graph.doubles(MATRIX if is_whole else graph.columns(MATRIX, positions))
+
+    def _number(self, position: int) -> Tensor:
+        op, given = self.graph, self._names[position]
+        if position in self._numerals:
+            gaps = sorted({*MISSING_WORDS, *map(str.upper, MISSING_WORDS), *map(str.title, MISSING_WORDS)})
+            flags: dict[str, Any] = {
+                "keys_strings": gaps,
+                "values_int64s": [1] * len(gaps),
+                "default_int64": 0,
+            }
+            is_gap = op("Equal", op("LabelEncoder", given, domain=ML_DOMAIN, **flags), 1)
+            given = op("Where", is_gap, np.array("NaN", object), given)
+        return op.doubles(given)
 
     def text(self, position: int) -> Tensor:
         return self._names[position]
@@ -70,21 +94,50 @@ def _check_dtype(dtype: Any, plan: Plan, columns: list[ColumnTable]) -> None:
         name = plan.flat_names[column.position]
         if isinstance(column.binning, DateCuts):
             raise TallyBayesError(f"The column {name!r} has dates, whose seconds need the dtype float64.")
-        if isinstance(column.binning, tuple) and not (column.reads_text or _are_float32(column.binning)):
+        if isinstance(column.binning, tuple) and not (column.reads_text or _stay_apart(column.binning)):
             raise TallyBayesError(f"The column {name!r} has categories that need the dtype float64.")
 
 
-def _bears_float32(part: Part) -> bool:
-    """Whether the part's evidence stays the same when its inputs are rounded."""
-    if isinstance(part, Curves):
-        deviations = np.sqrt(0.5) / part.scale.min(axis=1)
-        with np.errstate(over="ignore", invalid="ignore"):
-            steps = np.spacing((np.abs(part.mean).max(axis=1) + deviations).astype(np.float32))
-        return bool((steps <= _COARSEST_STEP * deviations).all())
-    if isinstance(part, Lines):
-        return part.threshold is None or _are_float32([part.threshold])
-    # Rounding could move a value across the edge of a bin.
-    return all(isinstance(column.binning, tuple) and _are_float32(column.binning) for column in part.columns)
+def _bears_float32(parts: list[Part], plan: Plan) -> bool:
+    """Whether the evidence stays the same when the inputs are rounded."""
+    measured = {at for family, some in plan.groups if isinstance(family, Numbers | Kernel) for at in some}
+
+    def bears(part: Part) -> bool:
+        if isinstance(part, Curves):
+            deviations = np.sqrt(0.5) / part.scale.min(axis=1)
+            steps = _steps_at(np.abs(part.mean).max(axis=1) + deviations)
+            return bool((steps <= _COARSEST_STEP * deviations).all())
+        if isinstance(part, Lines):
+            return part.threshold is None or _are_float32([part.threshold])
+        return all(_table_bears_float32(column, column.position in measured) for column in part.columns)
+
+    return all(map(bears, parts))
+
+
+def _table_bears_float32(column: ColumnTable, is_measured: bool) -> bool:
+    if isinstance(column.binning, tuple):
+        return (_stay_apart if is_measured else _are_float32)(column.binning)
+    if not is_measured:
+        return False  # rounding could move a value across the edge of a bin
+    widths = np.diff(column.cuts, prepend=column.cuts[:1] - 1)
+    return bool((_steps_at(column.cuts) / np.maximum(widths, 1e-300)).sum() <= _MOST_MOVED * len(widths))
+
+
+def _steps_at(numbers: Floats) -> Floats:
+    """The gaps between neighbouring float32 values; NaN beyond their range."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.spacing(np.abs(numbers).astype(np.float32)).astype(np.float64)
+
+
+def _stay_apart(categories: Sequence[Any]) -> bool:
+    """Whether each is still matched as a float32; see `tables.spellings`."""
+    singles = list(map(in_single_precision, categories))
+    are_matched = (single % 1 or single == value for single, value in zip(singles, categories, strict=True))
+    return (
+        len(set(singles)) == len(singles)
+        and all(are_matched)
+        and bool(np.isfinite(_steps_at(np.array(singles))).all())
+    )
 
 
 def _are_float32(numbers: Sequence[Any]) -> bool:

@@ -23,7 +23,7 @@ _REFUSAL = "tallybayes: an input is infinite, or is outside the range of its fam
 
 def build(scorer: Scorer, loss: Floats | None, dtype: Any) -> ModelProto:
     parts = parts_of(scorer, "ONNX")
-    inputs, labels = Inputs(scorer.plan, parts, dtype), _typed(scorer.classes.present)
+    inputs, labels = Inputs(scorer.counted_plan, parts, dtype), _typed(scorer.classes.present)
     op = inputs.graph
     terms = Terms(op, inputs.numbers, inputs.text)
     prior = op("Expand", scorer.log_prior[None], op("Concat", inputs.row_count(), [1], axis=0))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
+from tallybayes.export.aliases import aliases_of
 from tallybayes.export.calendar import Operator, written_part
 from tallybayes.export.onnx.graph import ML_DOMAIN, Graph, Tensor
 from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables, TreeTable
@@ -170,11 +171,10 @@ def _ranges(column: ColumnTable) -> tuple[Floats, Ints]:
     """The upper bound and the bin of each range of numbers. A category is a range that holds one float."""
     if not isinstance(column.binning, tuple):
         return np.append(column.cuts, np.inf), np.arange(len(column.binning) + 1) + 1
-    keys = np.fromiter(column.binning, np.float64, len(column.binning))
-    order = keys.argsort()
-    keys = keys[order]
+    found = {key: at for at, key in enumerate(column.binning, RARE_BIN + 1)} | aliases_of(column)
+    keys = np.array(sorted(found), np.float64)
     bins = np.full(2 * len(keys) + 1, RARE_BIN)
-    bins[1::2] = order + RARE_BIN + 1
+    bins[1::2] = [found[key] for key in keys.tolist()]
     return np.append(np.column_stack([np.nextafter(keys, -np.inf), keys]), np.inf), bins
 
 

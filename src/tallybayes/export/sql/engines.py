@@ -15,7 +15,7 @@ from sqlglot import Dialect, exp
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer, joined, number, string
-from tallybayes.tables.values import quoted
+from tallybayes.tables.values import MISSING_WORDS, quoted
 
 _MOST_COMPILED_NODES = 400
 _HAS_ZONE = ":.*[-+Z]"
@@ -268,7 +268,8 @@ class SQLite(Engine):
 
     def as_number(self, cell: Node, is_boolean: bool) -> Node:
         """Any column may hold text, and CAST would make 0 of it. A word becomes infinite, so is refused."""
-        words = {"": exp.Null(), "nan": exp.Null(), "true": number(1), "false": number(0)}
+        words: dict[str, Node] = {word: exp.Null() for word in MISSING_WORDS}
+        words |= {"true": number(1), "false": number(0)}
         word = call("LOWER", call("TRIM", call("COALESCE", cell.copy(), string(""))))
         infinite = exp.Literal(this="9e999", is_string=False)
         is_number = infix(exp.EQ, cast(cell.copy(), "NUMERIC"), cell.copy())

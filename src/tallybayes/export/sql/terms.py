@@ -21,6 +21,7 @@ from tallybayes.scorecard.layout import Pair
 from tallybayes.scorecard.wording import part_name
 from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts
+from tallybayes.tables.values import MISSING_WORDS
 
 # This many deviations or counts are as good as none, and their square is still far from underflow.
 _NEGLIGIBLE = 1e-60
@@ -50,6 +51,9 @@ class Terms:
 
     def _number(self, position: int, domain: Domain | None) -> Value:
         cell, is_boolean = self._cell(position), self._plan.kind(position) == "boolean"
+        if self._plan.kind(position) == "text":
+            word = call("LOWER", call("TRIM", cast(cell.copy(), self._engine.text_type)))
+            cell = case([(exp.In(this=word, expressions=list(map(string, MISSING_WORDS))), exp.Null())], cell)
         value = self._steps.let(self._plan.flat_names[position], self._engine.as_number(cell, is_boolean))
         if domain:
             within = exp.Between(this=value(), low=number(domain.lowest), high=number(domain.highest))
