@@ -62,7 +62,8 @@ def cases(draw):
     return model.fit(table, y), table, y, draw(st.integers(1, len(y) - 1))
 
 
-QUERIES = make_table(0, 20)[0]
+# Every other date is later than any in training.
+QUERIES = make_table(0, 20)[0].with_columns(pl.col("when") + pl.duration(weeks=pl.int_range(20) % 2 * 500))
 
 
 def assert_same(first, second):
@@ -136,6 +137,13 @@ def test_every_way_of_scoring_agrees(case):
     )
     for row, expected in zip(QUERIES.iter_rows(named=True), posterior, strict=True):
         assert list(model.predict_proba_one(row).values()) == expected.tolist()
+
+
+def test_every_family_is_drawn(tmp_path):
+    table, y = make_table(2, 300)
+    tb.NaiveBayes(FAMILIES).fit(table, y).report(tmp_path / "model.html")
+    page = (tmp_path / "model.html").read_text(encoding="utf-8")
+    assert all(name in page for name in (*FAMILIES, "Monday"))
 
 
 def test_threads_give_the_same_bits():

@@ -1,5 +1,6 @@
 import doctest
 import pickle
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,17 @@ def test_replacements_leave_no_column_out():
     model = tb.GaussianNB().fit(table, Y)
     assert model.families_ == {"id": "gaussian", "x": "gaussian"}
     assert model.feature_names_in_.tolist() == ["id", "x"]
+
+
+@pytest.mark.parametrize("kind", [tb.NaiveBayes, tb.GaussianNB])
+def test_what_shaps_kernel_explainer_does(kind):
+    table = pd.DataFrame(X[:, :2], columns=["a", "b"])
+    model = kind().fit(table, Y)
+    predict = deepcopy(model.predict_proba)
+    predict.__self__.feature_names_in_ = None
+    assert (predict(table.to_numpy()) == model.predict_proba(table)).all()
+    assert predict.__self__.feature_names_in_ is None
+    assert predict.__self__.fit(table, Y).feature_names_in_.tolist() == ["a", "b"]
 
 
 def test_pickled_model_goes_on_learning(melons):

@@ -63,6 +63,22 @@ def test_another_spelling_is_the_same_category(known, given):
     assert chances(trained_on(known), given) == pytest.approx([11 / 12] * 6)
 
 
+@pytest.mark.parametrize(
+    ("known", "given"),
+    [
+        (["Paris", "Rome"], "ＰＡＲＩＳ\xa0"),
+        (["true", "false"], True),
+        (["01234", "5"], 1234),
+        (["1.0", "2.0"], 1),
+        ([0.1, 0.2], np.float32(0.1)),
+        (DAYS, "2024-03-05"),
+        (KEYS, KEYS[0]),
+    ],
+)
+def test_so_it_is_under_the_default_families(known, given):
+    assert chances(trained_on(known, None), given) == pytest.approx([11 / 12] * 6)
+
+
 @pytest.mark.filterwarnings("ignore::tallybayes.DataWarning")
 @pytest.mark.parametrize(
     ("known", "given"),

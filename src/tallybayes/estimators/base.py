@@ -68,6 +68,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         model.check_settings()
         self._warn_of_left_out(model.plan)
         self._model = model
+        self.__dict__.pop("feature_names_in_", None)
         return self
 
     def _warn_of_left_out(self, plan: Plan) -> None:
@@ -287,11 +288,18 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         return len(self._fitted().plan.columns)
 
     @property
-    def feature_names_in_(self) -> Array:
+    def feature_names_in_(self) -> Any:
+        """SHAP and others assign to it, as scikit-learn allows. That renames no column."""
+        if "feature_names_in_" in vars(self):
+            return vars(self)["feature_names_in_"]
         columns = self._fitted().plan.columns
         if not all(isinstance(name, str) for name in columns):
             raise AttributeError("feature_names_in_ exists only when every column is named by a string.")
         return np.array(columns, object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> None:
+        self.__dict__["feature_names_in_"] = names
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._model is not None and self._model.tally.has_counted
