@@ -78,6 +78,8 @@ def test_predict_warns_of_a_gross_shift_and_of_a_blank_column(model):
         blank, shifted = sorted(warned(method, broken)[1], reverse=True)
         assert "'town' is blank in every row" in blank
         assert "'age' has shifted" in shifted
+    model.predict(pl.concat([NEW[1].with_columns(shop=pl.lit("s3"))] * 20))
+    assert warned(model.predict, NEW[:20].with_columns(pl.col("age") * 100))[1]
     # One town's customers are a shift, but no fault in the data.
     model.predict(NEW.filter(town="Nice"))
     assert "'town' has shifted" in warned(model.drift, NEW.filter(town="Nice"))[1][0]

@@ -28,10 +28,11 @@ TABLE = pl.DataFrame(
         "events": RANDOM.poisson(1 + Y),
         "red": RANDOM.poisson(2 + Y),
         "blue": RANDOM.poisson(3, 60),
+        "skewed": RANDOM.lognormal(Y, 1),
     }
 )
 FAMILIES = {"far": "gaussian", "tiny": "gaussian", "range": "binned", "events": "poisson"}
-FAMILIES |= {"red": "multinomial", "blue": "multinomial"}
+FAMILIES |= {"red": "multinomial", "blue": "multinomial", "skewed": "kernel"}
 
 
 def value_of(latex):
@@ -55,7 +56,7 @@ def test_every_line_of_arithmetic_holds(alpha):
             if len(sides) == 2 and "boldsymbol" not in sides[0]:
                 assert value_of(sides[0]) == pytest.approx(value_of(sides[1]), rel=0.02), equation
                 checked += 1
-    assert checked == 3 * (1 + 6 + 1 + 1)
+    assert checked == 3 * (1 + 7 + 1 + 1)
 
 
 def test_the_textbooks_example_in_its_own_terms(melons):
@@ -119,6 +120,31 @@ def test_inspect_shows_fractions(command, examples):
     assert "0/8 = 0 " in out
     assert "8/17 = 0.4706" in out
     assert "e-30" not in out + command("inspect", "m.tally", "--json")[0]
+
+
+def test_a_kernel_density_is_shown_as_smoothed(command):
+    y = np.arange(900) % 2
+    table = pl.DataFrame(
+        {"stamp": 1.7e9 + np.random.default_rng(0).lognormal(5 + y, 1).round(), "kind": y, "y": y}
+    )
+    table.write_csv("t.csv")
+    command("fit", "t.csv", "-o", "m.tally", "--family", "stamp=kernel")
+    model = tb.load("m.tally")
+    explanation = model.explain(table[:1])
+    assert "counts are not whole" in str(explanation)
+    assert r"\tilde{n}_{c,r}" in explanation.to_markdown()
+    assert r"n_{c,v} + \alpha" in explanation.to_markdown()
+    low, high = map(float, re.findall(r"[\d.e+]{3,}", explanation.worked().lines[0].cell))
+    assert low < table["stamp"][0] <= high
+
+    cells = model.scorecard().filter(term="stamp")
+    assert cells["value"].n_unique() == len(cells) > 50
+    assert (cells["n_0"] % 1 == 0).all()
+    ranges = re.findall(r"│ (?:in \(|[≤>]).*?│(.*?)│", command("inspect", "m.tally")[0])
+    assert len(ranges) == 8
+    assert sum(map(float, ranges)) == pytest.approx(1, abs=1e-3)
+    page = model.report().html
+    assert (page.count("<svg"), page.count("in (")) == (1, 0)
 
 
 @pytest.mark.parametrize("kind", ["array", "long array", "pandas", "dict", "sparse"])

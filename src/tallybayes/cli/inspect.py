@@ -14,7 +14,7 @@ from tallybayes.cli.summary import column_sheet, headline, loss_sheets
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
 from tallybayes.explain.explanation import prior_fractions
-from tallybayes.explain.overview import TermView, overview
+from tallybayes.explain.overview import TermView, in_fewer_ranges, overview
 from tallybayes.explain.render import Sheet
 from tallybayes.explain.wording import printable, value_text
 from tallybayes.families.working import Ratio
@@ -22,6 +22,7 @@ from tallybayes.language import speaking, tr
 from tallybayes.report import report_of
 
 _MOST_CLASSES, _MOST_TERMS, _MOST_LINES, _MOST_LINES_IN_JSON = 8, 40, 12, 1000
+_MOST_RANGES = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -86,6 +87,8 @@ def _term_sheet(model: Model) -> Sheet:
     else:
         notes = [tr("Importance is the mean evidence, in bits, that a term gives the true class.")]
         notes.append(tr("Each number is a factor that scores; 1 is no evidence."))
+    if any(in_fewer_ranges(term.profile, _MOST_RANGES) is not term.profile for term in terms):
+        notes.append(tr("Neighbouring ranges are joined; --scorecard lists each one that scores."))
     if len(shown) < len(scorer.prior) or len(terms) == _MOST_TERMS:
         notes.append(tr("The commonest classes and most important terms are shown; --json has them all."))
     return Sheet("", header, sections, notes)
@@ -97,7 +100,7 @@ def _number_text(number: float, fraction: Ratio | None) -> str:
 
 
 def _term_rows(term: TermView, shown: Ints) -> list[list[str]]:
-    labels, numbers, kind, counts = term.profile
+    labels, numbers, kind, counts, _ = in_fewer_ranges(term.profile, _MOST_RANGES)
 
     def row(line: int) -> list[str]:
         label = (

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tallybayes.arrays import Flags, Floats
-from tallybayes.drift.gauges import FIRST_VALUE, MISSING, UNSEEN, Gauge, Reading
+from tallybayes.drift.gauges import FIRST_VALUE, LAST_RANGE, MISSING, UNSEEN, Gauge, Reading
 from tallybayes.drift.stability import log_ratios, shares
 from tallybayes.language import tr
 from tallybayes.report.wording import percent, short
@@ -21,6 +21,8 @@ _GROSS_DIVERGENCE = 1.2
 # The chance that any column of a table is said to have shifted when none has.
 _FALSE_ALARMS = 0.001
 _FEWEST_ROWS = 5
+# Fewer rows may well be one customer's, and alike.
+_FEWEST_VARIED_ROWS = 50
 
 
 class Comparison:
@@ -64,9 +66,9 @@ class Comparison:
         """A batch for one shop or one country is no gross shift: of categories, only the unseen count."""
         if grossly:
             gains = self._after * self._log_ratios
-            divergence = np.where(
-                self._gauge.are_numbers, gains.sum(axis=1), gains[:, :FIRST_VALUE].sum(axis=1)
-            )
+            between_ends = gains[:, FIRST_VALUE + 1 : LAST_RANGE].sum(axis=1)
+            of_values = gains[:, FIRST_VALUE:].sum(axis=1) - between_ends * (self._rows < _FEWEST_VARIED_ROWS)
+            divergence = gains[:, :FIRST_VALUE].sum(axis=1) + of_values * self._gauge.are_numbers
         is_far = divergence >= _GROSS_DIVERGENCE if grossly else self.psi > MAJOR_PSI
         return is_far & self._differs if is_far.any() else is_far
 

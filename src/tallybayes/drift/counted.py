@@ -7,7 +7,16 @@ from typing import Any, Self
 import numpy as np
 
 from tallybayes.arrays import Floats, Ints
-from tallybayes.drift.gauges import FIRST_VALUE, MISSING, UNSEEN, Gauge, Reading, summed, with_missing
+from tallybayes.drift.gauges import (
+    FIRST_VALUE,
+    LAST_RANGE,
+    MISSING,
+    UNSEEN,
+    Gauge,
+    Reading,
+    summed,
+    with_missing,
+)
 from tallybayes.drift.stability import shares
 from tallybayes.explain.wording import value_text
 from tallybayes.families.binned import range_text
@@ -51,10 +60,10 @@ def _deciles(columns: Ints, counts: Floats) -> Ints:
 
 def range_bins(columns: Ints, counts: Floats) -> Ints:
     """Their deciles, with each column's two ends kept apart."""
-    bins = 1 + _deciles(columns, counts)
-    bins[np.diff(columns, append=-1) != 0] = 1 + _RANGES
-    bins[np.diff(columns, prepend=-1) != 0] = 0
-    return np.asarray(FIRST_VALUE + bins)
+    bins = FIRST_VALUE + 1 + _deciles(columns, counts)
+    bins[np.diff(columns, append=-1) != 0] = LAST_RANGE
+    bins[np.diff(columns, prepend=-1) != 0] = FIRST_VALUE
+    return bins
 
 
 def _ranks_within(sorted_columns: Ints) -> Ints:
@@ -73,7 +82,8 @@ def _singles(counts: Floats) -> Floats:
 
 class CategoryGauge(Gauge):
     def __init__(self, estimate: CategoricalEstimate, rows: float) -> None:
-        assert isinstance(known := estimate.shape.binning, KnownCategories)
+        known = estimate.shape.binning
+        assert isinstance(known, KnownCategories)
         self._known, categories = known, known.categories
         self._is_main = known.mains == np.arange(len(categories))
         columns, counts = categories.columns[1:], (np.einsum("lc->l", estimate.counts) * self._is_main)[1:]

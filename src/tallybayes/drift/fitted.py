@@ -9,7 +9,7 @@ from tallybayes.arrays import Flags, Floats
 from tallybayes.drift.gauges import DECILES, FIRST_VALUE, MISSING, Gauge, Reading
 from tallybayes.drift.stability import differs
 from tallybayes.families.base import Family
-from tallybayes.families.binned import range_text
+from tallybayes.families.binned import range_texts
 from tallybayes.language import tr
 from tallybayes.stats.moments import COUNT, MEAN, SQUARES, Moments, is_constant
 from tallybayes.stats.sums import Sums
@@ -95,7 +95,7 @@ class MomentGauge(Gauge):
 
     def labels(self, column: int) -> dict[int, str]:
         cuts = self._mean[column] + _NORMAL_CUTS * self._unit[column]
-        return {FIRST_VALUE + at: range_text(cuts, at + 1, at + 1) for at in range(len(cuts) + 1)}
+        return dict(enumerate(range_texts(cuts), FIRST_VALUE))
 
 
 class SumGauge(Gauge):
@@ -132,4 +132,4 @@ class SumGauge(Gauge):
 
     def labels(self, column: int) -> dict[int, str]:
         cuts = np.append(0, self._cuts * max(self._means[column], 1))
-        return {FIRST_VALUE + at: range_text(cuts, at + 1, at + 1) for at in range(len(cuts) + 1)}
+        return dict(enumerate(range_texts(cuts), FIRST_VALUE))

@@ -12,6 +12,8 @@ from tallybayes.tables.labels import SpanLabels
 
 # Each column's first two bins. Those of its values follow.
 MISSING, UNSEEN, FIRST_VALUE = range(3)
+# A number has a bin for its lowest values, ten between, and this one for its highest.
+LAST_RANGE = FIRST_VALUE + 11
 DECILES = np.arange(1, 10) / 10
 
 

@@ -8,6 +8,7 @@ from tallybayes.arrays import Floats, Ints
 from tallybayes.core.scorer import Scorer
 from tallybayes.explain.terms import Term, item_names, terms_of
 from tallybayes.families.base import BagEstimate, ColumnEstimate, Profile
+from tallybayes.families.binned import range_texts
 from tallybayes.families.information import telling_items
 from tallybayes.language import translatable
 from tallybayes.scorecard.estimate import TREES, ScorecardEstimate
@@ -51,9 +52,20 @@ def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[Te
             family = family if estimate.term_axes[term.column] else TREES
         else:
             assert isinstance(estimate, ColumnEstimate)
-            shown = _commonest(estimate.profile(term.column), most_lines)
+            profile = estimate.profile(term.column)
+            shown = _commonest(profile, most_lines) if profile.cuts is None else (profile,)
         views.append(TermView(term.name, family, importance, *shown))
     return views
+
+
+def in_fewer_ranges(profile: Profile, most: int) -> Profile:
+    """Neighbouring ranges joined, if there are too many. Their chances add up."""
+    if profile.cuts is None or len(profile.labels) <= most:
+        return profile
+    firsts = np.arange(most) * len(profile.labels) // most
+    cuts = profile.cuts[firsts[1:] - 1]
+    counts = profile.counts and (np.add.reduceat(profile.counts[0], firsts), profile.counts[1])
+    return Profile(range_texts(cuts), np.add.reduceat(profile.numbers, firsts), profile.kind, counts, cuts)
 
 
 def _commonest(profile: Profile, most: int) -> tuple[Profile, int]:

@@ -38,14 +38,18 @@ def settings_text(example: WorkedExample) -> str:
 
 
 def caveats(example: WorkedExample, shown: list[int]) -> list[str]:
-    """Why the numbers shown may not seem to follow from each other, or from the counts."""
+    """Why the numbers shown may not seem to follow from each other."""
     found, n_classes = [], len(example.classes)
     if len(shown) < n_classes:
         found.append(tr("The {n} likeliest of {total:,} classes are shown.", n=len(shown), total=n_classes))
     if example.is_impossible:
         found.append(tr("Every joint is 0, so the posterior is its limit as alpha shrinks to 0."))
+    return found
+
+
+def step_notes(example: WorkedExample) -> list[str]:
     notes = (part.note for line in example.lines for part in (line, *line.items[:1]))
-    return found + [tr(note) for note in dict.fromkeys(notes) if note]
+    return [tr(note) for note in dict.fromkeys(notes) if note]
 
 
 def _shorten(rows: list[list[str]]) -> None:
@@ -106,4 +110,4 @@ def _notes(example: WorkedExample, shown: list[int]) -> list[str]:
         decision = tr("Decision: {label} (the likeliest class)", label=value_text(example.decision))
     else:
         decision = tr("Decision: {label} (the least risk)", label=value_text(example.decision))
-    return [*unseen, *caveats(example, shown), decision]
+    return [*unseen, *step_notes(example), *caveats(example, shown), decision]

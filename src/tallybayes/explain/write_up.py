@@ -8,8 +8,16 @@ from fractions import Fraction
 from tallybayes.explain.markdown import aligned, formula, in_formula, literal, table
 from tallybayes.explain.wording import value_text
 from tallybayes.explain.worked import Line, WorkedExample
-from tallybayes.explain.worked_sheets import caveats, settings_text
-from tallybayes.families.working import NormalDensity, PoissonMass, Ratio, Step, latex_numbers
+from tallybayes.explain.worked_sheets import caveats, settings_text, step_notes
+from tallybayes.families.working import (
+    NormalDensity,
+    PoissonMass,
+    Product,
+    Ratio,
+    SmoothedRatio,
+    Step,
+    latex_numbers,
+)
 from tallybayes.language import tr
 
 _MOST_CLASSES, _MOST_LINES, _MOST_ITEMS, _OPERANDS_IN_LINE = 10, 40, 30, 5
@@ -90,7 +98,7 @@ class _Writer:
     def _rules(self) -> Iterator[str]:
         """The general formula of each kind of step that follows."""
         steps = [line.step(0) for line in self.lines]
-        if ratios := [step for step in steps if isinstance(step, Ratio)]:
+        if ratios := [step for step in steps if type(step) is Ratio]:
             yield tr(
                 "Of the $n_c$ rows of class $c$ that have a value in a column, $n_{c,v}$ have the value $v$."
             )
@@ -99,6 +107,11 @@ class _Writer:
                 yield formula(r"P(v \mid c) = \frac{n_{c,v} + \alpha}{n_c + L\alpha}")
             else:
                 yield formula(r"P(v \mid c) = \frac{n_{c,v}}{n_c}")
+        if any(isinstance(step, SmoothedRatio) for step in steps):
+            yield tr(
+                r"By a kernel density, $\tilde{n}_{c,r}$ of the $n_c$ rows of class $c$ lie in a range $r$:"
+            )
+            yield formula(r"P(x \in r \mid c) = \frac{\tilde{n}_{c,r}}{n_c}")
         if any(isinstance(step, NormalDensity) for step in steps):
             yield tr(
                 r"A measurement has a normal density, with the class's mean $\mu$ and deviation $\sigma$:"
@@ -111,10 +124,16 @@ class _Writer:
             yield formula(r"P(x \mid c) = \frac{1}{x!} \lambda^x \exp(-\lambda)")
         if any(line.items for line in self.lines):
             yield tr("The factor $f$ of a text or a bag is the product of those of its items.")
+        if any(isinstance(step, Product) for step in steps):
+            yield tr(
+                "The factor $f$ of a date has a fraction for each part that tells, such as the month: "
+                "the class's rows there, over those that it would have by chance, both smoothed."
+            )
+        yield from step_notes(self.example)
 
     def _factor(self, number: int, line: Line, index: int) -> str:
         symbol, step = self.symbols[index], line.step(index)
-        if self.is_tuned or line.is_bag:
+        if self.is_tuned or line.is_bag or isinstance(step, Product):
             return f"f_{{{number}}}({symbol})"
         column, value = in_formula(line.term), in_formula(value_text(line.value))
         event = f"x_{{{number}}}" if line.cell or not value else f"{column or f'x_{{{number}}}'} = {value}"
@@ -258,7 +277,7 @@ def _as_fraction(lines: list[Line], index: int) -> str:
     """A product of fractions in its lowest terms, as a textbook gives it, if that is short."""
     product = Fraction(1)
     for step in (line.step(index) for line in lines):
-        if not (isinstance(step, Ratio) and step.power == 1 and step.denominator):
+        if not (type(step) is Ratio and step.power == 1 and step.denominator):
             return ""
         product *= Fraction(step.numerator) / Fraction(step.denominator)
     return rf"= \frac{{{product.numerator}}}{{{product.denominator}}} " * (1 < product.denominator < 10**7)

@@ -46,6 +46,8 @@ class Profile(NamedTuple):
     kind: Literal["chances", "bell", "rate", "factors"] = "chances"
     # If the numbers are fractions of counts: their numerators, and each class's denominator.
     counts: tuple[Floats, Floats] | None = None
+    # If the labels are ranges of a number, in order: the cuts between them.
+    cuts: Floats | None = None
 
     @classmethod
     def of_counts(cls, labels: Sequence[Any], numerators: Floats, denominators: Floats) -> Profile:

@@ -82,12 +82,25 @@ def weighted_values(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return values, np.bincount(places, weights[present], len(values)).astype(float)
 
 
+def cut_text(cuts: Any, at: int) -> str:
+    """To six digits, or to as many more as tell it from its neighbours."""
+    near = [float(cut) for cut in cuts[max(at - 1, 0) : at + 2]]
+    digits = next(
+        (n for n in range(6, 17) if len({f"{cut:.{n - 1}g}" for cut in near}) == len(set(near))), 17
+    )
+    return f"{cuts[at]:.{digits}g}"
+
+
 def range_text(cuts: Any, first: Any, last: Any) -> str:
     """The numbers in the bins from `first` to `last`."""
-    low, high = (f"{cuts[at]:.6g}" if 0 <= at < len(cuts) else "" for at in (first - 2, last - 1))
+    low, high = (cut_text(cuts, at) if 0 <= at < len(cuts) else "" for at in (first - 2, last - 1))
     if low and high:
         return tr("in ({low}, {high}]", low=low, high=high)
     return f"> {low}" if low else f"≤ {high}" if high else tr("any")
+
+
+def range_texts(cuts: Any) -> list[str]:
+    return [range_text(cuts, number, number) for number in range(1, len(cuts) + 2)]
 
 
 class BinnedEstimate(LookupEstimate):
@@ -113,11 +126,9 @@ class BinnedEstimate(LookupEstimate):
         yield self.profile(column).labels, self._counts[cells][1:], self.shape.table[cells][1:]
 
     def profile(self, column: int) -> Profile:
-        cuts = self.grid.binnings[column]
-        labels = [range_text(cuts, number, number) for number in range(1, len(cuts) + 2)]
-        return Profile.of_counts(
-            labels, self._numerators[self.grid.cells(column)][1:], self._denominators[column]
-        )
+        cuts, numerators = self.grid.binnings[column], self._numerators[self.grid.cells(column)][1:]
+        profile = Profile.of_counts(range_texts(cuts), numerators, self._denominators[column])
+        return profile._replace(cuts=np.asarray(cuts))
 
     def information(self, prior: Floats, classes: Ints) -> Floats:
         logs = self.shape.table[:, classes]

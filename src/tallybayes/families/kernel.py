@@ -4,7 +4,7 @@ The density is taken on the scale of ranks, in up to 64 ranges, so one bandwidth
 middle and its long tail. Each column gets the bandwidth under which left-out rows are classified best.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
@@ -13,9 +13,10 @@ from typing import Any, Self
 import numpy as np
 
 from tallybayes.arrays import Flags, Floats
-from tallybayes.families.base import Family, Smoothing
+from tallybayes.families.base import Family, Profile, Smoothing
 from tallybayes.families.binned import BinnedEstimate
-from tallybayes.language import tr_n
+from tallybayes.families.working import SmoothedRatio, Working
+from tallybayes.language import tr_n, translatable
 from tallybayes.stats.bars import Bars, summed_runs
 from tallybayes.stats.histogram import Histogram, limits_for
 from tallybayes.tables.batch import Batch
@@ -50,10 +51,35 @@ class Kernel(Family):
 
     def estimate(
         self, stats: Histogram, width: int, smoothing: Smoothing, classes: Sequence[Any]
-    ) -> BinnedEstimate:
+    ) -> KernelEstimate:
         ranges = Ranges.of(stats.steady_bars())
         smoothed = ranges.smoothed(ranges.best_bandwidths()[0], float(np.mean(smoothing.positive_alpha)))
-        return BinnedEstimate(*ranges.on_grid(smoothed), 0.0)
+        return KernelEstimate(ranges, smoothed)
+
+
+class KernelEstimate(BinnedEstimate):
+    """It scores by the `smoothed` counts, and never shows them as if they had been counted."""
+
+    def __init__(self, ranges: Ranges, smoothed: Floats) -> None:
+        super().__init__(ranges.grid(), ranges.cells(smoothed), 0.0)
+        self._ranges = ranges
+
+    def tables(self, column: int) -> Iterator[tuple[Sequence[Any], Floats, Floats]]:
+        ((labels, _, entries),) = super().tables(column)
+        own = self._ranges.select(np.arange(len(self._missing)) == column)
+        yield labels, own.cells(own.counts)[1:], entries
+
+    def working(self, column: int, value: Any, cell: Any) -> Working:
+        if (working := super().working(column, value, cell)).skipped:
+            return working
+        counts = zip(self._numerators[cell].tolist(), self._denominators[column].tolist(), strict=True)
+        return working._replace(
+            steps=[SmoothedRatio(float(f"{near:.5g}"), round(total, 6)) for near, total in counts],
+            note=translatable("A kernel spreads each row over nearby ranges, so their counts are not whole."),
+        )
+
+    def profile(self, column: int) -> Profile:
+        return super().profile(column)._replace(counts=None)
 
 
 @dataclass(frozen=True)
@@ -91,15 +117,17 @@ class Ranges:
             self if chosen.all() else type(self)(self.counts[chosen], self.shares[chosen], self.cuts[chosen])
         )
 
-    def on_grid(self, counts: Floats) -> tuple[Grid, Floats]:
-        """The ranges as a grid, and some counts of their slots as those of its cells."""
-        is_cut, ends = np.isfinite(self.cuts), np.ones((len(self.cuts), 1), bool)
+    def grid(self) -> Grid:
+        is_cut = np.isfinite(self.cuts)
         cuts, bounds = self.cuts[is_cut], [0, *is_cut.sum(axis=1).cumsum().tolist()]
+        return Grid([cuts[start:stop] for start, stop in pairwise(bounds)])
+
+    def cells(self, counts: Floats) -> Floats:
+        """Some counts of the slots, as those of the grid's cells."""
+        is_cut, ends = np.isfinite(self.cuts), np.ones((len(self.cuts), 1), bool)
         last = np.einsum("wsc,ws->wc", counts, ~is_cut)[:, None]
         cells = np.concatenate([np.zeros_like(last), counts, last], axis=1)
-        return Grid([cuts[start:stop] for start, stop in pairwise(bounds)]), cells[
-            np.hstack([ends, is_cut, ends])
-        ]
+        return np.asarray(cells[np.hstack([ends, is_cut, ends])])
 
     def _windows(self, bandwidth: float) -> tuple[Floats, Floats]:
         """The counts that a Gaussian kernel sees about each slot, and those it would see if the column

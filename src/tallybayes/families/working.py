@@ -72,6 +72,10 @@ class Product(Step):
         return " ".join(factor.latex() for factor in self.factors)
 
 
+class SmoothedRatio(Ratio):
+    """A class's rows in a range once a kernel has spread them, over all its rows."""
+
+
 class Odds(Ratio):
     """Of a word's presence against its absence."""
 

@@ -8,13 +8,13 @@ from markupsafe import Markup
 
 from tallybayes.arrays import Floats
 from tallybayes.core.model import Model
-from tallybayes.explain.overview import PAIR, TermView, overview
+from tallybayes.explain.overview import PAIR, TermView, in_fewer_ranges, overview
 from tallybayes.explain.terms import terms_of
 from tallybayes.explain.wording import family_text
 from tallybayes.language import tr, tr_n
 from tallybayes.report.charts import Curve, density_chart
 from tallybayes.report.parts import BLUE, MUTED, VERMILION, Bars, Cell, Heatmap, Key, Palette
-from tallybayes.report.table_views import table_fields
+from tallybayes.report.table_views import MOST_BARS, range_curves, table_fields
 from tallybayes.report.wording import amount, percent, rows_and_classes, short
 from tallybayes.scorecard.estimate import TREES
 
@@ -123,7 +123,8 @@ def _ranking(terms: list[TermView]) -> Bars:
 
 def _card(term: TermView, palette: Palette) -> Card:
     card = Card(short(term.name, 80), family_text(term.family), f"{term.importance:.3f}")
-    labels, numbers = list(term.profile.labels), term.profile.numbers[:, palette.shown]
+    profile = in_fewer_ranges(term.profile, MOST_BARS)
+    labels, numbers = list(profile.labels), profile.numbers[:, palette.shown]
     if term.telling is not None:
         return _with_words(card, term.telling, palette)
     if term.scorecard:
@@ -138,6 +139,10 @@ def _card(term: TermView, palette: Palette) -> Card:
         note = tr("The factors that apply to a row are multiplied; 1 is no evidence.")
         weaker = tr(" The {n:,} weakest are not shown.", n=term.omitted) if term.omitted else ""
         return card._replace(heatmap=_factor_heatmap(labels, numbers, palette), note=note + weaker)
+    if profile is not term.profile:
+        if palette.is_distinct:
+            return card._replace(**range_curves(term.profile, palette))
+        card = card._replace(note=tr("Its {n:,} ranges are joined into fewer.", n=len(term.profile.labels)))
     if term.omitted:
         note = tr_n("{n:,} rarer value is not shown.", "{n:,} rarer values are not shown.", term.omitted)
         card = card._replace(note=note)

@@ -26,6 +26,7 @@ class Palette:
     def __init__(self, model: Model) -> None:
         self.labels = labels = model.tally.classes
         self.shown, self.note = commonest(model.tally.class_weights, _MOST_CLASSES)
+        self.shares = model.tally.class_weights / model.tally.class_weights.sum()
         self.is_distinct = len(labels) <= len(COLOURS)
         self.names = [short(labels[at], 40) for at in self.shown]
         self.colours = [self.colour(labels[at]) for at in self.shown]

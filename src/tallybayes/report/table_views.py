@@ -1,22 +1,24 @@
-"""A scorecard's tables as the page draws them: the very entries that score."""
+"""A model's tables as the page draws them: the very entries that score."""
 
 from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Floats
 from tallybayes.explain.overview import TermView
 from tallybayes.explain.wording import exp_text
+from tallybayes.families.base import Profile
+from tallybayes.families.binned import cut_text
 from tallybayes.kernels.dates import TIME
 from tallybayes.language import tr, tr_n
 from tallybayes.report.charts import Curve, step_chart
 from tallybayes.report.parts import BLUE, ORANGE, Bars, Cell, Heatmap, Key, Palette
 from tallybayes.report.wording import short
-from tallybayes.scorecard.estimate import ScorecardEstimate, Side, TableView
+from tallybayes.scorecard.estimate import ScorecardEstimate, TableView
 from tallybayes.tables.grid import MISSING_BIN, DateCuts
 
 # More ranges than this are drawn as a curve.
-_MOST_BARS = 8
+MOST_BARS = 8
 _MOST_ROWS, _MOST_COLUMNS = 24, 34
 
 
@@ -35,7 +37,7 @@ def table_fields(term: TermView, palette: Palette) -> dict[str, Any]:
 def _is_curve(estimate: ScorecardEstimate, view: TableView) -> bool:
     binning = estimate.grid.binnings[view.sides[0].axis]
     is_cycle = isinstance(binning, DateCuts) and binning.part != TIME
-    return view.sides[0].is_ordered and not is_cycle and len(view.entries) > _MOST_BARS
+    return view.sides[0].is_ordered and not is_cycle and len(view.entries) > MOST_BARS
 
 
 def _factor_text(logarithm: float) -> str:
@@ -70,31 +72,53 @@ def _listed(term: TermView, palette: Palette) -> dict[str, Any]:
     return {"heatmap": Heatmap(palette.names, list(zip(labels, rows, strict=True))), "note": note}
 
 
+def range_curves(profile: Profile, palette: Palette) -> dict[str, Any]:
+    """The fields of the `Card` of a plain model's column in many ranges."""
+    shares, cuts = profile.numbers @ palette.shares, profile.cuts
+    # At an alpha of 0, an empty range would leave no room for the others.
+    logs = np.log((profile.numbers / shares[:, None].clip(1e-300)).clip(1e-4))
+    note = tr("How likely each range is in each class, against all the rows.")
+    if len(palette.labels) == 2:
+        note = tr("The factor on the odds of {label}.", label=palette.names[1])
+    texts = [cut_text(cuts, at) for at in range(len(shares) - 1)]
+    return {**_steps(logs, shares, texts, palette), "note": note}
+
+
 def _curves(estimate: ScorecardEstimate, view: TableView, palette: Palette) -> dict[str, Any]:
-    """Each range is as wide as its share of the rows, or a little wider."""
     (side,), (places,) = view.sides, view.places
-    is_range, is_binary = places != MISSING_BIN, len(palette.labels) == 2
-    logs = view.entries[:, 1:] - view.entries[:, :1] if is_binary else view.entries
-    rows = view.counts[is_range].sum(axis=1)
+    is_range, binning = places != MISSING_BIN, estimate.grid.binnings[side.axis]
+    texts = [
+        str(np.datetime64(int(binning.cuts[at] // 1) + 1, "s")).removesuffix("T00:00:00")
+        if isinstance(binning, DateCuts)
+        else cut_text(binning, at)
+        for at in (side.firsts[place] - 2 for place in places[is_range][1:].tolist())
+    ]
+    missing = _contrasted(view.entries[~is_range]).ravel().tolist()
+    factors = ", ".join(f"×{_factor_text(log)}" for log in missing)
+    fields = _steps(view.entries[is_range], view.counts[is_range].sum(axis=1), texts, palette)
+    return {**fields, "note": factors and tr("Missing: {factors}", factors=factors)}
+
+
+def _contrasted(logs: Floats) -> Floats:
+    """Two classes have one curve: that of the second's odds."""
+    return logs[:, 1:] - logs[:, :1] if logs.shape[1] == 2 else logs
+
+
+def _steps(logs: Floats, rows: Floats, cuts: list[str], palette: Palette) -> dict[str, Any]:
+    """`logs[range, class]` as curves. Each range is as wide as its share of the rows, or a little wider."""
     edges = np.append(0, (rows / (rows.sum() or 1) + 0.2 / len(rows)).cumsum())
     edges /= edges[-1]
+    is_binary = len(palette.labels) == 2
     colours = palette.colours[is_binary:]
-    lines = [Curve(edges, own, colour) for own, colour in zip(logs[is_range].T, colours, strict=True)]
-    chart = step_chart(lines, _ticks(estimate, side, places[is_range], edges), palette.colours[0] * is_binary)
-    keys = [] if is_binary else list(map(Key, palette.names, colours, strict=False))
-    factors = ", ".join(f"×{_factor_text(log)}" for log in logs[~is_range].ravel().tolist())
-    return {"chart": chart, "keys": keys, "note": factors and tr("Missing: {factors}", factors=factors)}
+    lines = [Curve(edges, own, colour) for own, colour in zip(_contrasted(logs).T, colours, strict=True)]
+    chart = step_chart(lines, _ticks(cuts, edges), palette.colours[0] * is_binary)
+    return {"chart": chart, "keys": [] if is_binary else list(map(Key, palette.names, colours, strict=True))}
 
 
-def _ticks(estimate: ScorecardEstimate, side: Side, places: Ints, edges: Floats) -> dict[float, str]:
+def _ticks(cuts: list[str], edges: Floats) -> dict[float, str]:
     """At some of the cuts, far enough apart to be read."""
-    binning, ticks, free = estimate.grid.binnings[side.axis], {}, 0.0
-    for place, edge in zip(places[1:].tolist(), edges[1:-1].tolist(), strict=True):
-        cut = (binning.cuts if isinstance(binning, DateCuts) else binning)[side.firsts[place] - 2]
-        is_date = isinstance(binning, DateCuts)
-        text = (
-            str(np.datetime64(int(cut // 1) + 1, "s")).removesuffix("T00:00:00") if is_date else f"{cut:.6g}"
-        )
+    ticks, free = {}, 0.0
+    for text, edge in zip(cuts, edges[1:-1].tolist(), strict=True):
         reach = 0.014 * len(text) + 0.02
         if free <= edge - reach + 0.04 and edge + reach < 1.07:
             ticks[edge], free = text, edge + reach + 0.04
