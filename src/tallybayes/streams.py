@@ -22,10 +22,10 @@ def switch_to_utf8(stream: TextIO, is_ascii: bool = False) -> None:
         stream.reconfigure(encoding="utf-8", errors=stream.errors)
     stream.flush()
     size = file_size(stream)
-    # Python's UTF-8 mode hides Windows' code page, but not from Excel.
-    is_on_windows = sys.platform == "win32" and stream in (sys.__stdout__, sys.__stderr__)
-    is_marked_file = size == 0 and (has_code_page or is_on_windows)
-    if is_marked_file or (size is None and has_code_page and not is_ascii):
+    # Python's UTF-8 mode, the default from 3.15, hides Windows' code page, but not from Excel or PowerShell.
+    if sys.platform == "win32" and stream in (sys.__stdout__, sys.__stderr__):
+        has_code_page |= size is not None or os.environ.get("PYTHONUTF8") != "1"
+    if has_code_page and (size == 0 or (size is None and not is_ascii)):
         stream.buffer.write(codecs.BOM_UTF8)
         stream.buffer.flush()
 

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 import rich.console
 
+from tallybayes import streams
 from tallybayes.cli import main
 from tallybayes.core import modelfile
 
@@ -115,6 +116,15 @@ def test_a_pipe_has_a_mark_only_where_powershell_needs_one(command, redirected, 
     with redirected(io.BytesIO()) as stream:
         assert main(["predict", "b.tally", "train.csv", option]) == 0
         assert stream.buffer.getvalue().startswith(codecs.BOM_UTF8) == is_marked
+
+
+@pytest.mark.parametrize(("variable", "is_marked"), [("", True), ("1", False)])
+def test_pythons_default_of_utf8_does_not_hide_the_code_page(monkeypatch, variable, is_marked):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
+    monkeypatch.setattr(streams, "sys", SimpleNamespace(platform="win32", __stdout__=stream, __stderr__=None))
+    monkeypatch.setenv("PYTHONUTF8", variable)
+    streams.switch_to_utf8(stream)
+    assert stream.buffer.getvalue() == codecs.BOM_UTF8 * is_marked
 
 
 class Terminal(io.BytesIO):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -41,7 +42,8 @@ def test_a_folder_for_each_class(corpus, save):
     save("no class", "corpus/loose.txt")
     for clutter in (".DS_Store", "ham/Thumbs.db", ".git/HEAD", "__MACOSX/ham/0.txt"):
         save("clutter", f"corpus/{clutter}")
-    (corpus / "spam/again").symlink_to(corpus)
+    with suppress(OSError):  # Windows may not allow it
+        (corpus / "spam/again").symlink_to(corpus)
     table = read_table(corpus)
     assert table.columns == ["file", "text", "label"]
     assert table.drop("file").rows() == [("no class", None), *ROWS, ("deep down", "spam")]

@@ -14,6 +14,7 @@ from tallybayes.core.plan import Plan
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.export.names import refuse_collisions
 from tallybayes.files import ReadAs, ReadOptions, Table, frame_from_values, kept_name, open_table
+from tallybayes.files.inputs import STANDARD_INPUT
 from tallybayes.naming import POSITIONAL_NAME, positional_name
 from tallybayes.tables.values import listed
 
@@ -107,10 +108,11 @@ def rows_for(
         text_column=_text_column(plan, len(needed), reading),
         live=live,
     ) as table:
+        name = STANDARD_INPUT if options.data[0] == "-" else options.data[0]
         if not reading.is_corpus:
-            _require(needed, table.columns, options.data[0])
+            _require(needed, table.columns, name)
         if not plan.named:
-            _check_width(plan, set(table.columns) - {*kinds, *keep}, options.data[0])
+            _check_width(plan, set(table.columns) - {*kinds, *keep}, name)
         yield Rows.of(table)
 
 

@@ -18,7 +18,7 @@ _ARFF = re.compile(r"(?:\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)
 # JSON has no comments, but a file with some is better refused as JSON than read as CSV.
 _COMMENTS = r"(?:\s*+(?:#|//|```).*+)*+\s*+"
 _JSON_LINES = re.compile(_COMMENTS + r'\{\s*["}]')
-_JSON_ARRAY = re.compile(_COMMENTS + r'\[\s*(?:\{\s*["}]|\]\s*$)')
+_JSON_ARRAY = re.compile(_COMMENTS + r'\[\s*(?:\{\s*["}]|\[\s*[-"\d]|\]\s*$)')
 
 _AS_CSV = "Save it as CSV, or convert it: pandas.{}(PATH).to_parquet('data.parquet')"
 _OTHER_FORMATS = {

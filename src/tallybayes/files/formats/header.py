@@ -17,7 +17,7 @@ Vote = Literal["name", "new", "number", "value", "unknown"]
 _MAX_TITLE_ROWS = 50
 _VOTING_COLUMNS = 100  # at each end of a wide table
 _LONGEST_CHANCE_RUN = 5  # of a row that counts 0, 1, 2 and on
-_UNIT = re.compile(r"[(\[（]\D.{0,15}[)\]）]|-")
+_UNIT = re.compile(r"[(\[（]\D.{0,15}[)\]）]|[-%$€£¥]")
 _ORANGE_TYPES = {"continuous", "c", "discrete", "d", "string", "s", "text", "time", "t"}
 _ORANGE_ROLES = {"class", "c", "meta", "m", "ignore", "i", "weight", "w"}
 
@@ -72,7 +72,7 @@ def is_orange_header(types: Row, roles: Row, is_likely: bool) -> bool:
 
 
 def is_units(row: Row, body: Sequence[Row]) -> bool:
-    """Whether a row holds nothing but the likes of (kg) and [-], each above a column of numbers."""
+    """Whether a row holds nothing but the likes of (kg), $ and [-], each above a column of numbers."""
     cells = {index: cell for index, cell in enumerate(row) if cell}
     below = [other[index] for other in body[:5] for index in cells if index < len(other) and other[index]]
     if not below or not all(_UNIT.fullmatch(cell) for cell in cells.values()):

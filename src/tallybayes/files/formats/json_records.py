@@ -5,6 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 import polars as pl
 
@@ -90,6 +91,13 @@ class JsonLinesSource(_JsonSource):
     def __init__(self, text: TextFile) -> None:
         super().__init__(text)
         self._find_columns()
+        if not text.file.is_live and len(lines := list(islice(filter(str.strip, text.lines()), 2))) == 1:
+            (record,) = self._records(lines[0].encode())
+            if record and all(isinstance(value, dict | list) for value in record.values()):
+                raise TallyBayesError(
+                    f"{self.file.name} is one JSON object of tables or columns, and rows must be an array of "
+                    "objects. pandas writes that with to_json(orient='records')."
+                )
 
     def describe(self) -> str:
         return f"JSON Lines, {self._text.encoding_name}"
