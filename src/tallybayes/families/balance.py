@@ -15,7 +15,7 @@ _POOLING_LENGTH = 50
 
 
 class Balance(NamedTuple):
-    """Each class's counts are multiplied by its scale, and a word's alpha by 1 + `pooling` × its total count."""
+    """A class's counts are multiplied by its scale, and a word's alpha by 1 + `pooling` × its count."""
 
     scales: Floats
     pooling: float = 0.0

@@ -33,10 +33,13 @@ class Shares(NamedTuple):
 
 def posterior_with_shares(scores: Floats, weights: Floats, shares: Floats) -> Floats:
     """The softmax of the rows' scores, shifted by class until each has its share (Sinkhorn's scaling)."""
-    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -_MOST_EVIDENCE))
+    # A class to a row, and no BLAS: its threads wait on each other in so thin a product.
+    odds = scores.T.copy()
+    odds -= odds.max(axis=0)
+    np.exp(odds.clip(min=-_MOST_EVIDENCE, out=odds), out=odds)
     factors, weights = np.ones(len(shares)), weights / weights.sum()
     for _ in range(_ITERATIONS):
-        factors = shares / ((weights / (odds @ factors)) @ odds)
-    odds *= factors
-    odds /= odds.sum(axis=1, keepdims=True)
-    return np.asarray(odds)
+        factors = shares / np.einsum("cr,r->c", odds, weights / np.einsum("cr,c->r", odds, factors))
+    odds *= factors[:, None]
+    odds /= odds.sum(axis=0)
+    return odds.T
