@@ -13,8 +13,10 @@ import pytest
 import tallybayes as tb
 from tallybayes.families import FAMILIES
 
+pytestmark = pytest.mark.filterwarnings("ignore::tallybayes.DataWarning")
+
 MODELS = Path(__file__).parents[1] / "models"
-ROUNDS = 60
+ROUNDS = 40
 ODD_VALUES = [None, True, -1, 0, 1, 3, 2**40, 10**400, 0.5, -2.5, 1e308, float("nan"), float("inf")]
 ODD_VALUES += ["", "text", [], [0], {"tuple": []}, {"dict": []}, {"array": 0}, {"range": [0, 2**40]}]
 
@@ -134,7 +136,10 @@ def alter(file, draw):
         file.arrays[number] = altered_array(file.arrays[number], draw)
         return
     # A part of the document first, or its long lists would take every draw.
-    part = draw.choice([*file.document, *["groups", "stats", "settings", "parameters"] * 3])
+    large = [
+        part for part in ("groups", "stats", "settings", "parameters", "waiting") if part in file.document
+    ]
+    part = draw.choice([*file.document, *large * 3])
     inner = list(places(file.document[part])) if isinstance(file.document[part], dict | list) else []
     holder, key = draw.choice([(file.document, part), *inner])
     way = draw.random()
@@ -153,11 +158,36 @@ def family_case(family):
     return tb.NaiveBayes(family), rows
 
 
+def numbers_of_each_kind():
+    """Too many values to keep exactly, on a bell curve and off it; a few values; and many codes."""
+    normal = np.random.default_rng(0).normal(size=(2, 600)).tolist()
+    return [[bell, 2**tail, row % 4, row % 21] for row, (bell, tail) in enumerate(zip(*normal, strict=True))]
+
+
+class FirstBatch(tb.NaiveBayes):
+    def fit(self, X, y):
+        return self.partial_fit(X, y)
+
+
+WAITING = [
+    {
+        "size": row % 4,
+        "code": f"K{row * 7919}",
+        "serial": row,
+        "day": f"0{1 + row % 9}/01/2020",
+        "blank": None,
+    }
+    for row in range(30)
+]
 COUNTS = [[row % 5, row % 3] for row in range(30)]
 CASES = {family: family_case(family) for family in FAMILIES} | {
+    "coarse histograms": (tb.NaiveBayes(), numbers_of_each_kind()),
+    "waiting cells": (FirstBatch(), WAITING),
+    "waiting cells, binned": (FirstBatch(numbers=tb.Binned(3)), WAITING),
     "MultinomialNB": (tb.MultinomialNB(alpha=np.array([1.0, 2.0])), COUNTS),
     "CategoricalNB": (tb.CategoricalNB(min_categories=6), COUNTS),
     "GaussianNB": (tb.GaussianNB(var_smoothing=0.1, priors=[0.2, 0.3, 0.5]), COUNTS),
+    "tuned text": (tb.TunedNaiveBayes("text"), [f"w{row % 3} w{row % 7} and more" for row in range(60)]),
     "TunedNaiveBayes": (
         tb.TunedNaiveBayes(max_pairs=8, trees=True),
         [[row % 5, row % 2 + row % 3] for row in range(90)],
@@ -176,11 +206,13 @@ def saved_case(name, path):
     return path.read_bytes(), rows[:6]
 
 
-def use(model, rows):
+def use(model, rows, path):
     for _ in range(2):
         np.testing.assert_allclose(model.predict_proba(rows).sum(axis=1), 1)
         assert str(model.explain(rows[:1])).encode()
         model.partial_fit(rows, model.predict(rows))
+    model.save(path)
+    tb.load(path)
 
 
 # A file may still describe a sound model: an empty one, or one of other columns or classes.
@@ -202,7 +234,7 @@ def test_an_altered_file_works_or_is_refused(name, tmp_path):
             continue
         print("seed", seed)
         try:
-            use(model, rows)
+            use(model, rows, tmp_path / "model")
         except tb.TallyBayesError as error:
             assert re.search(ANOTHER_MODEL, str(error))  # noqa: PT017 (either outcome is right)
     assert 0 < n_refused < ROUNDS

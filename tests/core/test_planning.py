@@ -134,6 +134,12 @@ def test_a_stream_of_small_batches_and_merged_shards_lose_no_column():
     assert shards[0].families_["product"] == "categorical"
 
 
+def test_a_late_column_is_binned_by_its_first_values():
+    model = tb.NaiveBayes(numbers=tb.Binned(2)).partial_fit({"c": ["a", "a"], "x": [None, None]}, [0, 1])
+    model.partial_fit({"c": ["a"] * 4, "x": [0.5, 1.5, 7.5, 8.5]}, [0, 0, 1, 1])
+    assert model.predict_proba_one({"c": "a", "x": 2.0})[0] == pytest.approx(3 / 4)
+
+
 def test_a_streamed_identifier_stays_out_and_is_at_last_let_go(monkeypatch):
     monkeypatch.setattr("tallybayes.core.waiting.MOST_WAITING", 500)
     model = tb.NaiveBayes()

@@ -132,10 +132,11 @@ def _read(content: bytes) -> Contents:
 
 
 def _as_range(columns: Any) -> Any:
-    if not isinstance(columns, slice):
+    if not isinstance(columns, list):
         return columns
-    checks.number(columns.stop - columns.start, high=MAX_MODEL_CELLS)
-    return range(columns.start, columns.stop)
+    start, stop = columns
+    checks.number(stop - start, high=MAX_MODEL_CELLS)
+    return range(start, stop)
 
 
 def _read_array(body: io.BytesIO, content: bytes) -> Array:
@@ -274,8 +275,8 @@ def _decode(value: Any, arrays: dict[int, Array]) -> Any:
             return tuple(content)
         case "range":
             start, stop = content
-            # Only columns may be a long range. As a slice, it cannot be listed and use up memory.
-            return range(start, stop) if stop - start <= _LONGEST_LISTED_RANGE else slice(start, stop)
+            # Only columns may be a long range. As its two ends, it cannot be listed and use up memory.
+            return range(start, stop) if stop - start <= _LONGEST_LISTED_RANGE else [start, stop]
         case "family":
             return StoredFamily(*content)
         case "bytes":

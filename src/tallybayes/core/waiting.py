@@ -16,7 +16,7 @@ from tallybayes.tables.columns import ObjectColumn
 from tallybayes.tables.frame import Frame
 from tallybayes.tables.labels import Labels
 from tallybayes.tables.survey import Survey
-from tallybayes.tables.values import Kind, Name
+from tallybayes.tables.values import Kind, Name, kind_of
 
 # A column that this many rows have not cleared stays out.
 MOST_WAITING = 200_000
@@ -65,6 +65,7 @@ class WaitingCells:
 
     def check(self, classes: list[Any]) -> None:
         checks.each(vars(self).values(), list)
+        checks.that(set(map(kind_of, self.values)) <= {"number", "boolean", "text", "date"}, "plain cells")
         checks.counts(np.array(self.weights), len(self))
         checks.that(
             len(self.labels) == len(self) and set(self.labels) <= set(classes), "a class for each cell"
@@ -78,8 +79,11 @@ class WaitingCells:
         return Frame([name], len(self), lambda _: column)
 
     def judged(self, plan: Plan, position: int) -> tuple[Family | Reason, Kind]:
-        survey = Survey.of(self._batch(plan.columns[position]), np.ones(1, bool))
-        return default_family(survey, 0, plan.numbers), survey.types[0].kind
+        survey = Survey.of(batch := self._batch(plan.columns[position]), np.ones(1, bool))
+        choice = default_family(survey, 0, plan.numbers)
+        if isinstance(choice, Family) and choice.needs_sample:
+            choice = choice.fitted_to(batch.numbers(0, len(self)), np.array(self.weights))
+        return choice, survey.types[0].kind
 
     def tally(self, plan: Plan, group: Group) -> Tally:
         """Their counts, for a group of their column alone. The rows themselves were counted before."""
