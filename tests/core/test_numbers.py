@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import tallybayes as tb
+from tallybayes.families.kernel import Kernel
 from tallybayes.kernels.jit import always_compile
-from tallybayes.stats.bars import Bars
 from tallybayes.stats.histogram import Histogram
 from tallybayes.tables.convert import as_batch
 from tallybayes.tables.labels import Labels
@@ -124,7 +124,7 @@ def test_forgetting_a_number_that_was_never_learned_is_refused():
 
 
 @given(st.integers(0, 10**6), st.sampled_from([50, 3000, 14_000]), st.booleans())
-def test_tables_and_windows_count_as_sorting_does(seed, n_rows, is_sorted):
+def test_windows_count_as_sorting_does(seed, n_rows, is_sorted):
     always_compile()
     random = np.random.default_rng(seed)
     scale = 10.0 ** random.integers(-3, 6)
@@ -132,14 +132,20 @@ def test_tables_and_windows_count_as_sorting_does(seed, n_rows, is_sorted):
         [
             random.standard_cauchy(n_rows) * scale,
             np.rint(random.normal(0, scale, n_rows)),
-            np.round(random.normal(5, 1, n_rows), 1),
+            np.round(random.normal(0, 1, n_rows), 1),
+            np.round(random.normal(5, 0.1, n_rows), 2) + 1e-16 * random.integers(0, 9, n_rows),
             random.choice([0.0, -0.0, np.nan, -(2.0**53), 2.0**52, 7, 1e300], n_rows),
             np.where(np.arange(n_rows) == n_rows - 1, 0.5, random.integers(0, 900, n_rows)),
         ]
     )
     X = np.sort(X, axis=0) if is_sorted else X
     labels = Labels(random.integers(0, 3, n_rows), random.integers(0, 3, n_rows), n_rows).span(0, n_rows)
-    histogram = Histogram.of(as_batch(X), labels)
-    expected = Bars.of(X, labels.codes, labels.weights, len(labels.classes), histogram.limits)
+    counted = Kernel().count(as_batch(X), labels).bars()
+    expected = Histogram.of(X, labels.codes, labels.weights, len(labels.classes)).bars()
     for name in ("shifts", "columns", "keys", "counts"):
-        assert np.array_equal(getattr(histogram.bars(), name), getattr(expected, name))
+        assert np.array_equal(getattr(counted, name), getattr(expected, name))
+    for column, values in enumerate(X[labels.codes >= 0].T):
+        values, bars = values[values == values], counted.columns == column
+        places = counted.highest[bars].searchsorted(values)
+        assert (values >= counted.lowest[bars][places]).all()
+        assert len(np.unique(places)) == bars.sum() <= 4096

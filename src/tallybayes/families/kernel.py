@@ -19,6 +19,7 @@ from tallybayes.families.working import SmoothedRatio, Working
 from tallybayes.language import tr_n, translatable
 from tallybayes.stats.bars import Bars, summed_runs
 from tallybayes.stats.histogram import Histogram, limits_for
+from tallybayes.stats.windows import HistogramCounter
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import FINITE
 from tallybayes.tables.grid import Grid, cuts_between
@@ -40,10 +41,12 @@ class Kernel(Family):
     span_cost = 2**16
 
     def count(self, batch: Batch, labels: SpanLabels) -> Histogram:
-        for start, stop, codes, _ in labels.blocks(batch.block_rows()):
+        counter = HistogramCounter(batch, labels)
+        for start, stop, codes, weights in labels.blocks(batch.block_rows()):
             if np.isinf(block := batch.numbers(start, stop)).any():
                 FINITE.check(batch, start, block, codes)
-        return Histogram.of(batch, labels)
+            counter.add(start, block, codes, weights)
+        return counter.finished()
 
     def remarks(self, stats: Histogram, width: int) -> list[str]:
         n_cuts = np.isfinite(Ranges.of(stats.steady_bars()).cuts).sum(axis=1)

@@ -24,7 +24,7 @@ Cells = tuple[int, int, int, int]
 
 _NARROW, _COLUMNS_AHEAD = 64, 16
 # Steps of the golden ratio and of the square root of 2 spread small whole numbers with hardly a collision.
-_KEY_STEP, _COLUMN_STEP = np.int64(-0x61C8864680B583EB), np.int64(0x6A09E667F3BCC909)
+GOLDEN_STEP, _COLUMN_STEP = np.int64(-0x61C8864680B583EB), np.int64(0x6A09E667F3BCC909)
 # Thousands of equal steps would fall in line with those of the keys, so the step changes now and then.
 _STEP_CHANGE = np.int64(0x5851F42D4C957F2E)
 _FRACTION_SALT = np.int64(0x2545F4914F6CDD1D)
@@ -147,7 +147,7 @@ def float_key(value: float) -> Any:
 @helper
 def cell_hash(key: Any, column: Any) -> Any:
     """A key and its column as one key for `kernels.hashing`; either may be an array."""
-    return (key * _KEY_STEP + column * (_COLUMN_STEP + (column >> 7) * _STEP_CHANGE)) | 1
+    return (key * GOLDEN_STEP + column * (_COLUMN_STEP + (column >> 7) * _STEP_CHANGE)) | 1
 
 
 @kernel(microseconds=lambda hashes: 4 * hashes.size)

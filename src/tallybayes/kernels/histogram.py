@@ -1,7 +1,8 @@
 """Counting numbers under keys that grow coarser as they grow many, as DDSketch and HdrHistogram do.
 
 A number's key is its place among all floats, less the low bits that its column has dropped. Each column
-has a hash table of its own: `slots` lead to *entries* in `keys` and `counts`. Entry 0 is not used.
+has a hash table of its own: `slots` lead to *entries* in `keys` and `counts`. Entry 0 matches no key,
+and its counts mean nothing.
 """
 
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.kernels.contracts import In1D, In2D, In3D, Out1D, Out2D, Out3D
+from tallybayes.kernels.gather import GOLDEN_STEP
 from tallybayes.kernels.jit import helper, kernel
 from tallybayes.kernels.primitives import item, prefetch, put
 
@@ -17,11 +19,9 @@ from tallybayes.kernels.primitives import item, prefetch, put
 SIZE, SHIFT, HAS_FRACTION = range(3)
 NO_KEY = np.int64(2**63 - 1)
 
-# The rows of `windows`.
+# The rows of `windows` and of `units`.
 WINDOW_SHIFT, LOWEST, FIRST_ENTRY = range(3)
-WINDOW_KEYS = 1024
-
-_GOLDEN = np.int64(-0x61C8864680B583EB)
+SCALE, OFFSET = range(2)
 
 # A histogram's slots, keys, counts and status.
 Table = tuple[Array, Ints, Floats, Ints]
@@ -43,7 +43,7 @@ def _key_of(value: float) -> Any:
 
 @helper
 def _first_slot(key: Any, mask: int) -> Any:
-    return ((key + (key >> 32)) * _GOLDEN >> 48 & 0xFFFF) * (mask + 1) >> 16
+    return ((key + (key >> 32)) * GOLDEN_STEP >> 48 & 0xFFFF) * (mask + 1) >> 16
 
 
 @helper
@@ -130,55 +130,38 @@ def _entry_of(table: Table, column: int, key: Any) -> Any:
 
 @helper
 def _place_in_windows(
-    block: Floats, first: int, size: int, windows: Ints, offsets: Floats, work: Ints
-) -> None:
-    """Write where in the windows each of `size` cells is counted, or -1. It runs in vector lanes."""
+    block: Floats, first: int, size: int, window_counts: Floats, windows: Ints, units: Floats, work: Ints
+) -> Any:
+    """Write where the counts of `size` cells begin, and return how many lie outside their windows. Those
+    get the place 0. It runs in vector lanes."""
+    n_keys, n_classes, n_outside = window_counts.shape[1] // 2 - 1, np.int32(window_counts.shape[2]), 0
     for at in range(size):
-        value, offset = item(block, first + at), item(offsets, at)
-        key = _key_of(value + offset) >> windows[WINDOW_SHIFT, at]
+        value, scale, offset = item(block, first + at), units[SCALE, at], units[OFFSET, at]
+        moved = value * scale + offset
+        key = _key_of(moved) >> windows[WINDOW_SHIFT, at]
         sign = key >> 63
         place = (key ^ sign) - windows[LOWEST, at]
-        is_inside = (place >= 0) & (place < WINDOW_KEYS) & (value + offset - offset == value)
-        entry = 2 + 2 * place - sign if is_inside else -1
-        entry = 1 if value == 0 else 0 if value != value else entry
-        put(work, at, (windows[FIRST_ENTRY, at] + entry) | entry >> 63)
+        is_inside = (place >= 0) & (place < n_keys) & ((moved - offset) / scale == value)
+        entry = windows[FIRST_ENTRY, at] + (1 if value == 0 else 2 + place + (sign & n_keys))
+        is_placed = is_inside | (value == 0)
+        put(work, at, np.int32(entry) * n_classes if is_placed else 0)
+        n_outside += (value == value) & (not is_placed)
+    return n_outside
 
 
 @helper
 def _count_by_hash(
     table: Table, column: int, value: float, label: Any, weight: float, limits: Limits
-) -> bool:
-    """False, with nothing counted, if the column has no room."""
-    _, keys, counts, status = table
-    if status[column, SIZE] + 1 == keys.shape[1]:
-        return False
-    status[column, HAS_FRACTION] |= value != np.floor(value)
-    counts[column, _entry_of(table, column, _key_of(value) >> status[column, SHIFT]), label] += weight
-    _keep_within(table, column, limits)
-    return True
-
-
-@kernel(microseconds=lambda block: 20 * block.size)
-def count_numbers(
-    block: In2D[np.float64],
-    labels: In1D[np.int32],
-    weights: In1D[np.float64],
-    first_cell: int,
-    limits: Limits,
-    slots: Out2D[np.int16],
-    keys: Out2D[np.int64],
-    counts: Out3D[np.float64],
-    status: Out2D[np.int64],
-) -> int:
-    """Count the cells, column by column, until a column has no room. Returns how many are done."""
-    table, (n_rows, width) = (slots, keys, counts, status), block.shape
-    for column in range(first_cell // n_rows, width):
-        for row in range(max(first_cell - column * n_rows, 0), n_rows):
-            value = item(block, row * width + column)
-            counts_here = (value == value) & (labels[row] >= 0)
-            if counts_here and not _count_by_hash(table, column, value, labels[row], weights[row], limits):
-                return int(column * n_rows + row)
-    return int(n_rows * width)
+) -> None:
+    slots, keys, counts, status = table
+    key, mask = _key_of(value) >> item(status, column * 3 + SHIFT), slots.shape[1] - 1
+    entry = column * keys.shape[1] + item(slots, column * (mask + 1) + _first_slot(key, mask))
+    if item(keys, entry) == key:
+        put(counts, entry * counts.shape[2] + label, item(counts, entry * counts.shape[2] + label) + weight)
+    elif value == value:
+        status[column, HAS_FRACTION] |= value != np.floor(value)
+        counts[column, _entry_of(table, column, key), label] += weight
+        _keep_within(table, column, limits)
 
 
 @kernel(microseconds=lambda block: 20 * block.size)
@@ -187,8 +170,8 @@ def count_in_windows(
     labels: In1D[np.int32],
     weights: In1D[np.float64],
     windows: In2D[np.int64],
-    offsets: In1D[np.float64],
-    work: Out1D[np.int64],
+    units: In2D[np.float64],
+    work: Out1D[np.int32],
     window_counts: Out3D[np.float64],
     limits: Limits,
     slots: Out2D[np.int16],
@@ -197,25 +180,27 @@ def count_in_windows(
     status: Out2D[np.int64],
 ) -> None:
     """Count a block in its columns' *windows*, runs of keys that need no search, and the cells outside
-    them in tables with all the room that `limits` allow. `windows` and `offsets` repeat for a few rows.
+    them in tables with all the room that `limits` allow. `windows` and `units` repeat for a few rows.
 
-    A window has an entry for gaps, one for 0, then one for each sign of each of WINDOW_KEYS sizes. An
-    offset of about 2 ** 52 makes neighbouring floats of whole numbers.
+    A window has an entry that is not used, one for 0, then a run of positive keys and their negatives.
+    An exact column is scaled to whole numbers, which an offset of about 2 ** 52 makes neighbouring floats.
     """
-    table, (n_rows, width), n_classes = (slots, keys, counts, status), block.shape, counts.shape[2]
+    table, (n_rows, width) = (slots, keys, counts, status), block.shape
     for top in range(0, n_rows, len(work) // width):
         height = min(len(work) // width, n_rows - top)
-        _place_in_windows(block, top * width, height * width, windows, offsets, work)
-        for row in range(top, top + height):
-            label, weight, first = np.int64(labels[row]), weights[row], (row - top) * width
-            for ahead in range(row * width, (row + 1) * width, 8):
-                prefetch(block, ahead + 2 * len(work))
-            for column in range(width if label >= 0 else 0):
-                at = item(work, first + column) * n_classes + label
-                if at >= 0:
-                    put(window_counts, at, item(window_counts, at) + weight)
-                else:
-                    _count_by_hash(table, column, block[row, column], label, weight, limits)
+        n_outside = _place_in_windows(block, top * width, height * width, window_counts, windows, units, work)
+        for ahead in range(top * width, (top + height) * width, 8):
+            prefetch(block, ahead + 2 * len(work))
+        for row in range(height):
+            label, weight = np.int64(item(labels, top + row)), item(weights, top + row)
+            for cell in range(row * width, (row + 1) * width if label >= 0 else 0):
+                at = item(work, cell) + label
+                put(window_counts, at, item(window_counts, at) + weight)
+        for row in range(top, top + height if n_outside else top):
+            for column in range(width if labels[row] >= 0 else 0):
+                if item(work, (row - top) * width + column) == 0:
+                    value = item(block, row * width + column)
+                    _count_by_hash(table, column, value, item(labels, row), item(weights, row), limits)
 
 
 @kernel(

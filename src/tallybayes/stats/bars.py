@@ -6,10 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tallybayes.arrays import Flags, Floats, Ints
+from tallybayes.arrays import Array, Flags, Floats, Ints
 from tallybayes.kernels.cells import LARGEST
 from tallybayes.kernels.counting import add_rows
-from tallybayes.kernels.histogram import key_of_bits
 
 _LARGEST_BITS = np.float64(LARGEST).view(np.int64)
 
@@ -23,22 +22,6 @@ class Bars:
     columns: Ints
     keys: Ints
     counts: Floats
-
-    @classmethod
-    def of(
-        cls, block: Floats, labels: Ints, weights: Floats, n_classes: int, limits: tuple[int, int]
-    ) -> Self:
-        """Of some rows, within the limits of `kernels.histogram`."""
-        order = block.T.argsort(kind="stable")
-        values = np.take_along_axis(block.T, order, axis=1)
-        is_counted = (values == values) & (labels[order] >= 0)
-        rows, width = order[is_counted], block.shape[1]
-        keys = key_of_bits(values[is_counted].view(np.int64))
-        cells = cls(np.zeros(width, np.int64), is_counted.nonzero()[0], keys, np.zeros((len(keys), 0)))
-        stays_exact = cells.are_whole & (cells._sizes_by_shift[:, 0] <= limits[1])
-        bars, places = cells._shifted(np.where(stays_exact, 0, cells._shifts_for(limits[0])))
-        counts = np.bincount(places * n_classes + labels[rows], weights[rows], len(bars.keys) * n_classes)
-        return cls(bars.shifts, bars.columns, bars.keys, counts.astype(float).reshape(-1, n_classes))
 
     @property
     def width(self) -> int:
@@ -78,29 +61,27 @@ class Bars:
 
     def coarsened(self, most: int) -> Self:
         """With the fewest further bits dropped that leave at most `most` bars in each column."""
-        return self if self.sizes.max() <= most else self._shifted(self._shifts_for(most))[0]
-
-    @cached_property
-    def _sizes_by_shift(self) -> Ints:
-        """The distinct keys that each column has if it drops 0 to 64 bits."""
-        changes = (self.keys[1:] ^ self.keys[:-1]).view(np.uint64)
-        # Without neighbouring ones, a number cannot round up to the next power of 2.
-        lengths = np.frexp((changes & ~(changes >> np.uint64(1))).astype(float))[1]
-        lengths[self.columns[1:] != self.columns[:-1]] = 0
-        pairs = np.bincount(self.columns[1:] * 65 + lengths, minlength=self.width * 65).reshape(-1, 65)
-        return np.asarray(1 + pairs.sum(axis=1, keepdims=True) - pairs.cumsum(axis=1))
-
-    def _shifts_for(self, most: int) -> Ints:
-        return np.asarray((self._sizes_by_shift <= most).argmax(axis=1))
-
-    def _shifted(self, dropped: Ints) -> tuple[Self, Ints]:
-        """The bars after each column has dropped more bits, and the one that each of these is now in."""
+        if self.sizes.max() <= most:
+            return self
+        changes = np.zeros((self.width, self.sizes.max()), np.int64)
+        changes[np.arange(self.sizes.max()) < self.sizes[:, None]] = self.keys ^ np.roll(self.keys, 1)
+        changes[:, 0] = 0
+        dropped = bits_to_drop(changes.view(np.uint64), most)
         keys = self.keys >> dropped[self.columns]
         is_first = np.ones(len(keys), bool)
         is_first[1:] = (keys[1:] != keys[:-1]) | (self.columns[1:] != self.columns[:-1])
-        places, firsts = is_first.cumsum() - 1, np.flatnonzero(is_first)
-        counts = summed_runs(self.counts, places, len(firsts))
-        return type(self)(self.shifts + dropped, self.columns[firsts], keys[firsts], counts), places
+        firsts = np.flatnonzero(is_first)
+        counts = summed_runs(self.counts, is_first.cumsum() - 1, len(firsts))
+        return type(self)(self.shifts + dropped, self.columns[firsts], keys[firsts], counts)
+
+
+def bits_to_drop(changes: Array, most: int) -> Ints:
+    """The fewest that leave at most `most` keys in each column, given how each key differs from the last."""
+    if len(changes.T) < most:
+        return np.zeros(len(changes), np.int64)
+    largest_to_go = np.partition(changes, -most)[:, -most]
+    # Without neighbouring ones, a number cannot round up to the next power of 2.
+    return np.asarray(np.frexp((largest_to_go & ~(largest_to_go >> np.uint64(1))).astype(float))[1], np.int64)
 
 
 def summed_runs(counts: Floats, places: Ints, size: int) -> Floats:

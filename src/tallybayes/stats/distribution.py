@@ -7,6 +7,7 @@ from tallybayes.arrays import Ints
 from tallybayes.stats.base import Stats
 from tallybayes.stats.histogram import Histogram
 from tallybayes.stats.moments import Moments
+from tallybayes.stats.windows import HistogramCounter
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
 
@@ -18,7 +19,8 @@ class Distribution(Stats):
 
     @classmethod
     def of(cls, batch: Batch, labels: SpanLabels) -> Self:
-        return cls(Moments.of(batch, labels), Histogram.of(batch, labels))
+        counter = HistogramCounter(batch, labels)
+        return cls(Moments.of(batch, labels, counter.add), counter.finished())
 
     def check(self, n_classes: int, width: int) -> None:
         self.moments.check(n_classes, width)

@@ -5,6 +5,7 @@ the remaining values are all equal. So each cell also sums an invertible checksu
 *marks*: if one value remains, the mean mark spells it exactly.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -30,6 +31,9 @@ _VARIANCE_TOLERANCE = 1e-6
 
 COUNT, MEAN, SQUARES, MARKS, PEAK_COUNT, PEAK_SQUARES = range(6)
 
+# Takes a block's first row, its numbers, and their labels and weights.
+type Visit = Callable[[int, Floats, Ints, Floats], None]
+
 
 @dataclass
 class Moments(Stats):
@@ -38,7 +42,8 @@ class Moments(Stats):
     planes: Floats
 
     @classmethod
-    def of(cls, batch: Batch, labels: SpanLabels) -> Self:
+    def of(cls, batch: Batch, labels: SpanLabels, visit: Visit | None = None) -> Self:
+        """`visit` is shown each block while it is at hand."""
         step = batch.block_rows()
         first_block = batch.numbers(labels.start, min(labels.start + step, labels.stop))
         centres = np.empty((len(labels.classes), len(batch.names)))
@@ -48,7 +53,7 @@ class Moments(Stats):
                 first_block[row - labels.start] if in_first_block else batch.numbers(row, row + 1)[0]
             )
         centres[np.isnan(centres)] = 0
-        planes, is_precise, is_bounded = _sum_about(centres, batch, labels, step)
+        planes, is_precise, is_bounded = _sum_about(centres, batch, labels, step, visit)
         if not is_precise:
             planes, _, is_bounded = _sum_about(planes[MEAN], batch, labels, step)
         if not is_bounded:
@@ -98,13 +103,17 @@ def is_constant(planes: Floats) -> Array:
     return np.asarray(planes[SQUARES] <= planes[COUNT] * (4 * _EPSILON * planes[MEAN]) ** 2)
 
 
-def _sum_about(centres: Floats, batch: Batch, labels: SpanLabels, step: int) -> tuple[Floats, bool, bool]:
+def _sum_about(
+    centres: Floats, batch: Batch, labels: SpanLabels, step: int, visit: Visit | None = None
+) -> tuple[Floats, bool, bool]:
     """The planes, and what `centre_moments` says of them."""
     n_classes, width = centres.shape
     sums = aligned_zeros((n_classes, 5, width + -width % (2 * LANES)))
     sums[:, 0, :width] = centres
     for start, stop, codes, weights in labels.blocks(step):
-        add_moments(batch.numbers(start, stop), codes, weights, sums)
+        add_moments(block := batch.numbers(start, stop), codes, weights, sums)
+        if visit:
+            visit(start, block, codes, weights)
     planes = np.zeros((6, n_classes, width))
     return planes, *centre_moments(sums, _SQUARABLE.highest, planes)
 

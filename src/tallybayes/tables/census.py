@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from tallybayes.arrays import Flags, Floats, Ints
-from tallybayes.kernels.gather import cell_hash
+from tallybayes.kernels.gather import GOLDEN_STEP, cell_hash
 from tallybayes.kernels.strings import MISSING_KEY
 from tallybayes.kernels.threads import blocks
 from tallybayes.tables.batch import Batch
@@ -167,14 +167,19 @@ def _extents(block: Floats) -> tuple[Any, ...]:
 
 def _lowest_hashes(batch: Batch) -> Ints:
     """A row of them for each column. Gaps come last."""
-    lowest = np.zeros((len(batch.names), 0), np.int64)
+    width = len(batch.names)
+    lowest = np.zeros((width, 0), np.int64)
     for start, stop in blocks(0, batch.n_rows, max(4 * _SAMPLE, batch.block_rows())):
         block = batch.numbers(start, stop)
-        bits = (block + 0.0).view(np.int64)
-        hashes = cell_hash(bits ^ bits >> 32, 0)
-        hashes = np.where(block == block, cell_hash(hashes ^ hashes >> 32, 0), _HIGHEST_HASH)
+        hashes = (block + 0.0).view(np.int64)
+        for _ in range(2):
+            hashes ^= hashes >> 32
+            hashes *= GOLDEN_STEP
+        hashes[np.isnan(block)] = _HIGHEST_HASH
+        if len(lowest.T) == _SAMPLE:  # then few rows have a hash that is lower still
+            hashes = hashes[np.unique(np.flatnonzero(hashes < lowest[:, -1]) // width)]
         lowest = np.hstack([lowest, hashes.T])
-        if lowest.shape[1] > _SAMPLE:
+        if len(lowest.T) >= _SAMPLE:
             lowest = np.partition(lowest, _SAMPLE - 1)[:, :_SAMPLE]
     return np.sort(lowest)
 

@@ -37,10 +37,9 @@ class SpanLabels(NamedTuple):
     codes: Ints
     weights: Floats
 
-    def part(self, first: int, last: int) -> SpanLabels:
-        """Some of the rows, counted from `start`, for `blocks`."""
-        codes, weights = self.codes[first:last], self.weights[first:last]
-        return self._replace(start=self.start + first, stop=self.start + last, codes=codes, weights=weights)
+    def head(self, n_rows: int) -> SpanLabels:
+        """The first rows, for `blocks`."""
+        return self._replace(stop=self.start + n_rows)
 
     def blocks(self, step: int) -> Iterable[tuple[int, int, Ints, Floats]]:
         """Each block's first row, end, codes and weights."""
