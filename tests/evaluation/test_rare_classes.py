@@ -119,7 +119,7 @@ def test_bad_news_comes_first(command):
     assert page.index("no better than guessing") < page.index("<dl")
     pl.DataFrame(X).with_columns(y=y).write_csv("all.csv")
     assert command("evaluate", "all.csv")[0].startswith("The model is no better than guessing")
-    assert command("evaluate", "all.csv", "--lang", "zh")[0].startswith("模型并不比瞎猜好")
+    assert command("evaluate", "all.csv", "--lang", "zh")[0].startswith("模型并不优于盲目猜测")
     assert (
         "guessing" in json.loads(command("evaluate", "all.csv", "--json", "--lang", "zh")[0])["warnings"][0]
     )

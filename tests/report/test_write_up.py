@@ -167,22 +167,25 @@ def test_an_explanation_keeps_the_values_that_it_explained(kind):
 
 def english_in(text):
     ours = r"tallybayes|NaiveBayes|TunedNaiveBayes|Python|alpha|ddof|tune|tally|html|csv|json|watermelon"
-    names = "|".join(tb.families.FAMILIES) + "|ignore|auto|target|AUC|ROC|Brier"
+    names = "|".join(tb.families.FAMILIES) + "|ignore|auto|target|scorecard|AUC|ROC|PSI|CSV|UTF|BOM|Brier"
     return re.findall(r"[A-Za-z]{3,}", re.sub(f"{ours}|{names}", "", text))
 
 
 def test_chinese_leaves_no_english(command, examples, monkeypatch):
     monkeypatch.setenv("LANGUAGE", "zh_CN")
     data = examples / "watermelon.csv"
-    command("fit", data, "-o", "m.tally", "--loss", "否", "是", 3)
-    printed = command("explain", "m.tally", data)[0]
+    printed = command("fit", data, "-o", "m.tally", "--loss", "否", "是", 3, "--family", "密度=kernel")[1]
+    printed += "".join([*command("inspect", "m.tally"), *command("drift", "m.tally", data)])
+    printed += "".join(
+        [*command("explain", "m.tally", data), command("predict", "m.tally", data, "-o", "p.csv")[1]]
+    )
     printed += command("evaluate", data, "--reject-cost", 0.3, "--report", "r.html")[0]
     command("explain", "m.tally", data, "-o", "w.md")
     page = re.sub(
         r"<style>.*?</style>|<[^>]*>|&#39;", " ", Path("r.html").read_text("utf-8"), flags=re.DOTALL
     )
     prose = re.sub(r"\$\$.*?\$\$|\$.*?\$", "", Path("w.md").read_text("utf-8"), flags=re.DOTALL)
-    assert english_in(printed + page.replace(", row", "") + prose) == []
+    assert english_in(printed + page + prose) == []
     assert "Decision" in command("explain", "m.tally", data, "--lang", "en")[0]
     explained = [
         json.loads(command("explain", "m.tally", data, "--json", "--lang", lang)[0]) for lang in ("en", "zh")

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from tallybayes.explain.render import Sheet, renderables
 from tallybayes.explain.wording import printable
+from tallybayes.language import tr
 from tallybayes.streams import file_size, switch_to_utf8
 
 _UNBOUNDED_WIDTH = 1000
@@ -16,18 +17,13 @@ _UNBOUNDED_WIDTH = 1000
 
 def notice(*lines: str) -> None:
     for line in lines:
-        print(printable(line), file=_standard_error())
+        print(printable(line.replace("warning: ", tr("warning: "), 1)), file=_standard_error())
 
 
 def _standard_error() -> TextIO:
     if file_size(sys.stderr) is not None:  # perhaps the file that takes standard output
         switch_to_utf8(sys.stderr)
     return sys.stderr
-
-
-def counted(number: float, noun: str) -> str:
-    plural = "" if number == 1 else "es" if noun.endswith("s") else "s"
-    return f"{number:,.10g} {noun}{plural}"
 
 
 def show(sheets: Sequence[Sheet], summary: bool = False) -> None:

@@ -53,7 +53,7 @@ def run(options: argparse.Namespace) -> None:
             show_json({"rows": drift.rows, "columns": table.to_dicts(), "warnings": list(map(str, findings))})
     else:
         show([summary.sheet()])
-    notice(*(tr("warning: {text}", text=text) for text in warnings_of(findings)))
+    notice(*(f"warning: {text}" for text in warnings_of(findings)))
     if options.report is not None:
         Report(summary.page(), options.report)
         announce(options.report)
@@ -70,5 +70,5 @@ def _drift_of(model: Model, rows: Rows, weight: str | None) -> Drift:
         if frame.height:
             drift.add(as_model_batch(frame, model.plan), frame[weight].to_numpy() if weight else None)
 
-    list(rows.each(add, "Comparing"))
+    list(rows.each(add, tr("Comparing")))
     return drift

@@ -75,7 +75,7 @@ def run(options: argparse.Namespace) -> None:
     else:
         show(sheets_of(evaluation))
     warnings = [*(bad_news(evaluation) if options.json else []), *cautions(evaluation)]
-    notice(*(tr("warning: {text}", text=warning) for warning in warnings))
+    notice(*(f"warning: {warning}" for warning in warnings))
     if options.report is not None:
         evaluation.report(options.report)
         announce(options.report)
@@ -150,7 +150,7 @@ def _on_test_rows(options: argparse.Namespace) -> tuple[Evaluation, LabelledRows
             holdout.add(part.batch, part.labels, part.locate)
             watch.look_at(part.frame)
 
-        labelled.each(score, "Evaluating")
+        labelled.each(score, tr("Evaluating"))
         holdout.check()
         notice(*labelled.notes, *watch.notes())
         if labelled.weight and not options.weight:

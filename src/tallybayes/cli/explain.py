@@ -7,7 +7,7 @@ import polars as pl
 from tallybayes.atomic import atomic_write
 from tallybayes.cli.classes import loss_for
 from tallybayes.cli.columns import as_model_batch
-from tallybayes.cli.console import counted, show, show_json
+from tallybayes.cli.console import show, show_json
 from tallybayes.cli.documents import announce, check_document_path
 from tallybayes.cli.options import add_cases, add_json, add_loss, add_reject_cost, count
 from tallybayes.cli.rows import rows_for
@@ -54,7 +54,9 @@ def run(options: argparse.Namespace) -> None:
     with rows_for(model, options) as rows:
         example = until_typed(lambda: next(filter(None, rows.each(explain)), None))
     if example is None:
-        raise TallyBayesError(f"--row {options.row} is past the end: the data has {counted(n_rows, 'row')}.")
+        raise TallyBayesError(
+            f"--row {options.row} is past the end: the data has {n_rows:,} row{'s' * (n_rows != 1)}."
+        )
     if options.json:
         show_json({"row": options.row, **example.to_dict()})
     elif options.output is None:

@@ -12,6 +12,7 @@ from tallybayes.cli.options import add_loss
 from tallybayes.core import modelfile
 from tallybayes.core.scorer import Scorer
 from tallybayes.errors import TallyBayesError
+from tallybayes.language import tr
 
 _OPTIONS_OF = {"sql": ("dialect", "table", "keep"), "onnx": ("dtype",)}
 _DIALECT, _TABLE = "duckdb", "data"
@@ -47,7 +48,7 @@ def run(options: argparse.Namespace) -> None:
     if to_file:
         with atomic_write(options.output) as stream:
             stream.write(content)
-        notice(f"Wrote {options.output} ({len(content) / 1000:,.1f} kB)")
+        notice(tr("Wrote {path} ({size:,.1f} kB)", path=options.output, size=len(content) / 1000))
     else:
         sys.stdout.buffer.write(content)
 
@@ -57,10 +58,10 @@ def _sql(scorer: Scorer, loss: Floats | None, options: argparse.Namespace) -> by
 
     table, dialect = _TABLE if options.table is None else options.table, options.dialect or _DIALECT
     query = to_sql(scorer, loss, table, dialect, options.keep or ())
-    notice(f"The query is for {dialect} and reads the table {table!r}.")
+    notice(tr("The query is for {dialect} and reads the table {table!r}.", dialect=dialect, table=table))
     if not options.keep:
         example = next(iter(identifiers(scorer.plan)), "") or "COLUMN"
-        notice(f"To tell its rows apart, add --keep {example}.")
+        notice(tr("To tell its rows apart, add --keep {column}.", column=example))
     return f"{query}\n".encode()
 
 

@@ -11,6 +11,7 @@ from tallybayes.cli.tuning import tree_notes
 from tallybayes.cli.unlabelled import add_unlabelled, guess_notes
 from tallybayes.core import modelfile
 from tallybayes.core.model import Model
+from tallybayes.language import tr
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,14 +33,16 @@ def run(options: argparse.Namespace) -> None:
     remarks = (
         () if options.like else (*tree_notes(saved.model.plan), *_doubts(saved.model, labelled.n_labelled))
     )
-    notice(*remarks, f"Saved {options.output}")
+    notice(*remarks, tr("Saved {path}", path=options.output))
 
 
 def _doubts(model: Model, n_rows: int) -> Iterator[str]:
     n_classes = len(model.tally.classes)
     if n_classes == 1:
-        yield "warning: there is only one class, so every prediction will be the same."
+        yield "warning: " + tr("there is only one class, so every prediction will be the same.")
     elif len(model.plan.left_out) == len(model.plan.columns):
-        yield "warning: every column is left out, so every prediction will be the same."
+        yield "warning: " + tr("every column is left out, so every prediction will be the same.")
     elif n_rows >= 20 and n_classes > 0.8 * n_rows:
-        yield f"warning: nearly every row has a class of its own. Is {model.target!r} the target?"
+        yield "warning: " + tr(
+            "nearly every row has a class of its own. Is {name!r} the target?", name=model.target
+        )

@@ -12,7 +12,7 @@ import polars as pl
 
 from tallybayes.arrays import Ints
 from tallybayes.cli.columns import as_model_batch, label_kind, target_name
-from tallybayes.cli.console import counted, notice
+from tallybayes.cli.console import notice
 from tallybayes.cli.rows import Rows, rows_for
 from tallybayes.cli.target import check_last_column
 from tallybayes.core.model import Model
@@ -20,7 +20,9 @@ from tallybayes.core.plan import Plan
 from tallybayes.core.recipe import Collector
 from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.files import ReadAs
+from tallybayes.language import tr
 from tallybayes.naming import positional_name
+from tallybayes.report.wording import row_count
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.convert import as_batch
 from tallybayes.tables.labels import Labels
@@ -69,7 +71,11 @@ class LabelledRows:
 
     @property
     def notes(self) -> list[str]:
-        skipped = [f"Skipped {counted(self.n_unlabelled, 'row')} with no label."] if self.n_unlabelled else []
+        skipped = (
+            [tr("Skipped {rows} with no label.", rows=row_count(self.n_unlabelled))]
+            if self.n_unlabelled
+            else []
+        )
         return [*self.rows.notes, *skipped]
 
     def each[Result](self, work: Callable[[Part], Result], action: str = "") -> list[Result]:
@@ -107,7 +113,7 @@ class LabelledRows:
 
     def at_once[Result](self, work: Callable[[Batch, Labels], Result]) -> Result:
         """`work` on all the rows as one batch, with or without labels."""
-        frames = list(self.rows.each(lambda frame, _: frame, "Reading"))
+        frames = list(self.rows.each(lambda frame, _: frame, tr("Reading")))
         if not sum(frame.height for frame in frames):
             raise TallyBayesError("The data has no rows.")
         frame = pl.concat(frames, how="vertical_relaxed")
@@ -124,7 +130,9 @@ class LabelledRows:
         return labelled + np.concatenate(self._gaps).searchsorted(labelled, "right")
 
     def gather[Collected: Collector](self, collector: Collected, plan: Plan | None) -> Collected:
-        self.each(lambda part: collector.learn(part.batch, part.labels), "Counting" if plan else "Reading")
+        self.each(
+            lambda part: collector.learn(part.batch, part.labels), tr("Counting") if plan else tr("Reading")
+        )
         return collector
 
     def _check_guess(self, frame: pl.DataFrame) -> None:
@@ -167,6 +175,11 @@ def labelled_rows_for(
     kinds: dict[str, ReadAs] = {target: label_kind(model)} | ({weight: "number"} if weight else {})
     with rows_for(model, options, learning=learning, extra_kinds=kinds, keep=keep, typed_keep=True) as rows:
         if weight and weight not in rows.columns and not options.weight:
-            notice(f"warning: the data lacks the model's weight column {weight!r}, so each row counts once.")
+            notice(
+                "warning: "
+                + tr(
+                    "the data lacks the model's weight column {name!r}, so each row counts once.", name=weight
+                )
+            )
             weight = None
         yield LabelledRows(rows, target, weight, model)

@@ -70,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
 
 def _write(predictions: Predictions, rows: Rows, options: argparse.Namespace) -> Predictions:
     is_printed = options.output in (None, "-")
-    action = "" if is_printed and sys.stdout.isatty() else "Predicting"
+    action = "" if is_printed and sys.stdout.isatty() else tr("Predicting")
     parts = rows.each(predictions.of, action, predictions.most_rows)
     with open_output(options.output, options.json) as writer:
         try:

@@ -15,6 +15,7 @@ from tallybayes.errors import CellError, TallyBayesError
 from tallybayes.export.names import refuse_collisions
 from tallybayes.files import ReadAs, ReadOptions, Table, frame_from_values, kept_name, open_table
 from tallybayes.files.inputs import STANDARD_INPUT
+from tallybayes.language import tr
 from tallybayes.naming import POSITIONAL_NAME, positional_name
 from tallybayes.tables.values import listed
 
@@ -140,7 +141,10 @@ def _check_width(plan: Plan, unused: set[str], file_name: str) -> None:
     width = len(plan.columns)
     spare = set(filter(POSITIONAL_NAME.fullmatch, unused)) - set(plan.flat_names)
     if spare == {positional_name(width)}:
-        notice(f"warning: the last column of {file_name} is taken for the label, and passed over.")
+        notice(
+            "warning: "
+            + tr("the last column of {file} is taken for the label, and passed over.", file=file_name)
+        )
     elif spare:
         raise TallyBayesError(
             f"{file_name} has more columns than the {width:,} that the model was fitted on and a label. "

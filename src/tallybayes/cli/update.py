@@ -67,4 +67,4 @@ def _still_wrong(model: Model, labelled: LabelledRows) -> int:
         truth = part.labels.numbered(scorer.classes.present)
         return int(np.sum(scorer.choose(part.batch, decision) != truth))
 
-    return sum(labelled.each(count_wrong, "Checking"))
+    return sum(labelled.each(count_wrong, tr("Checking")))

@@ -6,7 +6,6 @@ from tallybayes.cli.columns import as_model_batch
 from tallybayes.core.model import Model
 from tallybayes.drift import Drift
 from tallybayes.drift.watch import add_sample, gross_warnings
-from tallybayes.language import tr
 
 
 class Watch:
@@ -17,4 +16,4 @@ class Watch:
         add_sample(self._drift, as_model_batch(frame, self._plan))
 
     def notes(self) -> list[str]:
-        return [tr("warning: {text}", text=text) for text in gross_warnings(self._drift)]
+        return [f"warning: {text}" for text in gross_warnings(self._drift)]

@@ -88,7 +88,8 @@ class Summary:
     def _card(self, compared: Comparison, column: int) -> dict[str, Any]:
         bins = compared.bins(column)
         sizes = np.array([max(before, after) for _, before, after in bins])
-        shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_BINS])
+        changes = np.array([abs(after**0.5 - before**0.5) for _, before, after in bins])
+        shown = np.sort(np.argsort(-changes, kind="stable")[:_MOST_BINS])
         rows = [
             (
                 short(label, 200),
@@ -99,10 +100,7 @@ class Summary:
             )
             for label, *pair in (bins[at] for at in shown)
         ]
-        n_more = len(bins) - len(rows)
-        notes = [tr_n("{n:,} rarer value is not shown.", "{n:,} rarer values are not shown.", n_more)] * bool(
-            n_more
-        )
+        notes = [tr("The {n} that changed most, of {total:,}, are shown.", n=len(rows), total=len(bins))]
         return {
             "name": short(compared.names[column], 80),
             "remark": tr(", ").join(
@@ -110,6 +108,7 @@ class Summary:
             ),
             "shares": Heatmap([tr("training"), tr("new")], rows, as_bars=True),
             "note": " ".join(
-                notes + [tr("Estimated from the sums that the model keeps.")] * compared.is_estimated
+                notes * (len(rows) < len(bins))
+                + [tr("Estimated from the sums that the model keeps.")] * compared.is_estimated
             ),
         }

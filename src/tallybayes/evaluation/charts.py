@@ -83,7 +83,7 @@ def risk_coverage_chart(curve: RiskCoverage, has_loss: bool, chosen: tuple[float
 
 
 def _framed_axes(across: str, up: str) -> Axes:
-    axes = new_axes(3.1, (0.17, 0.15, 0.77, 0.82))
+    axes = new_axes(3.1, (0.185, 0.15, 0.755, 0.82))
     axes.set(xlabel=across, ylabel=up, xlim=(0, 1.01), axisbelow=True)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid()

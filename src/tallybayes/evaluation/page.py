@@ -15,6 +15,7 @@ from tallybayes.evaluation.charts import (
 )
 from tallybayes.evaluation.figures import Figures
 from tallybayes.evaluation.mistakes import Mistake
+from tallybayes.evaluation.ranking import Roc
 from tallybayes.evaluation.summary import Figure, class_sheet, headline, main_figures, threshold_sheet
 from tallybayes.evaluation.verdicts import bad_news, cautions
 from tallybayes.explain.render import Sheet
@@ -122,6 +123,10 @@ def _confusion(evaluation: Figures, palette: Palette) -> Heatmap:
 def _rocs(evaluation: Figures, palette: Palette) -> tuple[list[Curve], list[Key]]:
     """Among many classes, the weakest few are named and the rest are grey."""
     rocs = evaluation.roc
+    if len(palette.labels) == 2 and rocs and evaluation.positive not in rocs:
+        # The first class's curve mirrors the second's.
+        ((false_positives, true_positives, area),) = rocs.values()
+        rocs = {evaluation.positive: Roc(1 - true_positives[::-1], 1 - false_positives[::-1], area)}
     if palette.is_distinct:
         colours, rest = {label: palette.colour(label) for label in rocs}, []
     else:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from tallybayes.language import tr
 from tallybayes.naming import positional_name
 
 # A cell that holds one of these is taken for a name, whatever stands below it.
@@ -49,5 +50,5 @@ def names_from(header: Sequence[str]) -> tuple[list[str], list[str]]:
                 copies[name] += 1
             taken.add(unique)
             names[index] = unique
-            remarks.append(f"a second column {name!r} is called {unique!r}")
+            remarks.append(tr("a second column {name!r} is called {unique!r}", name=name, unique=unique))
     return names, remarks

@@ -16,6 +16,13 @@ from tallybayes.limits import MAX_CELL_BYTES, MAX_COLUMNS
 NumberTypes = Mapping[str, pl.DataType]
 
 WARNING = "warning: "  # starts the notes that a user should check
+
+
+def translated(note: str) -> str:
+    """A `translatable` note, which keeps its WARNING."""
+    return WARNING * note.startswith(WARNING) + tr(note.removeprefix(WARNING))
+
+
 FILE, TEXT, LABEL = "file", "text", "label"  # the columns of a corpus
 
 
@@ -78,7 +85,10 @@ class Source(ABC):
         """
 
     def notes(self) -> list[str]:
-        return [*self.remarks, *(f"{what}: {count:,}" for what, count in self.counts.copy().items() if count)]
+        return [
+            *self.remarks,
+            *(f"{translated(what)}: {count:,}" for what, count in self.counts.copy().items() if count),
+        ]
 
     def place(self, row: int) -> str:
         return tr("{file}, row {row}", file=self.file.name, row=row + 1)

@@ -104,7 +104,7 @@ def density_chart(lines: Sequence[Curve], is_discrete: bool) -> Markup:
 
 @functools.cache
 def _step_axes() -> Axes:
-    axes = new_axes(1.9, (0.13, 0.14, 0.84, 0.83))
+    axes = new_axes(1.9, (0.15, 0.14, 0.82, 0.83))
     axes.grid(axis="y")
     axes.set_axisbelow(True)
     return axes

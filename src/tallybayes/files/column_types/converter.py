@@ -12,7 +12,7 @@ from tallybayes.files.column_types import spelling
 from tallybayes.files.column_types.column_type import EMPTY, TEXT, ColumnType
 from tallybayes.files.column_types.profile import ColumnProfile, DoubtfulCellError
 from tallybayes.files.options import ReadAs, ReadOptions
-from tallybayes.files.source import Chunk
+from tallybayes.files.source import Chunk, translated
 
 # A first guess comes from a glance at so many cells, and Polars tests it on the rest.
 _GLANCE_CELLS, _LEAST_GLANCE_ROWS = 10_000, 20
@@ -55,7 +55,7 @@ class Converter:
 
     def remarks(self) -> list[str]:
         names = _grouped(self._profiles, lambda key: self._profiles[key].remark)
-        return [f"{remark}: {self._listed(keys)}" for remark, keys in names.items() if remark]
+        return [f"{translated(remark)}: {self._listed(keys)}" for remark, keys in names.items() if remark]
 
     def _listed(self, keys: Sequence[str]) -> str:
         return ", ".join(repr(self._profiles[key].name) for key in keys[:5]) + ", ..." * (len(keys) > 5)

@@ -13,6 +13,7 @@ from tallybayes.files.column_types.dates import date_readings, date_type, order_
 from tallybayes.files.column_types.spelling import NUMBER_LOOKS, Look
 from tallybayes.files.options import ReadAs
 from tallybayes.files.source import WARNING
+from tallybayes.language import translatable
 from tallybayes.naming import is_key_name
 
 _REMEMBERED = 200  # distinct values of each look
@@ -127,7 +128,9 @@ class ColumnProfile:
             problem = "could have its day or its month first. Give --date-order dmy or --date-order mdy."
             raise DoubtfulCellError(self.examples[Look.DATE], problem)
         if len(readings) > 1:
-            self.remark = f"{WARNING}day and month could be swapped, so read as text (see --date-order)"
+            self.remark = WARNING + translatable(
+                "day and month could be swapped, so read as text (see --date-order)"
+            )
             return ColumnType(pl.String(), is_open=True)
         return ColumnType(date_type(readings[0]), date_formats=readings[0])
 
@@ -137,7 +140,7 @@ class ColumnProfile:
         looks = set(self.counts) - {Look.MARKER}
         strays = looks & {Look.WORD, Look.DATE, Look.BOOLEAN, other_mark}
         if self.kind is None and (Look.PADDED in looks or looks - {Look.WHOLE} == {Look.HUGE}):
-            self.remark = None if strays else "codes read as text, for their zeros or length"
+            self.remark = None if strays else translatable("codes read as text, for their zeros or length")
             return TEXT
         if strays == {other_mark} and self.kind != "level" and not self.is_label:
             problem = f"does not use the column's decimal mark, {mark!r}. Correct it, or see --decimal."
@@ -150,7 +153,13 @@ class ColumnProfile:
             return ColumnType(pl.Int64())
         mark = given_mark or self._unstated_mark(likely_mark)
         grouped = (Look.POINT_OR_GROUP if mark == "," else Look.COMMA_OR_GROUP) in looks
-        self.remark = "decimal commas" if mark == "," else "commas read as thousands" if grouped else None
+        self.remark = (
+            translatable("decimal commas")
+            if mark == ","
+            else translatable("commas read as thousands")
+            if grouped
+            else None
+        )
         dtype = pl.String() if self.kind == "level" else pl.Float64()
         return ColumnType(dtype, mark, self.dressed or grouped)
 

@@ -14,6 +14,7 @@ from tallybayes.files.formats.delimited.dialect import Dialect
 from tallybayes.files.formats.delimited.parser import CsvParser
 from tallybayes.files.formats.text import TextFile, lines_of
 from tallybayes.files.source import Chunk, NumberTypes, Source, check_width
+from tallybayes.language import tr
 
 _CHUNK_CELLS = 500_000
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
@@ -79,7 +80,7 @@ class ArffSource(Source):
         return self._text.blocks(len(self._zeros), skip_lines=self._data_line)
 
     def describe(self) -> str:
-        return f"ARFF, {self._text.encoding_name}" + ", with instance weights" * bool(self.weight)
+        return f"ARFF, {self._text.encoding_name}" + tr(", with instance weights") * bool(self.weight)
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
         first_line, row = self._data_line + 1, 0

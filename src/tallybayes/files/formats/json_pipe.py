@@ -13,6 +13,7 @@ from tallybayes.files.formats.text import TextFile
 from tallybayes.files.names import match_names
 from tallybayes.files.options import ReadAs
 from tallybayes.files.source import WARNING, Chunk, NumberTypes, Request
+from tallybayes.language import tr
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
 
@@ -36,7 +37,9 @@ class JsonPipeSource(JsonLinesSource):
         self.columns = [*self._keys, *self._unmet]
 
     def notes(self) -> list[str]:
-        return [f"{WARNING}no line gave a value for {', '.join(map(repr, self._unmet))}"] * bool(self._unmet)
+        return [
+            WARNING + tr("no line gave a value for {names}", names=", ".join(map(repr, self._unmet)))
+        ] * bool(self._unmet)
 
     def _blocks(self) -> Iterator[tuple[bytes, float]]:
         return self._text.blocks()

@@ -14,6 +14,7 @@ from tallybayes.files.bulk import trimmed
 from tallybayes.files.formats.text import BLOCK_BYTES, TextFile
 from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import Chunk, NumberTypes, Source, check_width, first_line
+from tallybayes.language import tr
 from tallybayes.limits import MAX_JSON_ARRAY_BYTES
 
 Record = dict[str, object]
@@ -143,7 +144,7 @@ class JsonArraySource(_JsonSource):
         self._find_columns()
 
     def describe(self) -> str:
-        return f"JSON array, {self._text.encoding_name}"
+        return tr("JSON array, {encoding}", encoding=self._text.encoding_name)
 
     def _blocks(self) -> Iterator[tuple[bytes, float]]:
         yield self._content, 1.0

@@ -10,6 +10,7 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.files.formats.header import Row, count_titles, is_header, is_orange_header, is_units
 from tallybayes.files.names import folded, names_from
 from tallybayes.files.source import WARNING, Request, Source, check_width
+from tallybayes.language import tr, translatable
 from tallybayes.naming import positional_name
 
 _TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计", "合計", "總計")
@@ -43,12 +44,14 @@ class Layout:
             if not (empty := {name for name in empty if not chunk.frame[name].count()}):
                 break
         source.columns = [name for name in self.names if name not in empty]
-        source.remarks += self.remarks + ([f"empty columns dropped: {len(empty):,}"] if empty else [])
+        source.remarks += self.remarks + ([tr("empty columns dropped: {n:,}", n=len(empty))] if empty else [])
         if self.roles or self.text_columns:
             ignored = [
                 name for name, roles in self.roles.items() if "i" in roles and name not in self.expected
             ]
-            source.remarks += [f"columns that the file says to ignore: {', '.join(ignored)}"] * bool(ignored)
+            source.remarks += [
+                tr("columns that the file says to ignore: {names}", names=", ".join(ignored))
+            ] * bool(ignored)
             kept = [name for name in source.columns if name not in ignored]
             source.columns = sorted(kept, key=lambda name: "c" in self.roles.get(name, ()))
             source.weight = next((name for name in kept if "w" in self.roles.get(name, ())), None)
@@ -58,7 +61,7 @@ class Layout:
         """`frame` without blank rows, and without the headers that joining files end to end leaves."""
         if min(frame.null_count().row(0)):
             rows = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-            source.counts["blank rows skipped"] += frame.height - rows.height
+            source.counts[translatable("blank rows skipped")] += frame.height - rows.height
             frame = rows
         if self.header and frame.width > 1 and all(dtype == pl.String for dtype in frame.dtypes):
             header = dict(zip(self.names, self.header, strict=False))
@@ -66,7 +69,7 @@ class Layout:
             if len(named) > 1 and (frame[named[1]] == header[named[1]]).any():
                 tests = (frame[name].str.strip_prefix("\ufeff") == header[name] for name in named)
                 rows = frame.filter(~pl.all_horizontal(tests).fill_null(False))
-                source.counts["repeated headers skipped"] += frame.height - rows.height
+                source.counts[translatable("repeated headers skipped")] += frame.height - rows.height
                 frame = rows
         return frame
 
@@ -79,7 +82,7 @@ def without_totals(source: Source, frame: pl.DataFrame) -> pl.DataFrame:
     is_totals = heading and heading.rstrip(":：").lower() in _TOTALS and None in others
     if not is_totals or (frame.to_series() == heading).sum() > 1:
         return frame
-    source.counts[f"{WARNING}rows of totals skipped"] += 1
+    source.counts[WARNING + translatable("rows of totals skipped")] += 1
     return frame.head(-1)
 
 
@@ -93,7 +96,7 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
     titles = count_titles(rows, filled, known)
     start = filled[titles]
     first, body = rows[start], [rows[index] for index in filled[titles + 1 :]]
-    remarks = [f"lines above the table skipped: {titles}"] if titles else []
+    remarks = [tr("lines above the table skipped: {n}", n=titles)] if titles else []
     header = request.options.header
     if header is None:
         is_orange = len(body) > 1 and is_orange_header(body[0], body[1], is_likely=False)
@@ -109,14 +112,14 @@ def find_layout(rows: Sequence[Row], file_name: str, request: Request) -> Layout
         unnamed = [name for name, cell in zip(names, first, strict=True) if not cell]
         if body and is_units(body[0], body[1:]):
             start = filled[titles + 1]
-            remarks.append("a row of units below the header skipped")
+            remarks.append(tr("a row of units below the header skipped"))
         layout = Layout(filled[titles], start + 1, first, names, unnamed, remarks, request.names)
         return _with_orange_rows(layout, rows, filled[titles + 1 :], file_name)
     width = statistics.mode(map(len, [first, *body]))
     names = list(map(positional_name, range(width)))
     used = max(index + 1 for row in [first, *body] for index, cell in enumerate(row) if cell)
     if request.options.header is None:
-        remarks.append("no header (if the first row is one, pass --header)")
+        remarks.append(tr("no header (if the first row is one, pass --header)"))
     return Layout(start, start, None, names, names[used:], remarks, request.names)
 
 
@@ -131,7 +134,7 @@ def _with_orange_rows(layout: Layout, rows: Sequence[Row], below: list[int], fil
             return replace(
                 layout,
                 first_row=index + 1,
-                remarks=[*layout.remarks, "Orange's rows of types and roles"],
+                remarks=[*layout.remarks, tr("Orange's rows of types and roles")],
                 text_columns=[
                     name for name, kind in types if kind not in ("", "c", "continuous", "t", "time")
                 ],

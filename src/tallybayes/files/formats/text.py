@@ -8,6 +8,7 @@ from itertools import chain, islice
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.formats.encoding import encoding_of
 from tallybayes.files.inputs import Input
+from tallybayes.language import tr
 from tallybayes.limits import MAX_ROW_BYTES
 
 BLOCK_BYTES = 8 * 2**20
@@ -29,7 +30,7 @@ class TextFile:
                 f"{file.name} is not text, Parquet or a workbook. If it is text, give its --encoding."
             )
         self._codec = codecs.lookup(found)
-        self.encoding_name = found.upper().replace("-SIG", " with a byte-order mark")
+        self.encoding_name = found.upper().replace("-SIG", tr(" with a byte-order mark"))
 
     def opening(self) -> str:
         """The first piece of the text, which a pipe gives without waiting for more."""

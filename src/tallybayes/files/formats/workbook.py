@@ -29,6 +29,7 @@ from tallybayes.files.formats.layout import find_layout, without_totals
 from tallybayes.files.formats.sheet_checks import check_sheet
 from tallybayes.files.inputs import ZIP, Input
 from tallybayes.files.source import Chunk, NumberTypes, Request, Source, first_line
+from tallybayes.language import tr
 
 _CHUNK_CELLS = 500_000
 _SAMPLE_ROWS = 200
@@ -76,7 +77,7 @@ class WorkbookSource(Source):
         most = max(sheet.height * sheet.width for sheet in tables)
         chosen = next(sheet for sheet in tables if sheet.height * sheet.width >= min(most / 5, 50))
         if others := [repr(sheet.name) for sheet in sheets if sheet is not chosen]:
-            self.remarks.append(f"sheets not read (choose with --sheet): {', '.join(others)}")
+            self.remarks.append(tr("sheets not read (choose with --sheet): {names}", names=", ".join(others)))
         return chosen
 
     def _load(self, book: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -88,7 +89,7 @@ class WorkbookSource(Source):
             return book.get_sheet_by_name(name, load_merged_cells=False)
 
     def describe(self) -> str:
-        return f"workbook, sheet {self._sheet.name!r}"
+        return tr("workbook, sheet {name!r}", name=self._sheet.name)
 
     def _rows(self) -> Iterator[list[Any]]:
         width = self._sheet.width

@@ -14,6 +14,7 @@ from tallybayes.files.formats.corpus.folders import Directory, class_name
 from tallybayes.files.formats.encoding import encoding_of
 from tallybayes.files.inputs import Input
 from tallybayes.files.source import FILE, WARNING, Chunk, NumberTypes, Request, Source
+from tallybayes.language import tr, translatable
 from tallybayes.limits import MAX_CELL_BYTES, MAX_ROW_BYTES
 from tallybayes.naming import is_named_as_table
 
@@ -53,10 +54,10 @@ class DocumentSource(Source):
         self._faults: dict[str, list[str]] = defaultdict(list)
 
     def describe(self) -> str:
-        return "documents, one to a file or message"
+        return tr("documents, one to a file or message")
 
     def notes(self) -> list[str]:
-        return [f"{WARNING}{fault}: {_listed(names)}" for fault, names in self._faults.copy().items()]
+        return [f"{WARNING}{tr(fault)}: {_listed(names)}" for fault, names in self._faults.copy().items()]
 
     def place(self, row: int) -> str:
         return str(pl.concat(self._names)[row]) if self._names else self.file.name
@@ -88,7 +89,7 @@ class DocumentSource(Source):
                 continue
             for file in place.inputs():
                 if is_named_as_table(file.name) and not self._options.documents:
-                    self._faults["tables among the documents, skipped"].append(file.name)
+                    self._faults[translatable("tables among the documents, skipped")].append(file.name)
                 else:
                     yield file, place.is_mail
 
@@ -102,25 +103,29 @@ class DocumentSource(Source):
             if len(data) == HEAD_BYTES:
                 data = file.head(MAX_ROW_BYTES)
         except OSError, TallyBayesError:
-            self._faults["files that cannot be opened, skipped"].append(file.name)
+            self._faults[translatable("files that cannot be opened, skipped")].append(file.name)
             return
         if is_message or is_mail(file.name, data):
             if data or not file.name.lower().endswith(".mbox"):
                 yield file.name, self._message(file.name, data), file.label
         elif len(data) > MAX_CELL_BYTES:
-            self._faults[f"files over the limit of {MAX_CELL_BYTES >> 20} MB, skipped"].append(file.name)
+            self._faults[tr("files over the limit of {size} MB, skipped", size=MAX_CELL_BYTES >> 20)].append(
+                file.name
+            )
         elif (content := self._text(file.name, data)) is not None:
             yield file.name, content, file.label
 
     def _text(self, name: str, data: bytes) -> str | None:
         encoding = self._options.encoding or encoding_of([data])
         if encoding is None:
-            self._faults["files that are not text, skipped"].append(name)
+            self._faults[translatable("files that are not text, skipped")].append(name)
             return None
         try:
             content = data.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n")
         except UnicodeError:
-            self._faults["documents with damaged characters, skipped (see --encoding)"].append(name)
+            self._faults[translatable("documents with damaged characters, skipped (see --encoding)")].append(
+                name
+            )
             return None
         if name.lower().endswith((".html", ".htm")):
             from tallybayes.files.formats.corpus.markup import text_of_html
@@ -149,7 +154,7 @@ class DocumentSource(Source):
 
         mail = Mail(data)
         if mail.is_damaged:
-            self._faults["damaged messages, read as far as they could be"].append(name)
+            self._faults[translatable("damaged messages, read as far as they could be")].append(name)
         return mail.text
 
 

@@ -24,7 +24,7 @@ class LinesSource(Source):
         self.text_columns = set(self.columns)
 
     def describe(self) -> str:
-        form = "fastText lines" if self._is_fasttext else "one document to a line"
+        form = tr("fastText lines") if self._is_fasttext else tr("one document to a line")
         return f"{form}, {self._text.encoding_name}"
 
     def place(self, row: int) -> str:

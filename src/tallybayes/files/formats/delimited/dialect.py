@@ -8,15 +8,16 @@ from typing import NamedTuple
 from tallybayes.files.column_types.spelling import Look, is_plain_number, look_of
 from tallybayes.files.names import USUAL_NAMES, folded
 from tallybayes.files.source import Request
+from tallybayes.language import translatable
 
 ONE_COLUMN = "\x1f"  # a separator that no line holds
 SEPARATOR_NAMES = {
-    ",": "commas",
-    ";": "semicolons",
-    "\t": "tabs",
-    "|": "bars",
-    " ": "spaces",
-    ONE_COLUMN: "one column",
+    ",": translatable("commas"),
+    ";": translatable("semicolons"),
+    "\t": translatable("tabs"),
+    "|": translatable("bars"),
+    " ": translatable("spaces"),
+    ONE_COLUMN: translatable("one column"),
 }
 
 

@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator
 from tallybayes.files.formats.delimited import scan
 from tallybayes.files.formats.delimited.dialect import Dialect
 from tallybayes.files.source import WARNING
+from tallybayes.language import translatable
 from tallybayes.limits import MAX_CELL_BYTES
 
 _NEIGHBOURHOOD = 4096  # bytes on either side, for what rows look like
-_STRAY = "cells with stray quotation marks, kept as text"
-_DOUBTFUL = f"{WARNING}quotation marks that would merge rows, kept as text (--quotes merges them)"
+_STRAY = translatable("cells with stray quotation marks, kept as text")
+_DOUBTFUL = WARNING + translatable(
+    "quotation marks that would merge rows, kept as text (--quotes merges them)"
+)
 _UNCLOSED = re.compile(rb' *"(?:[^"]++|"")*+\Z')
 
 

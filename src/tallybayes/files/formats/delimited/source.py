@@ -22,6 +22,7 @@ from tallybayes.files.formats.text import TextFile
 from tallybayes.files.formulas import ESCAPED, unescaped, unescaped_cell
 from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import Chunk, NumberTypes, Request, Source, check_width, first_line
+from tallybayes.language import tr
 
 _SAMPLE_ROWS = 200
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's own hint
@@ -58,8 +59,8 @@ class DelimitedSource(Source):
         layout.settle_columns(self)
 
     def describe(self) -> str:
-        quotes = "" if self._dialect.quoted else ", quotation marks as text"
-        return f"CSV, {self._text.encoding_name}, {self._separator_name}{quotes}"
+        quotes = "" if self._dialect.quoted else tr(", quotation marks as text")
+        return f"CSV, {self._text.encoding_name}, {tr(self._separator_name)}{quotes}"
 
     def chunks(self, wanted: Sequence[str], numbers: NumberTypes) -> Iterator[Chunk]:
         self.counts.clear()
