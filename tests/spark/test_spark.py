@@ -67,8 +67,8 @@ def test_a_mixed_table_in_lopsided_partitions(distributed, tmp_path):
 
 
 def test_tuning_learns_the_plan_of_one_machine(distributed):
-    table = labelled(7000)
-    frame = distributed(*table.sort(TARGET).iter_slices(4000))
+    table = labelled(5500)
+    frame = distributed(*table.sort(TARGET).iter_slices(3000))
     model = tb.spark.fit(tb.TunedNaiveBayes(max_pairs=3), frame, TARGET, "w")
     assert_same(model, locally(tb.TunedNaiveBayes(max_pairs=3), table, "w"), table)
 
@@ -136,6 +136,18 @@ def test_a_partition_unlike_the_whole_costs_no_second_pass(distributed, arrivals
     model = tb.spark.fit(tb.NaiveBayes(), distributed(table, odd), TARGET)
     assert arrivals == [2]
     assert_same(model, locally(tb.NaiveBayes(), pl.concat([odd, table])), table)
+
+
+def test_the_sessions_settings_are_left_as_they_were(spark):
+    from tallybayes.spark.frames import _BATCH_BYTES, unmeasured_batches
+
+    for own, row_bytes, meanwhile in (None, 100, "2147483647"), ("1m", 100, "1m"), (None, 10**5, None):
+        if own:
+            spark.conf.set(_BATCH_BYTES, own)
+        with unmeasured_batches(spark, row_bytes):
+            assert spark.conf.get(_BATCH_BYTES, None) == meanwhile
+        assert spark.conf.get(_BATCH_BYTES, None) == own
+        spark.conf.unset(_BATCH_BYTES)
 
 
 def test_a_retried_task_counts_once(distributed, tmp_path):

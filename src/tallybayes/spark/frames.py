@@ -1,14 +1,18 @@
-"""Picking a DataFrame's columns, whatever their names."""
+"""Sending a DataFrame's columns to Python, whatever their names and types."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
-from pyspark.errors import PySparkTypeError
-from pyspark.sql import Column, DataFrame, functions
+from pyspark.errors import PySparkException, PySparkTypeError
+from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.pandas.types import to_arrow_type
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.tables.values import listed
+
+_BATCH_BYTES, _BATCH_ROWS = (f"spark.sql.execution.arrow.max{unit}PerBatch" for unit in ("Bytes", "Records"))
+_UNLIMITED, _SMALL_BATCH = 2**31 - 1, 2**23
 
 
 def column_names(dataframe: DataFrame) -> list[str]:
@@ -35,3 +39,16 @@ def sendable(dataframe: DataFrame, places: Iterable[int]) -> list[Column]:
             column = column.cast("string")
         columns.append(column.alias(f"c{at}"))
     return columns
+
+
+@contextmanager
+def unmeasured_batches(session: SparkSession, row_bytes: float) -> Iterator[None]:
+    """Spark measures a batch after every row, which is half the cost of sending short ones. Inside, it stops
+    at its limit on rows alone, unless the user has set one on bytes."""
+    with ExitStack() as stack:
+        with suppress(PySparkException):  # a managed cluster may forbid settings
+            is_small = 0 < row_bytes * int(session.conf.get(_BATCH_ROWS)) <= _SMALL_BATCH
+            if is_small and session.conf.get(_BATCH_BYTES, None) is None:
+                session.conf.set(_BATCH_BYTES, _UNLIMITED)
+                stack.callback(session.conf.unset, _BATCH_BYTES)
+        yield

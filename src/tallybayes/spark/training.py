@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass
 from functools import partial
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from tallybayes.core.model import Model
@@ -12,6 +13,7 @@ from tallybayes.core.recipe import Collector, Recipe
 from tallybayes.core.sample import MOST_ROWS, Sample
 from tallybayes.errors import TallyBayesError
 from tallybayes.spark.batches import without_row_numbers
+from tallybayes.spark.frames import unmeasured_batches
 from tallybayes.spark.labelled import LabelledFrame, Layout
 from tallybayes.spark.tallies import PARTITION, SCHEMA, Total, learn_partition, merge_parcels
 from tallybayes.tables.batch import Batch
@@ -30,12 +32,15 @@ class _Partitions:
     mergers: int
     n_unlabelled: int = 0
     first_rows: tuple[Batch, Labels] | None = None
+    row_bytes: float = 0.0
 
     def gather[Collected: Collector](self, collector: Collected, plan: Plan | None) -> Collected:
         rows, layout = self.frame.rows(plan, self.ignored)
         # A trial gives all partitions the same draft of the plan, and shows how much each will send.
         with without_row_numbers():
-            self.first_rows = self.first_rows or _first_rows(rows, layout)
+            if self.first_rows is None:
+                first = _first_rows(rows, layout)
+                self.first_rows, self.row_bytes = layout.read(first), first.nbytes / first.num_rows
             collector.learn(*self.first_rows)
         total = Total.like(collector)
         parcels = rows.mapInArrow(partial(learn_partition, total, layout), SCHEMA)
@@ -50,18 +55,19 @@ class _Partitions:
             mergers = max(1, min(self.mergers, _ALL_PARCELS // full_size))
             dealt = parcels.repartition(mergers, PARTITION).sortWithinPartitions(PARTITION)
             parcels = dealt.mapInArrow(partial(merge_parcels, total), SCHEMA)
-        total.add_parcels(parcels.toArrow().to_batches())
+        with unmeasured_batches(rows.sparkSession, self.row_bytes):
+            total.add_parcels(parcels.toArrow().to_batches())
         self.n_unlabelled = total.n_unlabelled
         return total.collector
 
 
-def _first_rows(rows: DataFrame, layout: Layout) -> tuple[Batch, Labels]:
+def _first_rows(rows: DataFrame, layout: Layout) -> pa.Table:
     labelled = rows.dropna(subset=[rows.columns[len(layout.sources)]])
     # One task reads on until it has enough; LIMIT alone would take as many from every partition.
     first = labelled.coalesce(1).limit(_FIRST_ROWS).toArrow()
     if not first.num_rows:
         raise TallyBayesError(f"There is nothing to learn from: no row has a label in {layout.target!r}.")
-    return layout.read(first)
+    return first
 
 
 def fitted(
