@@ -7,14 +7,13 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints, aligned_zeros
 from tallybayes.kernels.cells import Rule, counts_of
-from tallybayes.kernels.linear import TILE_COLUMNS, add_column_linear, add_linear, add_sparse_linear
+from tallybayes.kernels.linear import TILE_COLUMNS, add_linear, add_sparse_linear
 from tallybayes.kernels.primitives import LANES, padded
 from tallybayes.kernels.scoring import add_lookup, add_quadratic, add_sparse_bag
 from tallybayes.stats.sums import CountRule
 from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.grid import Grid
 from tallybayes.tables.known_categories import KnownCategories
-from tallybayes.tables.sparse import ColumnBlock
 from tallybayes.tables.sparse_block import SparseBlock
 
 # Evidence this strong has long settled any question, and sums of its square still fit a float.
@@ -147,9 +146,7 @@ class Linear(Shape):
 
     def add(self, block: Floats | SparseBlock, scores: Floats) -> None:
         rule = self.rule.numbers
-        if isinstance(block, ColumnBlock):
-            add_column_linear(*block.by_column, block.start, rule, self._slope, self._offset, scores)
-        elif isinstance(block, SparseBlock):
+        if isinstance(block, SparseBlock):
             _add_sparse(block, rule, self._slope[: len(self.slope)], self._offset, scores)
         else:
             room = np.empty(4 * TILE_COLUMNS), np.empty(TILE_COLUMNS // LANES, np.int64)

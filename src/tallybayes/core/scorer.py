@@ -30,7 +30,6 @@ _ONE_ROW = "one row"
 # Cells times classes that are worth a thread.
 _SPAN_WORK = 2**20
 _SPAN_ROWS = 2**16
-_MOST_SCORES = 2**19
 
 
 def _to_posterior(scores: Floats, out: Array) -> bool:
@@ -227,9 +226,7 @@ class Scorer:
         work = (self.plan.effort(parts) + 4 * batch.n_rows) * lanes
         out = self._result(batch.n_rows, label_dtype)
         steps = (family.block_rows(part) for (family, _), part in zip(self.plan.groups, parts, strict=True))
-        step = min(
-            [max(4, BLOCK_CELLS // (2 * lanes), min(batch.fewest_rows, _MOST_SCORES // lanes)), *steps]
-        )
+        step = min([max(4, BLOCK_CELLS // (2 * lanes)), *steps])
 
         def score_span(first: int, last: int) -> None:
             readers = [estimate.reader(part) for estimate, part in zip(self.estimates, parts, strict=True)]

@@ -6,9 +6,8 @@ number from 0 to `highest` counts as itself. A missing cell counts 0.
 
 import sys
 
-from tallybayes.arrays import Ints
 from tallybayes.kernels.jit import helper
-from tallybayes.kernels.primitives import Lanes, any_lane, choose, item, keep, splat
+from tallybayes.kernels.primitives import Lanes, any_lane, choose, keep, splat
 
 LARGEST = sys.float_info.max
 
@@ -55,13 +54,3 @@ def count_of(value: float, rule: Rule) -> float:
     """`counts_of` for one value that is not missing."""
     threshold, _ = rule
     return (1.0 if value > threshold else 0.0) if threshold == threshold else value
-
-
-@helper
-def first_entry(column_starts: Ints, rows: Ints, column: int, row: int) -> int:
-    """Where a sorted, compressed column's entries from `row` on begin."""
-    low, high = item(column_starts, column), item(column_starts, column + 1)
-    while row and low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if item(rows, middle) < row else (low, middle)
-    return int(low)

@@ -10,7 +10,6 @@ from tallybayes.kernels.cells import (
     count_of,
     counts_of,
     extended,
-    first_entry,
     is_bad,
     may_be_odd,
     no_extent,
@@ -220,31 +219,6 @@ def add_sparse_sums(
             if not 0 <= column < width:
                 return BAD_CELL
             met = max(met, _add_cell(item(values, entry), weight, rule, at + column, totals, gaps))
-    return met
-
-
-@kernel(microseconds=lambda column_starts, values: 4 * (len(column_starts) + len(values)))
-def add_column_sums(
-    column_starts: In1D[np.int64],
-    rows: In1D[np.int32],
-    values: In1D[np.float64],
-    first: int,
-    labels: In1D[np.int32],
-    weights: In1D[np.float64],
-    rule: Rule,
-    totals: Out2D[np.float64],
-    gaps: Out2D[np.float64],
-) -> int:
-    """`add_sums` for the rows from `first` on of compressed columns."""
-    met = COMPLETE
-    for column in range(len(column_starts) - 1):
-        for entry in range(first_entry(column_starts, rows, column, first), item(column_starts, column + 1)):
-            row = item(rows, entry) - first
-            if not 0 <= row < len(labels):
-                break
-            if item(labels, row) >= 0:
-                at = np.int64(item(labels, row)) * totals.shape[1] + column
-                met = max(met, _add_cell(item(values, entry), item(weights, row), rule, at, totals, gaps))
     return met
 
 

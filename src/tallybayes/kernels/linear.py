@@ -9,10 +9,8 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.cells import (
     Rule,
-    count_of,
     counts_of,
     extended,
-    first_entry,
     is_bad,
     may_be_odd,
     no_extent,
@@ -167,30 +165,3 @@ def add_sparse_linear(
             _add_sparse(load_two, columns, counts, (begin, end), slopes, row, lane, scores)
         if stride & LANES:
             _add_sparse(load, columns, counts, (begin, end), slopes, row, stride - LANES, scores)
-
-
-@kernel(microseconds=lambda values, scores: len(values) * (4 + scores.shape[1]))
-def add_column_linear(
-    column_starts: In1D[np.int64],
-    rows: In1D[np.int32],
-    values: In1D[np.float64],
-    first: int,
-    rule: Rule,
-    slopes: In2D[np.float64],
-    offsets: In2D[np.float64],
-    scores: Out2D[np.float64],
-) -> None:
-    """`add_linear` for the rows from `first` on of compressed columns."""
-    n_rows, stride = scores.shape
-    for column in range(len(column_starts) - 1):
-        for entry in range(first_entry(column_starts, rows, column, first), item(column_starts, column + 1)):
-            row, value = item(rows, entry) - first, item(values, entry)
-            if not 0 <= row < n_rows:
-                break
-            if is_bad(value, rule) | (value != value):
-                _settle_cell(value, rule, column, offsets, row, scores)
-                continue
-            count = count_of(value, rule)
-            for lane in range(0, stride, LANES):
-                at = row * stride + lane
-                store(scores, at, load(scores, at) + load(slopes, column * stride + lane) * count)

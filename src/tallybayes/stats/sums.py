@@ -9,13 +9,13 @@ import numpy as np
 from tallybayes import checks
 from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.cells import Rule
-from tallybayes.kernels.counting import BAD_CELL, GAPS, add_column_sums, add_sparse_sums, add_sums
+from tallybayes.kernels.counting import BAD_CELL, GAPS, add_sparse_sums, add_sums
 from tallybayes.kernels.primitives import padded
 from tallybayes.stats.base import Stats, difference, remainder, take_classes
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.domain import Domain
 from tallybayes.tables.labels import SpanLabels
-from tallybayes.tables.sparse import ColumnBlock, Sparse
+from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.sparse_block import SparseBlock
 
 # Sparse rows are counted class by class, which pays once a block has many rows of each.
@@ -63,10 +63,7 @@ class Sums(Stats):
         for start, stop, codes, weights in labels.blocks(step):
             block = batch.counts(start, stop)
             rest = codes, weights, rule.numbers, totals, gaps
-            if isinstance(block, ColumnBlock) and columns is None:
-                column_starts, rows, values = block.by_column
-                met = add_column_sums(column_starts, rows, values, start, *rest)
-            elif isinstance(block, SparseBlock):
+            if isinstance(block, SparseBlock):
                 places = (
                     block.columns if columns is None else columns.searchsorted(block.columns).astype(np.int32)
                 )
