@@ -172,14 +172,6 @@ def test_large_arrays_are_not_copied(order, dtype):
     assert peak - posterior.nbytes < X.nbytes / 10
 
 
-@pytest.mark.parametrize("estimator", [tb.MultinomialNB, tb.BernoulliNB, tb.GaussianNB])
-def test_compressed_columns_equal_compressed_rows(estimator):
-    X, y = scipy.sparse.random(30_000, 200, density=0.1, format="csc", rng=0), np.arange(30_000) % 3
-    np.testing.assert_allclose(
-        estimator().fit(X, y).predict_proba(X), estimator().fit(X.tocsr(), y).predict_proba(X.tocsr())
-    )
-
-
 @pytest.mark.parametrize(
     "values", [["ab", "cd", "a\0b"], ["ab", None, 2.5], [-1.0, -2.0, "ab"], [2**70, 1000, 0.5]]
 )

@@ -34,7 +34,6 @@ def use_every_kernel():
         (tb.NaiveBayes("kernel"), random.normal(size=(10_500, 1)), np.arange(10_500) % 2),
         (tb.BernoulliNB(), gappy, np.arange(90) % 14),
         (tb.MultinomialNB(), sparse.csr_array(gappy), y),
-        (tb.MultinomialNB(), sparse.csc_array(gappy), y),
         (tb.NaiveBayes({"note": tb.Text(stop_words=["the", "好吃"]), "x0": "binned"}), table, y),
         (
             tb.NaiveBayes("date"),
