@@ -4,6 +4,7 @@ A column's cuts form a search tree whose nodes hold eight cuts each, so a level 
 The nodes lie level by level, and the children of node `n` are `9 * n + 1` to `9 * n + 9`.
 """
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,6 +32,7 @@ def search_trees(cuts: Sequence[Floats]) -> Floats:
     return trees
 
 
+@functools.cache
 def _sorted_places(size: int) -> Ints:
     """Where each cut of a full tree stands in sorted order. Every ninth belongs to a higher level."""
     levels, places = [], np.arange(size)

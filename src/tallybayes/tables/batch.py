@@ -83,7 +83,7 @@ class Batch(ABC):
         if len(self.names) == 1:
             return self.column(0).values(rows)
         values, order = np.empty(len(rows), object), np.argsort(columns, kind="stable")
-        bounds = np.flatnonzero(np.diff(columns[order], prepend=-1, append=-1)).tolist()
+        bounds = dict.fromkeys([0, *np.bincount(columns).cumsum().tolist()])
         for run in (order[start:stop] for start, stop in pairwise(bounds)):
             values[run] = np.fromiter(self.column(int(columns[run[0]])).values(rows[run]), object, len(run))
         return list(values.tolist())

@@ -225,10 +225,16 @@ class CodedColumn(ArrayColumn):
         self.kind = dictionary.kind
         self.dtype = dictionary.dtype
 
+    @cached_property
+    def _few_values(self) -> list[Any]:
+        return [*self.dictionary.values(np.arange(len(self.dictionary))), None]
+
     def keys(self, start: int, stop: int) -> Array:
         return self.array[start:stop]
 
     def values(self, rows: Ints) -> list[Any]:
         codes = self.array[rows]
+        if len(self.dictionary) <= _FEW_OBJECTS:
+            return list(map(self._few_values.__getitem__, codes.tolist()))
         present = iter(self.dictionary.values(codes[codes >= 0]))
         return [next(present) if code >= 0 else None for code in codes.tolist()]

@@ -62,7 +62,9 @@ def _from_pandas(table: Any) -> Batch:
     labels = table.columns.tolist()
     positions = range(len(labels))
     names = positions if labels == list(positions) else checked_names(labels)
-    if 0 < len(table) < _SHORT_TABLE:
+    # pandas' own way to a column's array is private, but twenty times as fast as making a series of it.
+    array_at = getattr(table, "_get_column_array", lambda position: table[labels[position]])
+    if 0 < len(table) < _SHORT_TABLE and (not labels or array_at(0).dtype.kind in "biuf"):
         dtype, *others = dtypes = set(table.dtypes.tolist()) or [np.dtype(object)]
         if not others and isinstance(dtype, np.dtype) and dtype.kind in "bif":
             return Matrix(table.to_numpy(), names)
@@ -71,7 +73,7 @@ def _from_pandas(table: Any) -> Batch:
             # A matrix with no names has no column that waits for its first value.
             if is_exact(cells) and not (names is positions and np.isnan(cells[0]).any()):
                 return Matrix(cells, names)
-    return Frame(names, len(table), lambda position: as_column(table[labels[position]]))
+    return Frame(names, len(table), lambda position: as_column(array_at(position)))
 
 
 TABLE_READERS = {"pandas": _from_pandas, "polars": _from_polars, "pyarrow": _from_arrow}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import Any
 
 import numpy as np
@@ -56,8 +56,9 @@ class KnownCategories:
 
     def codes_of(self, columns: Ints, values: list[Any]) -> Sequence[int]:
         """The codes of plain values."""
-        levels = zip(columns.tolist(), map(category_key, map(category, values)), strict=True)
-        codes = [self._codes.get(level, NO_LEVEL) for level in levels]
+        codes = list(map(self._codes.get, zip(columns.tolist(), values, strict=True), repeat(NO_LEVEL)))
+        for at in [at for at, code in enumerate(codes) if not code]:
+            codes[at] = self._codes.get((columns[at], category_key(category(values[at]))), NO_LEVEL)
         if strangers := [at for at, code in enumerate(codes) if not code and values[at] is not None]:
             found = self._codes_of_strangers(columns[strangers], [values[at] for at in strangers])
             for at, code in zip(strangers, found.tolist(), strict=True):

@@ -62,7 +62,7 @@ def _from_pandas(series: Any) -> Column:
     if isinstance(dtype, np.dtype):
         return _from_numpy(np.asarray(array))
     if dtype.name == "category":
-        return CodedColumn(array.codes, _from_pandas(array.categories))
+        return CodedColumn(array.codes, _from_pandas(dtype.categories))
     if getattr(dtype, "storage", None) == "pyarrow":
         return _from_arrow(array.__arrow_array__())
     if dtype.kind == "M":

@@ -99,7 +99,8 @@ class Spellings:
     """Finds the known values that others are spellings of. Known values that share a code count as one."""
 
     def __init__(self, known: Sequence[Any], codes: Iterable[int]) -> None:
-        self._known, self._codes = _as_compared(known), list(codes)
+        self._are_integers = set(map(type, known)) <= {int, type(None)}
+        self._known, self._codes = known if self._are_integers else _as_compared(known), list(codes)
 
     def find(self, values: Iterable[Any], otherwise: int) -> list[int]:
         """The code of each value, none of which equals a known one."""
@@ -110,7 +111,7 @@ class Spellings:
     def _code_of(self, value: Any) -> int | None:
         if isinstance(value, str) and value in self._by_text:
             return self._by_text[value]
-        if (meaning := meaning_of(value)) is None:
+        if (self._are_integers and type(value) is int) or (meaning := meaning_of(value)) is None:
             return None
         near = self._by_meaning.get(_rounded(meaning), ())
         codes = {code for known, code in near if _mean_the_same(value, known)}
@@ -148,6 +149,8 @@ def main_spellings(columns: Ints, values: list[Any], weights: Floats) -> Ints:
     if types <= {int, bool, type(None)}:
         return mains
     compared = _as_compared(values)
+    if types <= {str, type(None)} and len(set(compared)) == len(values):
+        return mains
     rounded = [*map(_rounded, compared)] if float in types else compared
     keys = np.fromiter(map(hash, rounded), np.int64, len(values)) + columns * 0x9E3779B97F4A7C1
     order = keys.argsort()
