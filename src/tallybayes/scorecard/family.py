@@ -191,7 +191,8 @@ class Scorecard(Tables):
 
     def entries_for(self, counts: Floats, classes: Sequence[Any]) -> Floats:
         entries, n_bins = by_class(self.entries, self.labels, classes), self.grid.starts[-1]
-        if tuple(classes) == self.labels and np.allclose(counts[:n_bins], self.counts[:n_bins], 1e-9, 0):
+        then = self.counts[:n_bins]
+        if tuple(classes) == self.labels and (abs(counts[:n_bins] - then) <= 1e-9 * then).all():
             return entries
         firsts, rates, lifts, fitted = self._followers
         prior = smoothed_prior(counts[self.grid.cells(0)].sum(axis=0))

@@ -152,11 +152,10 @@ class Tuner:
         self, axes: list[Axis], texts: list[Floats], study: Study
     ) -> tuple[Backfit, list[Axis], Forest, Study]:
         """On the rows that every text has a held-out score for."""
-        study = study.head(n_rows := min(map(len, [study.labels, *texts])))
-        axes, texts = (
-            [replace(axis, bins=axis.bins[:n_rows]) for axis in axes],
-            [text[:n_rows] for text in texts],
-        )
+        if texts:
+            study = study.head(n_rows := min(map(len, texts)))
+            axes = [replace(axis, bins=axis.bins[:n_rows]) for axis in axes]
+            texts = [text[:n_rows] for text in texts]
         fit = _singles(axes, texts, study)
         if any(axis.is_ordered and axis.size - 1 > axis.most_ranges for axis in axes):
             axes = [_within_limit(axis, fit, at) for at, axis in enumerate(axes)]

@@ -58,15 +58,19 @@ def numbered(keys: Ints) -> tuple[Ints, Ints]:
     return KeyTable().enter(mixed(keys))
 
 
-def category_axis(keys: Ints, missing: int, most: int) -> Axis:
-    """`keys` stand for the categories, and one of them for a `missing` cell."""
+def factorised(keys: Ints) -> tuple[Ints, Ints]:
+    """A number for each key, and the distinct keys."""
     numbers, firsts = numbered(keys ^ keys >> 32)
-    distinct = keys[firsts]
-    counts = np.bincount(numbers) * (distinct != missing)
+    return numbers, keys[firsts]
+
+
+def category_axis(numbers: Ints, distinct: Ints, missing: int, most: int) -> Axis:
+    """Each row has the number of one of the `distinct` keys, one of which may stand for a `missing` cell."""
+    counts = np.bincount(numbers, minlength=len(distinct)) * (distinct != missing)
     common = np.lexsort((distinct, -counts))[: min(most, MOST_CATEGORIES, np.count_nonzero(counts))]
     bins = (distinct != missing).astype(np.uint16)
     bins[common] = np.arange(2, 2 + len(common))
-    shares = counts[common] / len(keys)
+    shares = counts[common] / len(numbers)
     trend = _standard(np.log(shares), shares / shares.sum()) if len(common) > _MANY_CATEGORIES else 0 * shares
     return Axis(distinct[common], False, bins.take(numbers), shares, trend)
 
@@ -82,7 +86,7 @@ def number_axis(numbers: Floats, most: int) -> tuple[Axis, bool]:
     if len(ends) >= most:
         # A value that fills many ranges takes only one.
         running = np.minimum(ends - np.concatenate([[-1], ends[:-1]]), size / most).cumsum()
-        ends = ends[np.unique(running.searchsorted(np.arange(1, most) * (running[-1] / most)))]
+        ends = ends[np.bincount(running.searchsorted(np.arange(1, most) * (running[-1] / most))).nonzero()]
     cuts, ends = _round_cuts(present, ends)
     bounds = np.concatenate([[0], ends + 1, [size]])
     shares, middles = (bounds[1:] - bounds[:-1]) / size, present[(bounds[1:] + bounds[:-1]) // 2]
@@ -104,11 +108,10 @@ def _round_cuts(present: Floats, ends: Ints) -> tuple[Floats, Ints]:
         marks = np.concatenate([present[:1], present[ends], present[-1:]])
         widths = np.minimum(marks[2:] - marks[1:-1], marks[1:-1] - marks[:-2])
         nearby = _rounded(present[ends], widths)
-        ends, kept = np.unique(
-            np.where(np.isfinite(nearby), present.searchsorted(nearby, "right") - 1, ends), return_index=True
-        )
-        is_inside = (ends >= 0) & (ends < len(present) - 1)
-        ends, nearby = ends[is_inside], nearby[kept[is_inside]]
+        ends = np.where(np.isfinite(nearby), present.searchsorted(nearby, "right") - 1, ends)
+        passed = np.maximum.accumulate(np.concatenate([[-1], ends[:-1]]))
+        is_kept = (ends > passed) & (ends < len(present) - 1)
+        ends, nearby = ends[is_kept], nearby[is_kept]
         low, high = present[ends], present[ends + 1]
         cuts = np.where(nearby > low, nearby, _rounded(low / 2 + high / 2, (high - low) / 2))
         return np.where((low <= cuts) & (cuts < high), cuts, low), ends

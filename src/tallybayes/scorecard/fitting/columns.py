@@ -16,8 +16,8 @@ from tallybayes.scorecard.fitting.axes import (
     Axis,
     category_axis,
     code_evidence,
+    factorised,
     number_axis,
-    numbered,
 )
 from tallybayes.tables.dates import DateOrder
 from tallybayes.tables.spellings import main_spellings
@@ -51,8 +51,12 @@ def axes_of(
         family, keys = draft.groups[group].family, np.ascontiguousarray(sample.keys[group][:, at])
         limit = family.bins if isinstance(family, Binned) else most_ranges
         if isinstance(family, Categorical):
-            keys = _without_slips(keys, sample) if family.spellings == "merge" else keys
-            axes = [category_axis(keys, MISSING_KEY, _MOST_CELLS // len(sample.classes))]
+            numbers, distinct = factorised(keys)
+            if family.spellings == "merge":
+                values = list(map(sample.categories.__getitem__, distinct.tolist()))
+                weights = np.bincount(numbers, sample.weights).astype(float)
+                numbers = main_spellings(np.zeros(len(values), int), values, weights).take(numbers)
+            axes = [category_axis(numbers, distinct, MISSING_KEY, _MOST_CELLS // len(sample.classes))]
         elif isinstance(family, Date):
             axes = _date_axes(keys.view(np.float64), family.order, position in directions)
         elif isinstance(family, Binned) or position in directions:
@@ -66,22 +70,14 @@ def axes_of(
     return _worth_keeping([axis for axes in found for axis in axes], sample)
 
 
-def _without_slips(keys: Ints, sample: SampledTable) -> Ints:
-    """With each stray spelling of a category as its main one."""
-    numbers, firsts = numbered(keys ^ keys >> 32)
-    values = list(map(sample.categories.__getitem__, keys[firsts].tolist()))
-    mains = main_spellings(
-        np.zeros(len(values), int), values, np.bincount(numbers, sample.weights).astype(float)
-    )
-    return keys if (mains == np.arange(len(mains))).all() else keys[firsts][mains][numbers]
-
-
 def _number_axes(keys: Ints, sample: SampledTable) -> list[Axis]:
     """Ranges, or whole numbers as codes, or both."""
     ranges, may_be_codes = number_axis(keys.view(np.float64), MOST_RANGES)
     if not may_be_codes or len(sample.classes) < 2:
         return [ranges]
-    codes = replace(category_axis(keys, _NAN_KEY, _MOST_CELLS // len(sample.classes)), is_code=True)
+    codes = replace(
+        category_axis(*factorised(keys), _NAN_KEY, _MOST_CELLS // len(sample.classes)), is_code=True
+    )
     alone, together = code_evidence(codes, ranges, sample.labels, len(sample.classes))
     if alone < _CLEAR:
         return [ranges]

@@ -38,21 +38,23 @@ class Draft:
         self.counts_by_bin = self.counts
 
     def rows_along(self, side: int) -> Floats:
-        return np.asarray(np.moveaxis(self.counts, side, 0).reshape(self.counts.shape[side], -1).sum(axis=1))
+        return np.asarray(self.counts.swapaxes(side, 0).reshape(self.counts.shape[side], -1).sum(axis=1))
 
-    def unknown_along(self, side: int) -> Flags:
-        """The places of gaps and of other categories, if no row was there."""
-        rows = self.rows_along(side)
-        return np.asarray((rows == 0) & (np.arange(len(rows)) < 2 - self.axes[side].is_ordered))
+    def clear_unknown(self, side: int) -> None:
+        """Make gaps and other categories no evidence, if no row had one."""
+        for place in range(2 - self.axes[side].is_ordered):
+            if not self.counts.swapaxes(side, 0)[place].any():
+                self.entries.swapaxes(side, 0)[place] = 0
 
     def join_ranges(self, side: int, masses: Floats) -> Floats:
         """`masses` are the entries' curvatures, which are returned joined too."""
-        entries, masses = (np.moveaxis(array, side, 0).copy() for array in (self.entries, masses))
+        entries, masses = (array.swapaxes(side, 0).copy() for array in (self.entries, masses))
         flat, weights = (array.reshape(-1, array.shape[-1]) for array in (entries, masses))
-        nats = (weights * (flat - np.average(flat, 0, weights + 1e-300)) ** 2).sum() / 2
+        gaps = flat - (weights * flat).sum(axis=0) / (weights.sum(axis=0) + 1e-300)
+        nats = np.vdot(weights, gaps * gaps) / 2
         cost = min(_JOINING_COST, _JOINING_SHARE * nats + 1e-12)
-        starts = np.flatnonzero(np.append(True, first_ranges(entries[1:], masses[1:], cost)))
-        self.entries, masses = (np.moveaxis(array[starts], 0, side) for array in (entries, masses))
+        starts = np.concatenate([[True], first_ranges(entries[1:], masses[1:], cost)]).nonzero()[0]
+        self.entries, masses = (array[starts].swapaxes(0, side) for array in (entries, masses))
         self.counts = np.add.reduceat(self.counts, starts, axis=side)
         self.sides[side] = starts.searchsorted(self.sides[side], "right") - 1
         return masses
@@ -164,5 +166,5 @@ def centre(drafts: Sequence[Draft], bias: Floats, prior: Floats, may_absorb: boo
         if draft.combinations is None:
             draft.entries += share * bias
             for side in range(len(draft.axes)):
-                np.moveaxis(draft.entries, side, 0)[draft.unknown_along(side)] = 0
+                draft.clear_unknown(side)
     return np.asarray(bias * (1 - shares.sum()))
