@@ -29,6 +29,14 @@ def test_files_of_every_version_open_and_go_on_learning(path):
     np.testing.assert_allclose(model.predict_proba(record["rows"]), record["after_learning"], atol=1e-9)
 
 
+@pytest.mark.parametrize(("name", "family"), [("spellings", "categorical"), ("text-two-classes", None)])
+def test_a_file_of_version_1_merges_with_a_new_fit(name, family):
+    record = json.loads((MODELS / f"v1-{name}.json").read_text(encoding="utf-8"))
+    model, rows = tb.load(MODELS / f"v1-{name}.tally"), record["rows"]
+    model.merge(tb.NaiveBayes(family).fit(rows, record["decisions"]))
+    assert model.class_count_.sum() == 96
+
+
 @pytest.mark.parametrize(
     "model",
     [

@@ -174,3 +174,11 @@ def test_the_summary_names_a_slip(command, tmp_path):
     assert "2 values; 'ROME' counts as 'Rome', and 1 more" in "".join(
         command("fit", "t.csv", "-o", "m.tally")
     )
+
+
+def test_columns_keep_their_own_way_with_spellings():
+    cities = ["Paris"] * 30 + ["paris", "Rome"]
+    families = {"a": tb.Categorical(spellings="keep"), "b": tb.Categorical()}
+    model = tb.NaiveBayes(families).fit({"a": cities, "b": cities}, [0] * 30 + [1, 1])
+    assert model.predict_proba_one({"a": "paris", "b": None})[1] > 0.5
+    assert model.predict_proba_one({"a": None, "b": "paris"})[1] < 0.5

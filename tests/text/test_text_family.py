@@ -128,6 +128,28 @@ def test_own_tokeniser(tmp_path):
         loaded.predict(texts)
 
 
+@pytest.mark.parametrize(
+    ("options", "family"),
+    [
+        ("--ngrams 2-4 --analyzer char", tb.Text((2, 4), analyzer="char")),
+        ("--text-model complement --no-binary", tb.Text(binary=False, model="complement")),
+        ("--no-balance --min-count 2 --max-words 900", tb.Text(min_count=2, max_words=900, balance=False)),
+        ("--stop-words gbk --stop-words utf-16 --stop-word w3", tb.Text(stop_words=["我们", "w1", "w3"])),
+        ("--family text=text:ngrams=1 --stop-word w3", tb.Text((1, 1), stop_words=["w3"])),
+        ("--family text=text:balance=false --ngrams 1", tb.Text((1, 1), balance=False)),
+    ],
+)
+def test_options_on_the_command_line(options, family, command, tmp_path):
+    for encoding in ("gbk", "utf-16"):
+        (tmp_path / encoding).write_bytes("我们\r\n\r\nw1\r\n".encode(encoding))
+    y = ["a", "a", "b"] * 40
+    pl.DataFrame({"text": DOCUMENTS, "label": y}).write_csv("rows.csv")
+    command("fit", "rows.csv", "-o", "model", *options.split())
+    model, expected = tb.load("model"), tb.NaiveBayes(family).fit(DOCUMENTS, y)
+    assert model.families == {"text": family}
+    np.testing.assert_allclose(model.predict_log_proba(DOCUMENTS), expected.predict_log_proba(DOCUMENTS))
+
+
 def test_cap_bounds_an_endless_stream():
     model = tb.NaiveBayes(tb.Text(ngrams=(1, 1), max_words=50))
     for step in range(100):

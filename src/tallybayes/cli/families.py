@@ -4,7 +4,7 @@ import argparse
 import json
 import re
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from tallybayes.cli.text import add_text, text_family
@@ -35,12 +35,12 @@ def add_families(parser: argparse.ArgumentParser) -> None:
 
 def planner_for(options: argparse.Namespace) -> Planner | None:
     """None if no option was given."""
-    families = dict(map(_column_and_family, options.family))
     defaults = [
         *([Binned(options.bins)] if options.bins is not None else []),
         *([Categorical(missing="category")] if options.missing_category else []),
         *filter(None, [text_family(options)]),
     ]
+    families = dict(_column_and_family(text, defaults) for text in options.family)
     numbers = options.numbers or ("gaussian" if options.tune else "auto")
     if options.bins is not None and not options.numbers and "binned" not in families.values():
         numbers = "binned"
@@ -71,7 +71,8 @@ def kind_for(family: Family | str) -> ReadAs | None:
     return "number" if name != IGNORE and FAMILIES[name].reads_numbers else "text"
 
 
-def _column_and_family(text: str) -> tuple[str, Family | str]:
+def _column_and_family(text: str, defaults: list[Family]) -> tuple[str, Family | str]:
+    """A column's own options come on top of those for all the columns of its family."""
     if not (match := _COLUMN_AND_FAMILY.fullmatch(text)):
         raise TallyBayesError(f"--family takes COLUMN=NAME, not {text!r}. NAME is {_NAMES}.")
     column, name, settings = match[1], match[2].lower(), match[3].split(":")[1:]
@@ -86,14 +87,17 @@ def _column_and_family(text: str) -> tuple[str, Family | str]:
         has = f"has the options {', '.join(known)}" if known else "has no options"
         raise TallyBayesError(f"The family {name} {has}, and --family gives it {min(unknown)!r}.")
     try:
-        return column, FAMILIES[name](**options)
+        return column, replace(
+            next((one for one in defaults if one.name == name), FAMILIES[name]()), **options
+        )
     except TypeError:
         raise TallyBayesError(f"--family {text} gives an option a value of the wrong type.") from None
 
 
 def _value(key: str, text: str) -> Any:
     if key == "ngrams":
-        return [_value("", size) for size in re.split("[-,]", text)]
+        sizes = [_value("", size) for size in re.split("[-,]", text)]
+        return sizes * 2 if len(sizes) == 1 else sizes
     if key.replace("-", "_") == "stop_words":
         return text.split(",")
     with suppress(ValueError):

@@ -87,15 +87,16 @@ class Planner:
             # Whoever gives nothing but a count from 1 means it.
             choices |= {position: numbers for position, choice in choices.items() if choice == "row number"}
 
-        members: dict[tuple[Family, int], list[int]] = {}
+        # Equal families may differ in how they estimate, which their spelling shows.
+        members: dict[tuple[Family, int | str], list[int]] = {}
         for kind in ("number", "boolean"):
             if positions := np.flatnonzero(are_plain & (np.array(kinds) == kind)).tolist():
-                members.setdefault(
-                    (defaults.for_plain_numbers(survey, positions[0], numbers), -1), []
-                ).extend(positions)
+                family = defaults.for_plain_numbers(survey, positions[0], numbers)
+                members.setdefault((family, repr(family)), []).extend(positions)
         for position, choice in choices.items():
             if isinstance(choice, Family):
-                members.setdefault((choice, position if choice.reads_documents else -1), []).append(position)
+                key = choice, position if choice.reads_documents else repr(choice)
+                members.setdefault(key, []).append(position)
         groups = (Group.of(family, sorted(positions)) for (family, _), positions in members.items())
         left_out = {
             position: choice for position, choice in choices.items() if not isinstance(choice, Family)

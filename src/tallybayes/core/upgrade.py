@@ -9,7 +9,7 @@ import numpy as np
 from tallybayes import checks
 from tallybayes.scorecard.format1 import CountedTables, converted
 from tallybayes.tables.spellings import main_spellings
-from tallybayes.text.letters import DOTTED_I, fold
+from tallybayes.text.letters import fold
 from tallybayes.text.ngrams import Cutter
 
 # What `modelfile._contents` lists, with each family still a `StoredFamily` and each statistic a dict.
@@ -36,7 +36,7 @@ def _from_format_1(contents: Contents) -> None:
             _keep_spellings_apart(family.options, stats)
         reading = family.options.get("reading", family)
         if reading.name == "text":
-            _read_text_as_format_1(reading.options, stats["spellings"].tobytes() if stats else b"")
+            _read_text_as_format_1(reading.options)
         if family.name == "tuned":
             family.name, family.options = CountedTables.name, converted(family.options)
         elif family.name == "tuned text":
@@ -45,24 +45,23 @@ def _from_format_1(contents: Contents) -> None:
 
 
 def _keep_spellings_apart(options: dict[str, Any], levels: dict[str, Any]) -> None:
-    """Only if some would merge, so that other models still have the plan that a new fit gives."""
+    """Only if some would merge, so that other models can join the spellings that they learn later."""
     checks.counts(levels["counts"], len(levels["values"]) + 1, None)
     mains = main_spellings(levels["columns"], levels["values"], levels["counts"][1:].sum(axis=1))
     if mains.tolist() != list(range(len(mains))):
         options["spellings"] = "keep"
 
 
-def _read_text_as_format_1(options: dict[str, Any], spellings: bytes) -> None:
+def _read_text_as_format_1(options: dict[str, Any]) -> None:
     """It smoothed all classes alike, passed over stop words of several tokens, and left a dot on İ."""
     options["balance"] = False
     if options["tokenizer"] is None:
-        cutter, words = Cutter(keeps_dot=True), {word: fold(word, True) for word in options["stop_words"]}
+        cutter, options["keeps_dot"] = Cutter(keeps_dot=True), True
         options["stop_words"] = [
             word
-            for word, folded in words.items()
-            if cutter.cut_strings([word]).keys.tolist() == cutter.join([[folded]]).keys.tolist()
+            for word in options["stop_words"]
+            if cutter.cut_strings([word]).keys.tolist() == cutter.join([[fold(word, True)]]).keys.tolist()
         ]
-        options["keeps_dot"] = DOTTED_I.encode() in spellings or DOTTED_I in " ".join(words.values())
 
 
 # Step `n` changes contents of format `n + 1`, in place, into the next. Only the outcome is checked, so a

@@ -1,7 +1,7 @@
 """Columns that hold one of a set of values."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, Literal
 
@@ -36,7 +36,8 @@ class Categorical(Family):
     reads_numbers = False
 
     missing: Literal["skip", "category"] = "skip"
-    spellings: Literal["merge", "keep"] = "merge"
+    # It does not affect counting, so models that differ in it can merge.
+    spellings: Literal["merge", "keep"] = field(default="merge", compare=False)
 
     def __post_init__(self) -> None:
         if self.missing not in ("skip", "category"):

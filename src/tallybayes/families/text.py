@@ -76,19 +76,21 @@ class Text(Family):
     analyzer: Literal["word", "char"] = "word"
     # It does not affect counting, so models that differ in it can merge.
     balance: bool | None = field(default=None, compare=False)
-    # Set for a model file of format 1 that has words with a dot left over from İ; see `fold`.
-    keeps_dot: bool = field(default=False, repr=False)
+    # Set for a model file of format 1, whose words have a dot left over from İ; see `fold`.
+    keeps_dot: bool = field(default=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         sizes = tuple(self.ngrams) if isinstance(self.ngrams, Sequence) else ()
         are_whole = len(sizes) == 2 and all(isinstance(size, Integral) for size in sizes)
         stop_words = set(self.stop_words or ())
         rules = {
-            f"ngrams must be a pair such as (1, 2), at most {_LONGEST_NGRAM}": are_whole
+            f"ngrams must be the fewest and the most tokens, each from 1 to {_LONGEST_NGRAM}": are_whole
             and 1 <= sizes[0] <= sizes[1] <= _LONGEST_NGRAM,
             f"model must be one of {', '.join(MODELS)}": self.model in (None, *MODELS),
             "the bernoulli model needs binary=True": self.binary or self.model != "bernoulli",
-            "stop_words must be a list of words": not isinstance(self.stop_words, str)
+            f"stop_words must be a list of words of up to {_LONGEST_STOP_WORD} characters": not isinstance(
+                self.stop_words, str
+            )
             and all(isinstance(word, str) and len(word) <= _LONGEST_STOP_WORD for word in stop_words),
             "tokenizer must be a function or 'given'": callable(self.tokenizer)
             or self.tokenizer in (None, GIVEN),

@@ -15,7 +15,6 @@ _UNSPACED_SCRIPTS = (
     *("MYANMAR", "TIBETAN", "TAI LE", "TAI THAM", "TAI VIET", "NEW TAI LUE", "JAVANESE", "BALINESE"),
 )
 _ZERO_WIDTH_SPACE = "\u200b"
-DOTTED_I = "i\u0307"
 
 LETTERS = np.zeros(sys.maxunicode + 1, np.int32)
 
@@ -26,7 +25,7 @@ def fold(text: str, keeps_dot: bool = False) -> str:
     Unicode folds the Turkish İ to an i with a second dot, which is dropped unless `keeps_dot`.
     """
     folded = unicodedata.normalize("NFKC", text).casefold()
-    return unicodedata.normalize("NFKC", folded if keeps_dot else folded.replace(DOTTED_I, "i"))
+    return unicodedata.normalize("NFKC", folded if keeps_dot else folded.replace("i\u0307", "i"))
 
 
 @cache
