@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 from harness import Peer, duration, once, race, run, seconds
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.metrics import f1_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -64,6 +65,21 @@ def bigrams():
 
 def chinese():
     against_pipeline("zh_shopping", (1, 2), 20, 20)
+
+
+def rare_class():
+    """Long documents, of which 3% are in the class. It needs Weka's ReutersCorn files in DATA_FOLDER/raw."""
+    train, test = (
+        tb.read_table(FOLDER.parent / "raw" / f"ReutersCorn-{part}.arff") for part in ("train", "test")
+    )
+    (text, label), pipeline = train.columns, make_pipeline(CountVectorizer(), MultinomialNB())
+    truth = test[label].cast(str).to_numpy() == "1"
+    models = {"default": tb.NaiveBayes(), "textbook": tb.NaiveBayes(tb.Text(balance=False)), "peer": pipeline}
+    for name, model in models.items():
+        found = model.fit(train[text], train[label].cast(str)).predict(test[text]) == "1"
+        print(
+            f"Reuters corn, {name}: {(found & truth).sum()} of {truth.sum()}, F1 {f1_score(truth, found):.2f}"
+        )
 
 
 def peak_growth(name):
@@ -137,4 +153,4 @@ def print_scores(name, scores):
 
 
 if __name__ == "__main__":
-    run(unigrams, bigrams, chinese, loading, memory, accuracy, names=sys.argv[2:])
+    run(unigrams, bigrams, chinese, rare_class, loading, memory, accuracy, names=sys.argv[2:])

@@ -7,27 +7,8 @@ import pytest
 from tallybayes.text.prose import is_prose
 
 draw = random.Random(0)
-WORDS = [
-    "the",
-    "parcel",
-    "came",
-    "late",
-    "and",
-    "wet",
-    "but",
-    "we",
-    "liked",
-    "it",
-    "so",
-    "much",
-    "that",
-    "a",
-    "second",
-    "one",
-    "is",
-    "on",
-    "order",
-]
+SENTENCE = "the parcel came late and wet but we liked it so much that a second one is on order"
+WORDS = SENTENCE.split()
 FIRST, LAST = (
     ["Ann", "Bob", "Cyd", "Dee", "Eve", "Flo", "Gus", "Hal", "Ivy", "Jo"],
     [f"Mc{a}{b}n" for a in "BDGKLM" for b in "aeiou"],

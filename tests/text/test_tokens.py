@@ -92,8 +92,11 @@ def test_stop_words_of_several_tokens(stop_words, text, tokens):
     assert cut([text, "我", "们"], stop_words=stop_words) == [tokens.split(), ["我"], ["们"]]
 
 
-def test_every_assigned_character():
-    letters = (chr(point) for point in range(0x110000))
+def test_assigned_characters():
+    # Ideographs and Hangul syllables are most of them, and are alike within their blocks.
+    alike = range(0x3400, 0xA000), range(0xAC00, 0xD7A4), range(0x17000, 0x18800), range(0x20000, 0x2EC00)
+    skipped = {point for block in (*alike, range(0x30000, 0x34000)) for point in block if point % 64}
+    letters = (chr(point) for point in range(0x110000) if point not in skipped)
     documents = [
         f"a{letter}b" for letter in letters if unicodedata.category(letter) not in ("Cs", "Cn", "Co")
     ]

@@ -125,10 +125,12 @@ class _FirstPass:
     collected: Model | Sample | None = None
     has_begun: bool = False
     target: Name | None = None
+    # What the survey gives, until it grows.
+    planned: Plan | None = None
 
     def plan_of_all(self) -> Plan:
         assert self.survey is not None
-        plan = self.recipe.planner.plan(self.survey)
+        plan = self.planned = self.planned or self.recipe.planner.plan(self.survey)
         return plan.with_doubts() if self.expects_more and not self.recipe.tuning else plan
 
     def learn(self, batch: Batch, labels: Labels, n_jobs: int | None = None) -> None:
@@ -177,6 +179,7 @@ class _FirstPass:
         return Sample(plan, groups)
 
     def _add(self, survey: Survey | None) -> None:
+        self.planned = None
         if self.survey is None or survey is None:
             self.survey = self.survey or survey
         else:

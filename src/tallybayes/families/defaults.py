@@ -161,7 +161,7 @@ def _for_strings(name: str, census: ValueCensus, numbers: Family) -> Family | Re
         return Date(order)
     if date_order([*values, "31/12/2000"]) and date_order([*values, "12/31/2000"]) and values[0].strip():
         return "date"
-    if is_prose(name, list(census.counts), list(census.counts.values())):
+    if is_prose(name, values, list(census.counts.values())):
         return Text()
     return "nearly unique" if census.distinct_share >= _NEARLY_ALL + 2 / census.n_present else Categorical()
 

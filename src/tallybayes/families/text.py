@@ -161,7 +161,8 @@ class WordEstimate(BagEstimate):
     """What the estimates of text share: the words that count, and how documents are read."""
 
     def __init__(self, family: Text, stats: Words) -> None:
-        counted, stats = stats.vocabulary, stats.restricted(stats.totals() >= family.min_count)
+        is_kept = stats.totals() >= family.min_count if family.min_count else np.True_
+        counted, stats = stats.vocabulary, stats.restricted(is_kept)
         counted.release_index(heir=stats.vocabulary)
         self.family, self.vocabulary, self._documents = family, stats.vocabulary, stats.documents.copy()
         self._pairs, self._starts = stats.pairs(), stats.pair_starts()

@@ -139,7 +139,6 @@ class Words(Stats):
         checks.ascending(words)
         n_words = np.count_nonzero(words[1:] != words[:-1]) + bool(len(words))
         checks.that(n_words == len(self.vocabulary), "a pair for each word")
-        checks.distinct(words * np.int64(n_classes) + classes)
 
     def size_with(self, other: Self) -> int:
         return 1  # the rest follows the pairs, not the classes

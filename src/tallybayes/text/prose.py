@@ -18,7 +18,7 @@ _DIGIT = re.compile(r"\d")
 # How the commonest Chinese and Japanese surnames begin.
 _SURNAMES = tuple("王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马朱胡郭何林高罗郑梁佐鈴田渡伊山中")
 
-_MOST_VALUES, _MOST_LETTERS = 200, 120
+_FEW_VALUES, _MOST_VALUES, _MOST_LETTERS = 20, 200, 120
 # In a script without spaces.
 _WORDS_PER_LETTER = 0.6
 # Lengths in words.
@@ -34,12 +34,10 @@ def is_prose(name: str, values: Sequence[str], counts: Sequence[float] | Array) 
     sample = sorted(value[:_MOST_LETTERS] for value in values if value.strip())
     if not (sample := sample[:: 1 + len(sample) // _MOST_VALUES]):
         return False
-    spaced = [[word for word in _WORD.findall(value) if not is_unspaced(word[0])] for value in sample]
-    # A word with a digit is a code, unless values are made of several such words.
-    if sum(bool(_DIGIT.search(word)) for words in spaced for word in words) < 2 * len(sample):
-        spaced = [[word for word in words if not _DIGIT.search(word)] for words in spaced]
-    unspaced = ["" if value.isascii() else "".join(filter(is_unspaced, value)) for value in sample]
-    n_words = (sum(map(len, spaced)) + _WORDS_PER_LETTER * sum(map(len, unspaced))) / len(sample)
+    # A few values are enough to show long sentences.
+    if _words_in(sample[:: 1 + len(sample) // _FEW_VALUES])[2] >= 1.25 * _SENTENCE:
+        return True
+    spaced, unspaced, n_words = _words_in(sample)
     if n_words >= (_PHRASE if _TEXT_NAME.search(name.strip()) else _SENTENCE):
         return True
 
@@ -52,6 +50,20 @@ def is_prose(name: str, values: Sequence[str], counts: Sequence[float] | Array) 
         and sum(map(len, wordings)) >= max(2.5 * len(sample), sum(map(len, sample)) / 4)
         and not _are_names(sample, spaced, n_words)
     )
+
+
+def _words_in(sample: list[str]) -> tuple[list[list[str]], list[str], float]:
+    """Each value's words, its letters of scripts without spaces, and the mean length in words."""
+    spaced = [[word for word in _WORD.findall(value) if not is_unspaced(word[0])] for value in sample]
+    # A word with a digit is a code, unless values are made of several such words.
+    without_codes = [
+        [word for word in words if word.isalpha() or not _DIGIT.search(word)] for words in spaced
+    ]
+    if sum(map(len, spaced)) - sum(map(len, without_codes)) < 2 * len(sample):
+        spaced = without_codes
+    unspaced = ["" if value.isascii() else "".join(filter(is_unspaced, value)) for value in sample]
+    n_words = sum(map(len, spaced)) + _WORDS_PER_LETTER * sum(map(len, unspaced))
+    return spaced, unspaced, n_words / len(sample)
 
 
 def _is_often_new(counts: Array) -> bool:
