@@ -27,8 +27,6 @@ class Batch(ABC):
     # The kind that all columns have, where the storage says so.
     uniform_kind: Kind | None = None
     absent_keys: AbsentKeys = "refused"
-    # The shortest block that is worth its cost.
-    fewest_rows = 4
 
     @property
     def cells(self) -> int:

@@ -189,14 +189,27 @@ class ObjectColumn(ArrayColumn):
 
     def keys(self, start: int, stop: int) -> Array:
         objects = self.array[start:stop]
-        if len(objects) > _FEW_OBJECTS and self._is_unshared:
-            values = objects.tolist()
-            with suppress(TypeError):
-                return fingerprints(values)
-            if set(map(type, values)) <= {str, int, float, type(None)}:
-                return np.fromiter(
-                    map(id, map(self._firsts.setdefault, values, values, strict=True)), np.intp, len(values)
-                )
+        if len(objects) <= _FEW_OBJECTS or not self._is_unshared:
+            return np.frombuffer(objects.tobytes(), np.intp)
+        if not (keys := self._known_keys[start:stop]).all():
+            keys[:] = self._keys_by_value(objects)
+        return keys
+
+    @cached_property
+    def _known_keys(self) -> Ints:
+        """0 until worked out. A fit asks for them twice: to survey and to count."""
+        return np.zeros(len(self), np.int64)
+
+    def _narrow(self, rows: Ints) -> None:
+        self.array, self._known_keys = self.array[rows], self._known_keys[rows]
+
+    def _keys_by_value(self, objects: Array) -> Array:
+        values = objects.tolist()
+        with suppress(TypeError):
+            return fingerprints(values)
+        if set(map(type, values)) <= {str, int, float, type(None)}:
+            firsts = map(self._firsts.setdefault, values, values, strict=True)
+            return np.fromiter(map(id, firsts), np.intp, len(values))
         return np.frombuffer(objects.tobytes(), np.intp)
 
     @cached_property

@@ -26,7 +26,7 @@ _WORDS_AMONG_NUMBERS = dict.fromkeys(MISSING_WORDS, math.nan) | {"true": 1, "fal
 def plain(value: Any) -> Any:
     """`value` without NumPy's wrapping, or None for a missing cell. A duration is its seconds."""
     kind = type(value)
-    if kind is str or kind is int:
+    if kind is str or kind is int or (kind is float and value == value):
         return value
     if isinstance(value, np.generic):
         # Python has no nanoseconds, and NumPy would hand over a bare integer instead.
