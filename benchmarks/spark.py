@@ -26,6 +26,8 @@ from cluster import local_cluster
 
 NUMBERS, CATEGORIES = [f"x{at}" for at in range(8)], [f"c{at}" for at in range(4)]
 PARTITIONS, RUNS = 2, 3
+# A run of more seconds is not repeated.
+LONG_RUN = 15
 
 
 def mixed_rows(n_rows, seed):
@@ -54,7 +56,9 @@ def mllib_for_text():
 def median_seconds(fit, rows):
     """A run takes too long to repeat as `harness.seconds` does, so a part of the rows warms it up."""
     fit(rows.sample(0.1, seed=0))
-    return statistics.median(once(lambda: fit(rows)) for _ in range(RUNS))
+    if (first := once(lambda: fit(rows))) > LONG_RUN:
+        return first
+    return statistics.median([first, *(once(lambda: fit(rows)) for _ in range(RUNS - 1))])
 
 
 def largest_parcel(model, rows):

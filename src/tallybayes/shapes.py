@@ -11,10 +11,10 @@ from tallybayes.kernels.linear import TILE_COLUMNS, add_linear, add_sparse_linea
 from tallybayes.kernels.primitives import LANES, padded
 from tallybayes.kernels.scoring import add_lookup, add_quadratic, add_sparse_bag
 from tallybayes.stats.sums import CountRule
-from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.grid import Grid
 from tallybayes.tables.known_categories import KnownCategories
 from tallybayes.tables.sparse_block import SparseBlock
+from tallybayes.tables.valid_range import FINITE, ValidRange
 
 # Evidence this strong has long settled any question, and sums of its square still fit a float.
 _OVERWHELMING = 1e100
@@ -30,7 +30,7 @@ def in_lanes(table: Floats, n_rows: int | None = None) -> Floats:
 
 class Shape(ABC):
     # The numbers that a block may hold; None if it holds codes.
-    domain: Domain | None = None
+    valid_range: ValidRange | None = None
     # What every row starts from, before `add`.
     constant: Floats | float = 0.0
 
@@ -47,7 +47,7 @@ class Shape(ABC):
         and would only cost the posterior digits."""
         return None
 
-    def tamed(self, block: Any) -> Any:
+    def clipped(self, block: Any) -> Any:
         """The block with values so vast that scores overflow brought nearer."""
         return block
 
@@ -55,7 +55,7 @@ class Shape(ABC):
 class Quadratic(Shape):
     """`peak - ((x - mean) * scale) ** 2` for each cell that is present."""
 
-    domain = FINITE
+    valid_range = FINITE
 
     def __init__(self, mean: Floats, scale: Floats, peak: Floats) -> None:
         self.mean, self.scale, self.peak = self.parts = tuple(map(np.ascontiguousarray, (mean, scale, peak)))
@@ -86,7 +86,7 @@ class Quadratic(Shape):
     def shared(self, block: Floats) -> Floats | None:
         return self._terms(block, self._alike, slice(1)).sum(axis=(1, 2)) if len(self._alike) else None
 
-    def tamed(self, block: Floats) -> Floats:
+    def clipped(self, block: Floats) -> Floats:
         centre, reach = self.mean[:, 0], _OVERWHELMING / np.maximum(self.scale.max(axis=1), 1e-200)
         return np.clip(block, centre - reach, centre + reach)
 
@@ -132,12 +132,12 @@ class Linear(Shape):
     With `factorial`, each cell also has `-log(count!)`.
     """
 
-    domain: Domain
+    valid_range: ValidRange
 
     def __init__(
         self, rule: CountRule, slope: Floats, offset: Floats | None = None, factorial: bool = False
     ) -> None:
-        self.rule, self.domain, self.factorial = rule, rule.domain, factorial
+        self.rule, self.valid_range, self.factorial = rule, rule.valid_range, factorial
         self._slope = in_lanes(slope, padded(len(slope)))
         self._offset = in_lanes(slope[:0] if offset is None else offset)
         self.slope = self._slope[: len(slope), : slope.shape[1]]
@@ -175,7 +175,7 @@ class Linear(Shape):
             return -np.bincount(block.rows(), self._log_factorials(block.values), len(block)).astype(float)
         return -np.asarray(self._log_factorials(block).sum(axis=1))
 
-    def tamed(self, block: Floats | SparseBlock) -> Floats | SparseBlock:
+    def clipped(self, block: Floats | SparseBlock) -> Floats | SparseBlock:
         """Shrinks a whole row, which keeps the balance between its counts."""
         if isinstance(block, SparseBlock):
             largest = np.zeros(len(block))
@@ -242,7 +242,7 @@ class RootBag(NamedTuple):
     the root of their number."""
 
     columns: Ints
-    domain: Domain
+    valid_range: ValidRange
     slope: Floats
 
 

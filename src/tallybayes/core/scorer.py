@@ -68,7 +68,7 @@ class Scorer:
         self._served: set[object] = set()
         self._group_names = [plan.names(group) for group in plan.groups] if plan.named else None
         only = plan.groups[0] if len(plan.groups) == 1 else None
-        is_block = only and self._shapes[0].domain and len(only.positions) == len(plan.columns)
+        is_block = only and self._shapes[0].valid_range and len(only.positions) == len(plan.columns)
         # The width of a float array that is a block just as it stands.
         self._block_width = len(plan.columns) if is_block else -1
 
@@ -176,9 +176,9 @@ class Scorer:
     def checked(self, parts: list[Batch], start: int, group_blocks: list[Any]) -> list[Any]:
         """Blocks that can be ranked; a bad cell raises an error that names it."""
         for shape, part, block in zip(self._shapes, parts, group_blocks, strict=True):
-            if shape.domain:
-                shape.domain.check(part, start, block)
-        return [shape.tamed(block) for shape, block in zip(self._shapes, group_blocks, strict=True)]
+            if shape.valid_range:
+                shape.valid_range.check(part, start, block)
+        return [shape.clipped(block) for shape, block in zip(self._shapes, group_blocks, strict=True)]
 
     def _result(self, n_rows: int, label_dtype: np.dtype[Any] | None) -> Array:
         return (

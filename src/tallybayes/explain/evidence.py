@@ -68,7 +68,7 @@ class Evidence:
 
     def cells(self, group: int, row: int) -> Array:
         """One row's numbers or codes, as the group's shape got them."""
-        reads_numbers = self.scorer.estimates[group].shape.domain
+        reads_numbers = self.scorer.estimates[group].shape.valid_range
         return np.asarray(
             self.parts[group].numbers(row, row + 1)[0] if reads_numbers else self.blocks[group][row]
         )

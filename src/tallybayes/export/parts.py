@@ -15,8 +15,8 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.scorecard.kernels.cells import CHILD
 from tallybayes.scorecard.layout import Pair, TablesAndTrees
 from tallybayes.shapes import Linear, Lookup, Quadratic, RootBag, Shape
-from tallybayes.tables.domain import Domain
 from tallybayes.tables.grid import Binning, DateCuts
+from tallybayes.tables.valid_range import ValidRange
 from tallybayes.tables.values import listed, quoted
 
 # Counts are capped here, where their sums still fit a float.
@@ -28,7 +28,7 @@ class Curves(NamedTuple):
     `lowest` and `highest`, so that no score overflows."""
 
     positions: list[int]
-    domain: Domain
+    valid_range: ValidRange
     mean: Floats
     scale: Floats
     peak: Floats
@@ -43,7 +43,7 @@ class Lines(NamedTuple):
     """
 
     positions: list[int]
-    domain: Domain
+    valid_range: ValidRange
     slope: Floats
     offset: Floats
     threshold: float | None
@@ -124,17 +124,17 @@ def positions_of(part: Part) -> list[int]:
 def _part(plan: Plan, positions: list[int], shape: Shape | RootBag) -> Part:
     if isinstance(shape, Quadratic):
         used = np.flatnonzero(~shape.alike)
-        lowest, highest = shape.tamed(np.array([[-np.inf], [np.inf]]))
+        lowest, highest = shape.clipped(np.array([[-np.inf], [np.inf]]))
         parameters = (array[used] for array in (*shape.parts, lowest, highest))
-        return Curves(np.take(positions, used).tolist(), shape.domain, *parameters)
+        return Curves(np.take(positions, used).tolist(), shape.valid_range, *parameters)
     if isinstance(shape, Linear):
         offset = np.zeros_like(shape.slope) if shape.offset is None else shape.offset
         threshold = None if np.isnan(shape.rule.threshold) else shape.rule.threshold
-        return Lines(positions, shape.domain, shape.slope, offset, threshold)
+        return Lines(positions, shape.valid_range, shape.slope, offset, threshold)
     if isinstance(shape, RootBag):
         known = np.take(positions, shape.columns).tolist()
         return Lines(
-            known, shape.domain, shape.slope, np.zeros_like(shape.slope), threshold=0.0, by_root=True
+            known, shape.valid_range, shape.slope, np.zeros_like(shape.slope), threshold=0.0, by_root=True
         )
     assert isinstance(shape, Lookup)
     grid, table = shape.on_grid()

@@ -13,8 +13,8 @@ from tallybayes.families.working import Working, without_vanishing
 from tallybayes.shapes import BagShape, RootBag, Shape
 from tallybayes.stats.base import Stats
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.domain import FINITE
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.valid_range import FINITE
 
 # Stands in for alpha = 0: what was never seen is as good as impossible, yet no logarithm is infinite.
 VANISHING_ALPHA = 1e-300

@@ -18,8 +18,8 @@ from tallybayes.shapes import Linear
 from tallybayes.stats.base import difference
 from tallybayes.stats.sums import CountRule, Sums
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.valid_range import FINITE, ValidRange
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class Bernoulli(CountFamily):
     @property
     def rule(self) -> CountRule:
         if self.binarize is None:
-            return CountRule(Domain(0.0, 1.0, "With binarize=None, values must lie from 0 to 1."), math.nan)
+            return CountRule(
+                ValidRange(0.0, 1.0, "With binarize=None, values must lie from 0 to 1."), math.nan
+            )
         return CountRule(FINITE, float(self.binarize))
 
     def count(self, batch: Batch, labels: SpanLabels) -> Sums:

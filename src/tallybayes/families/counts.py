@@ -9,16 +9,16 @@ from tallybayes.families.base import Estimate, Family
 from tallybayes.shapes import Linear
 from tallybayes.stats.sums import CountRule, Sums
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.domain import Domain
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.sparse_block import SparseBlock
+from tallybayes.tables.valid_range import ValidRange
 
 # Any count can be scored, but learning must leave room to add them up.
 COUNTS = CountRule(
-    Domain(0.0, rule="Negative values in data cannot be counts; the gaussian family takes them.")
+    ValidRange(0.0, rule="Negative values in data cannot be counts; the gaussian family takes them.")
 )
-_SUMMABLE = CountRule(Domain(0.0, 1e150, f"{COUNTS.domain.rule} The largest count is 1e150."))
+_SUMMABLE = CountRule(ValidRange(0.0, 1e150, f"{COUNTS.valid_range.rule} The largest count is 1e150."))
 
 
 @dataclass(frozen=True)

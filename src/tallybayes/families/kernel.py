@@ -21,9 +21,9 @@ from tallybayes.stats.bars import Bars, summed_runs
 from tallybayes.stats.histogram import Histogram, limits_for
 from tallybayes.stats.windows import HistogramCounter
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.domain import FINITE
 from tallybayes.tables.grid import Grid, cuts_between
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.valid_range import FINITE
 
 _SLOTS = 64
 # As shares of all the ranks, the widest first. A narrower one must gain this many nats.

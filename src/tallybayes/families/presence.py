@@ -45,7 +45,7 @@ class Presence(Text):
         """Each row as the bytes of its columns' numbers."""
         rows: list[bytes] = []
         for start, stop in blocks(0, batch.n_rows, batch.block_rows(dense=False)):
-            COUNTS.domain.check(batch, start, block := batch.counts(start, stop))
+            COUNTS.valid_range.check(batch, start, block := batch.counts(start, stop))
             present = SparseBlock.of(block).summed()
             packed, bounds = present.columns.astype(np.int32).tobytes(), (4 * present.starts).tolist()
             rows += (packed[bounds[row] : bounds[row + 1]] for row in range(stop - start))

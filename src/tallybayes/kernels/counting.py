@@ -36,7 +36,7 @@ from tallybayes.kernels.primitives import (
 )
 
 COMPLETE, GAPS, BAD_CELL = range(3)
-MARK_MULTIPLIER = 0x9E3779B1
+CHECKSUM_MULTIPLIER = 0x9E3779B1
 _LOW_HALF = 0xFFFFFFFF
 _BITS_OF_2_TO_52 = 0x4330000000000000
 _READ_AHEAD = 256
@@ -47,10 +47,10 @@ _MOMENT_TILE = 512
 
 
 @helper
-def mark(values: Lanes) -> Lanes:
+def checksum(values: Lanes) -> Lanes:
     """A 32-bit checksum of each value; `stats.moments` inverts it."""
     bits = bits_of(values + 0.0)  # -0.0 becomes 0.0
-    mixed = (((bits ^ (bits >> 32)) & _LOW_HALF) * MARK_MULTIPLIER) & _LOW_HALF
+    mixed = (((bits ^ (bits >> 32)) & _LOW_HALF) * CHECKSUM_MULTIPLIER) & _LOW_HALF
     return floats_of((mixed ^ (mixed >> 16)) | _BITS_OF_2_TO_52) - 2.0**52
 
 
@@ -61,7 +61,7 @@ def _add_values(read: Load, values: Lanes, weight: float, at: int, sums: Floats)
     store(sums, at + step, read(sums, at + step) + share)
     store(sums, at + 2 * step, read(sums, at + 2 * step) + share * deviation)
     store(sums, at + 3 * step, read(sums, at + 3 * step) + share * deviation * deviation)
-    store(sums, at + 4 * step, read(sums, at + 4 * step) + share * mark(values))
+    store(sums, at + 4 * step, read(sums, at + 4 * step) + share * checksum(values))
 
 
 def _add_moments_in_numpy(block: Floats, labels: Ints, weights: Floats, sums: Floats) -> None:
@@ -69,7 +69,7 @@ def _add_moments_in_numpy(block: Floats, labels: Ints, weights: Floats, sums: Fl
     values = np.pad(block[counted], ((0, 0), (0, width - block.shape[1])))
     present, labels, weights = values == values, labels[counted], weights[counted]
     share, deviation = keep(present, weights[:, None]), keep(present, values - sums[labels, 0, :width])
-    terms = share, share * deviation, share * deviation * deviation, share * mark(values)
+    terms = share, share * deviation, share * deviation * deviation, share * checksum(values)
     np.add.at(sums[:, 1:, :width], labels, np.stack(terms, axis=1))
 
 
@@ -78,7 +78,7 @@ def add_moments(
     block: In2D[np.float64], labels: In1D[np.int32], weights: In1D[np.float64], sums: Out3D[np.float64]
 ) -> None:
     """`sums[class]` holds five rows, in whole lanes: a centre, which stays as given, then the weighted
-    count, deviations from the centre, squared deviations and marks."""
+    count, deviations from the centre, squared deviations and checksums."""
     n_rows, width = block.shape
     ahead = _READ_AHEAD if width <= _MOMENT_TILE else width
     for left in range(0, width, _MOMENT_TILE):
@@ -120,7 +120,7 @@ def centre_moments(sums: In3D[np.float64], largest: float, planes: Out3D[np.floa
 
 @kernel(microseconds=lambda other: other.size)
 def merge_moments(into: Out3D[np.float64], classes: In1D[np.int64], other: In3D[np.float64]) -> None:
-    """Pool (count, mean, squared deviations, marks, peak count, peak squares) planes, class by class."""
+    """Pool (count, mean, squared deviations, checksums, peak count, peak squares) planes, class by class."""
     for source in range(len(classes)):
         target = classes[source]
         for column in range(into.shape[2]):

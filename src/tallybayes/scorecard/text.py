@@ -139,7 +139,7 @@ class TunedTextEstimate(WordEstimate):
         from scipy import sparse
 
         singles = self.reader(self.family.prepare(Sparse(sparse.eye_array(width, format="csr"))))(0, width)
-        return RootBag(singles.rows(), COUNTS.domain, self.shape.slopes(singles.columns))
+        return RootBag(singles.rows(), COUNTS.valid_range, self.shape.slopes(singles.columns))
 
     def working(self, column: int, value: Any, cell: Any) -> Working:
         return Working()

@@ -1,8 +1,8 @@
 """Counts, means and centred squares of number columns.
 
 Subtracting moments leaves rounding noise in place of a small variance, and noise cannot say whether
-the remaining values are all equal. So each cell also sums an invertible checksum of its values, their
-*marks*: if one value remains, the mean mark spells it exactly.
+the remaining values are all equal. So each cell also sums an invertible checksum of its values:
+if one value remains, the mean checksum spells it exactly.
 """
 
 from collections.abc import Callable
@@ -14,22 +14,22 @@ import numpy as np
 from tallybayes import checks
 from tallybayes.arrays import Array, Floats, Ints, aligned_zeros
 from tallybayes.errors import TallyBayesError
-from tallybayes.kernels.counting import MARK_MULTIPLIER, add_moments, centre_moments, merge_moments
+from tallybayes.kernels.counting import CHECKSUM_MULTIPLIER, add_moments, centre_moments, merge_moments
 from tallybayes.kernels.primitives import LANES
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.domain import Domain
 from tallybayes.tables.labels import SpanLabels
+from tallybayes.tables.valid_range import ValidRange
 
 _EPSILON = np.finfo(np.float64).eps
 _ROUNDING = 8 * _EPSILON
-_SQUARABLE = Domain(
+_SQUARABLE = ValidRange(
     -1e150, 1e150, "Values beyond 1e150 have no variance that a float can hold; rescale the column."
 )
 # `forget` must leave a variance right to this share.
 _VARIANCE_TOLERANCE = 1e-6
 
-COUNT, MEAN, SQUARES, MARKS, PEAK_COUNT, PEAK_SQUARES = range(6)
+COUNT, MEAN, SQUARES, CHECKSUMS, PEAK_COUNT, PEAK_SQUARES = range(6)
 
 # Takes a block's first row, its numbers, and their labels and weights.
 type Visit = Callable[[int, Floats, Ints, Floats], None]
@@ -130,7 +130,7 @@ def _subtract(held: Floats, removed: Floats) -> Floats:
     mean = held[MEAN] + (held[MEAN] - removed[MEAN]) * (removed[COUNT] / count)
     gap, leverage = np.abs(mean - removed[MEAN]), count * removed[COUNT] / held[COUNT]
     squares = held[SQUARES] - removed[SQUARES] - gap * leverage * gap
-    marks = held[MARKS] - removed[MARKS]
+    checksums = held[CHECKSUMS] - removed[CHECKSUMS]
 
     mean_error = (
         _ROUNDING * (np.abs(held[MEAN]) * peak_count + np.sqrt(peak_squares) * peak_count**0.5) / count
@@ -139,7 +139,7 @@ def _subtract(held: Floats, removed: Floats) -> Floats:
     if (squares < -100 * squares_error).any():
         raise NotLearnedError("a variance would go negative")
 
-    lone_value = _lone_value(marks / count, _ROUNDING * 2**32 * peak_count / count, mean, mean_error)
+    lone_value = _lone_value(checksums / count, _ROUNDING * 2**32 * peak_count / count, mean, mean_error)
     constant = (squares <= 100 * squares_error) & ~np.isnan(lone_value)
     # Values far from 0 are coarse, and no fit knows their variance better than that allows.
     coarseness = 100 * _EPSILON * np.abs(mean) * np.sqrt(np.maximum(squares, 0) * count)
@@ -150,20 +150,20 @@ def _subtract(held: Floats, removed: Floats) -> Floats:
             "or they were never learned. Fit again without them. The model is unchanged."
         )
     mean, squares = np.where(constant, lone_value, mean), np.where(constant, 0.0, squares)
-    planes[:, left] = count, mean, squares, marks, peak_count, np.where(constant, 0.0, peak_squares)
+    planes[:, left] = count, mean, squares, checksums, peak_count, np.where(constant, 0.0, peak_squares)
     return planes
 
 
-def _lone_value(mark: Floats, mark_error: Floats, mean: Floats, mean_error: Floats) -> Floats:
-    """The value that has this mark and lies at `mean`, where there is surely one; NaN elsewhere."""
-    whole = np.clip(np.rint(mark), 0, 2**32 - 1)
+def _lone_value(checksum: Floats, checksum_error: Floats, mean: Floats, mean_error: Floats) -> Floats:
+    """The value that has this checksum and lies at `mean`, where there is surely one; NaN elsewhere."""
+    whole = np.clip(np.rint(checksum), 0, 2**32 - 1)
     bits = whole.astype(np.uint64)
-    halves_xored = ((bits ^ (bits >> 16)) * pow(MARK_MULTIPLIER, -1, 2**32)) & 0xFFFFFFFF
+    halves_xored = ((bits ^ (bits >> 16)) * pow(CHECKSUM_MULTIPLIER, -1, 2**32)) & 0xFFFFFFFF
     value = np.where((whole == 0) & (np.abs(mean) <= mean_error), 0.0, np.nan)
-    # The mean gives the value's upper 32 bits, and the mark the rest, if the mean is that exact.
+    # The mean gives the value's upper 32 bits, and the checksum the rest, if the mean is that exact.
     pinned = mean_error < 2.0**-24 * np.abs(mean)
     for bound in (mean - mean_error, mean + mean_error):
         upper = bound.view(np.uint64) >> 32
         candidate = (upper << 32 | (halves_xored ^ upper)).view(np.float64)
         value = np.where(pinned & (np.abs(candidate - mean) <= mean_error), candidate, value)
-    return np.where(np.abs(mark - whole) <= mark_error, value, np.nan)
+    return np.where(np.abs(checksum - whole) <= checksum_error, value, np.nan)

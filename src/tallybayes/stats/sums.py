@@ -13,10 +13,10 @@ from tallybayes.kernels.counting import BAD_CELL, GAPS, add_sparse_sums, add_sum
 from tallybayes.kernels.primitives import padded
 from tallybayes.stats.base import Stats, difference, remainder, take_classes
 from tallybayes.tables.batch import Batch
-from tallybayes.tables.domain import Domain
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.sparse_block import SparseBlock
+from tallybayes.tables.valid_range import ValidRange
 
 # Sparse rows are counted class by class, which pays once a block has many rows of each.
 _LONGER_BLOCKS = 8
@@ -25,12 +25,12 @@ _LONGER_BLOCKS = 8
 class CountRule(NamedTuple):
     """How numbers are read as counts; see `kernels.cells`."""
 
-    domain: Domain
+    valid_range: ValidRange
     threshold: float = math.nan
 
     @property
     def numbers(self) -> Rule:
-        return self.threshold, self.domain.highest
+        return self.threshold, self.valid_range.highest
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Sums(Stats):
             step *= _LONGER_BLOCKS
         columns = None
         if batch.cells < width // 8 and isinstance(whole := batch.counts(0, batch.n_rows), SparseBlock):
-            rule.domain.check(batch, 0, whole)
+            rule.valid_range.check(batch, 0, whole)
             columns = np.unique(whole.columns)
         used = width if columns is None else len(columns)
         totals, gaps = (np.zeros((len(labels.classes), padded(used))) for _ in range(2))
@@ -72,7 +72,7 @@ class Sums(Stats):
             else:
                 met = add_sums(block, *rest)
             if met == BAD_CELL:
-                rule.domain.check(batch, start, block, codes)
+                rule.valid_range.check(batch, start, block, codes)
             has_gaps |= met == GAPS
         return cls(
             width,

@@ -14,8 +14,8 @@ from tallybayes.kernels.dates import find_parts
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
 from tallybayes.tables.dates import DateOrder, seconds_in, seconds_of
-from tallybayes.tables.domain import FINITE
 from tallybayes.tables.known_categories import KnownCategories
+from tallybayes.tables.valid_range import FINITE
 
 MISSING_BIN, RARE_BIN = 0, 1
 

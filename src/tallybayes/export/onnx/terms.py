@@ -12,13 +12,13 @@ from tallybayes.export.onnx.graph import ML_DOMAIN, Graph, Tensor
 from tallybayes.export.parts import LARGEST_COUNT, ColumnTable, Curves, Lines, Part, Tables, TreeTable
 from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LAST_BIN, LOW
 from tallybayes.scorecard.layout import Pair
-from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts
+from tallybayes.tables.valid_range import FINITE, ValidRange
 
 # Terms times classes that a slice may hold for each row, unless its inputs or scores are larger already.
 _SLICE_CELLS, _MOST_SLICES = 128, 100
 # The seconds from 1970 to the years 1 and 10000, so that milliseconds are refused.
-_MOMENTS = Domain(-62_135_596_800.0, 253_402_300_800.0)
+_MOMENTS = ValidRange(-62_135_596_800.0, 253_402_300_800.0)
 
 
 class Terms:
@@ -37,27 +37,29 @@ class Terms:
             return self._curves(part)
         return self._lines(part) if isinstance(part, Lines) else self._tables(part)
 
-    def _checked(self, positions: Sequence[int], domain: Domain) -> Tensor:
+    def _checked(self, positions: Sequence[int], valid_range: ValidRange) -> Tensor:
         op, values = self._graph, self._numbers(positions)
-        is_bad = op("Or", op("Less", values, domain.lowest), op("Greater", values, domain.highest))
+        is_bad = op("Or", op("Less", values, valid_range.lowest), op("Greater", values, valid_range.highest))
         self.faults.append(op("ReduceSum", op.doubles(is_bad), [1]))
         return values
 
     def _curves(self, part: Curves) -> Iterator[Tensor]:
-        op, values = self._graph, self._checked(part.positions, part.domain)
+        op, values = self._graph, self._checked(part.positions, part.valid_range)
         present = op.is_present(values)
         shares = op.doubles(present)
         yield op("MatMul", shares, part.peak)
-        tamed = op("Min", op("Max", op("Where", present, values, 0.0), part.lowest), part.highest)
+        clipped = op("Min", op("Max", op("Where", present, values, 0.0), part.lowest), part.highest)
         # Rows by classes by columns, as runtimes are quickest along the last axis.
-        tamed, shares, sums = op("Unsqueeze", tamed, [1]), op("Unsqueeze", shares, [1]), []
+        clipped, shares, sums = op("Unsqueeze", clipped, [1]), op("Unsqueeze", shares, [1]), []
         for some in _slices(*part.mean.T.shape):
-            distances = op("Mul", op("Mul", op("Sub", tamed, part.mean.T[some]), part.scale.T[some]), shares)
+            distances = op(
+                "Mul", op("Mul", op("Sub", clipped, part.mean.T[some]), part.scale.T[some]), shares
+            )
             sums.append(op("ReduceSumSquare", distances, axes=[2], keepdims=0))
         yield op("Neg", op.side_by_side(sums))
 
     def _lines(self, part: Lines) -> Iterator[Tensor]:
-        op, values = self._graph, self._checked(part.positions, part.domain)
+        op, values = self._graph, self._checked(part.positions, part.valid_range)
         present = op.is_present(values)
         if part.threshold is None:
             counts = op("Min", op("Where", present, values, 0.0), LARGEST_COUNT)

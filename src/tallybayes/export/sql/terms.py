@@ -19,8 +19,8 @@ from tallybayes.export.sql.syntax import Node, call, case, cast, infix, integer,
 from tallybayes.export.sql.trees import last_node, packed_bins
 from tallybayes.scorecard.layout import Pair
 from tallybayes.scorecard.wording import part_name
-from tallybayes.tables.domain import FINITE, Domain
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts
+from tallybayes.tables.valid_range import FINITE, ValidRange
 from tallybayes.tables.values import MISSING_WORDS
 
 # This many deviations or counts are as good as none, and their square is still far from underflow.
@@ -49,14 +49,16 @@ class Terms:
         else:
             self._add_tables(part)
 
-    def _number(self, position: int, domain: Domain | None) -> Value:
+    def _number(self, position: int, valid_range: ValidRange | None) -> Value:
         cell, is_boolean = self._cell(position), self._plan.kind(position) == "boolean"
         if self._plan.kind(position) == "text":
             word = call("LOWER", call("TRIM", cast(cell.copy(), self._engine.text_type)))
             cell = case([(exp.In(this=word, expressions=list(map(string, MISSING_WORDS))), exp.Null())], cell)
         value = self._steps.let(self._plan.flat_names[position], self._engine.as_number(cell, is_boolean))
-        if domain:
-            within = exp.Between(this=value(), low=number(domain.lowest), high=number(domain.highest))
+        if valid_range:
+            within = exp.Between(
+                this=value(), low=number(valid_range.lowest), high=number(valid_range.highest)
+            )
             self.faults.append(exp.Paren(this=exp.Not(this=within)))
         return value
 
@@ -89,7 +91,7 @@ class Terms:
             return infix(exp.Add if operator == "+" else exp.Mul, *operands)
         return self._steps.let("whole", call("FLOOR", self._engine.quotient(*operands)))()
 
-    def _tamed(self, value: Value, lowest: float, highest: float, tiny: float) -> Node:
+    def _clipped(self, value: Value, lowest: float, highest: float, tiny: float) -> Node:
         """Not with LEAST and GREATEST, which pass over NULL in some engines."""
         branches = [
             (infix(exp.LT, value(), number(lowest)), number(lowest)),
@@ -102,8 +104,10 @@ class Terms:
     def _add_curves(self, part: Curves) -> None:
         for column, position in enumerate(part.positions):
             tiny = _NEGLIGIBLE / part.scale[column].max()
-            given = self._number(position, part.domain)
-            value = self._steps.let("x", self._tamed(given, part.lowest[column], part.highest[column], tiny))
+            given = self._number(position, part.valid_range)
+            value = self._steps.let(
+                "x", self._clipped(given, part.lowest[column], part.highest[column], tiny)
+            )
             means = np.where(np.abs(part.mean[column]) < tiny, 0.0, part.mean[column])
             for index, terms in self.by_class.items():
                 gap = infix(exp.Sub, value(), number(means[index]))
@@ -111,9 +115,9 @@ class Terms:
                 terms.append(_if_present(infix(exp.Sub, number(part.peak[column, index]), square)))
 
     def _count(self, position: int, part: Lines) -> Value:
-        value = self._number(position, part.domain)
+        value = self._number(position, part.valid_range)
         if part.threshold is None:
-            return self._steps.let("count", self._tamed(value, 0, LARGEST_COUNT, _NEGLIGIBLE))
+            return self._steps.let("count", self._clipped(value, 0, LARGEST_COUNT, _NEGLIGIBLE))
         sides = (exp.GT, 1), (exp.LTE, 0)
         tests = ((infix(side, value(), number(part.threshold)), number(on)) for side, on in sides)
         return self._steps.let("count", cast(case(tests), self._engine.float_type))

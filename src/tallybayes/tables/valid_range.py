@@ -11,7 +11,7 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.sparse_block import SparseBlock
 
 
-class Domain(NamedTuple):
+class ValidRange(NamedTuple):
     lowest: float = -LARGEST
     highest: float = LARGEST
     # Why a finite number outside the range is refused.
@@ -42,4 +42,4 @@ class Domain(NamedTuple):
                 )
 
 
-FINITE = Domain()
+FINITE = ValidRange()
