@@ -1,5 +1,6 @@
 """Whole processes beside a pandas and scikit-learn script: python benchmarks/command_line.py [NAME...]"""
 
+import compileall
 import sys
 import tempfile
 from functools import partial
@@ -8,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from harness import Peer, peak_megabytes, race, run, run_process
+
+import tallybayes
 
 HERE = Path(__file__).parent
 OURS = [sys.executable, "-m", "tallybayes"]
@@ -79,4 +82,6 @@ def memory():
 
 
 if __name__ == "__main__":
+    # As pip does for an installed package, and did for the peer's libraries.
+    compileall.compile_dir(Path(tallybayes.__file__).parent, quiet=1)
     run(watermelon, first_and_later_runs, large, memory)

@@ -1,5 +1,7 @@
 """The estimators beside scikit-learn, mlpack and ONNX Runtime: python benchmarks/estimators.py [NAME...]"""
 
+from functools import partial
+
 import mlpack
 import numpy as np
 import onnxruntime
@@ -45,6 +47,19 @@ def gaussian_other_peers():
     session, singles = onnx_session(naive_bayes.GaussianNB().fit(X, y), X), X.astype(np.float32)
     peer = Peer("ONNX Runtime", lambda: session.run(["probabilities"], {"X": singles}), 4)
     race(f"{title}: predict_proba", lambda: ours.predict_proba(X), peer)
+
+
+def automatic():
+    X, y = blobs(1_000_000, 40, 8)
+    for shape, data in (("normal", X), ("log-normal", np.exp(X))):
+        ours, theirs, title = (
+            tb.NaiveBayes(),
+            naive_bayes.GaussianNB(),
+            f"NaiveBayes, {shape} 1M x 40, 8 classes",
+        )
+        for method, arguments, target in (("fit", (data, y), 5), ("predict_proba", (data,), 15)):
+            peer = Peer("scikit-learn", partial(getattr(theirs, method), *arguments), target)
+            race(f"{title}: {method}", partial(getattr(ours, method), *arguments), peer)
 
 
 def narrow():
@@ -122,6 +137,7 @@ if __name__ == "__main__":
     run(
         gaussian,
         gaussian_other_peers,
+        automatic,
         narrow,
         categorical,
         multinomial,

@@ -33,7 +33,7 @@ class HistogramCounter:
         # Many rows must follow, to pay for clearing the windows and adding them up.
         are_many = n_rows > most_keys * (8 + n_classes // 2)
         has_windows = are_many and jit.is_worth_compiling(count_in_windows, width * n_rows // 20)
-        n_sorted = min(4 * most_keys, n_rows) if has_windows else n_rows
+        n_sorted = min(2 * most_keys, n_rows) if has_windows else n_rows
         self._first_row, self._first_unsorted, self._rows_to_wait = labels.start, labels.start + n_sorted, 0
         parts = (
             Histogram.of(batch.numbers(start, stop), codes, weights, n_classes)
