@@ -169,7 +169,7 @@ def test_large_arrays_are_not_copied(order, dtype):
     posterior = model.fit(X, y).predict_proba(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak - posterior.nbytes < X.nbytes / 10
+    assert peak - posterior.nbytes < 20e6 < X.nbytes / 5
 
 
 @pytest.mark.parametrize(

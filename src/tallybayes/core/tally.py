@@ -38,8 +38,13 @@ class Tally:
         self._numbers = {label: number for number, label in enumerate(self.classes)}
 
     @classmethod
-    def of(cls, plan: Plan, batch: Batch, labels: Labels, n_jobs: int | None) -> Tally:
-        """Count a batch. The spans depend on the data alone, so any number of threads gives the same bits."""
+    def of(
+        cls, plan: Plan, batch: Batch, labels: Labels, n_jobs: int | None, is_one_of_many: bool = False
+    ) -> Tally:
+        """Count a batch. The spans depend on the data alone, so any number of threads gives the same bits.
+
+        A batch that `is_one_of_many` counted side by side is not split just to keep a second thread busy.
+        """
         parts = plan.bind(batch)
 
         def count(start: int, stop: int) -> Tally:
@@ -52,7 +57,7 @@ class Tally:
             }
             return cls(span.classes, span.class_weights, stats)
 
-        spans, total = _spans(plan, batch, parts, labels), cls()
+        spans, total = _spans(plan, batch, parts, labels, is_one_of_many), cls()
         if len(spans) == 1:
             return count(*spans[0])  # a few rows' statistics may list only what they touch
         for tally in in_order(count, spans, n_jobs):
@@ -155,7 +160,7 @@ def _check_size(per_class: int, n_classes: int) -> None:
         )
 
 
-def _spans(plan: Plan, batch: Batch, parts: list[Batch], labels: Labels) -> list[Span]:
+def _spans(plan: Plan, batch: Batch, parts: list[Batch], labels: Labels, is_one_of_many: bool) -> list[Span]:
     cells = plan.effort(parts) + 2 * batch.n_rows
     if cells < _SPLIT_CELLS:
         return [(0, batch.n_rows)]
@@ -166,6 +171,6 @@ def _spans(plan: Plan, batch: Batch, parts: list[Batch], labels: Labels) -> list
     # Vocabularies are dear to merge.
     span_cells = _SPAN_CELLS * (4 if any(isinstance(part, Documents) for part in parts) else 1)
     wanted = max(2, cells // span_cells, batch.n_rows // _SPAN_ROWS)
-    affordable = max(cells // (8 * tally_cost + 1), 2 if cells > tally_cost else 1)
+    affordable = max(cells // (8 * tally_cost + 1), 2 if cells > tally_cost and not is_one_of_many else 1)
     pieces = min(wanted, affordable)
     return split(batch.n_rows, pieces + pieces % 2 if pieces > 1 else 1)

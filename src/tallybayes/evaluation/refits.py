@@ -129,9 +129,8 @@ class Merged(Refits):
         def count(block: int) -> Tally:
             rows = blocks[block]
             with restating(rows):
-                return empty.count(
-                    batch.take(rows), study.labels.take(rows), -(-threads // len(blocks))
-                ).tally
+                part, labels = batch.take(rows), study.labels.take(rows)
+                return Tally.of(empty.plan, part, labels, -(-threads // len(blocks)), len(blocks) > 3)
 
         self._tallies = list(for_each(count, len(blocks), threads))
         if empty.closed:

@@ -16,6 +16,7 @@ from tallybayes.kernels.gather import GOLDEN_STEP, cell_hash
 from tallybayes.kernels.strings import MISSING_KEY
 from tallybayes.kernels.threads import blocks
 from tallybayes.tables.batch import Batch
+from tallybayes.tables.columns import CodedColumn
 from tallybayes.tables.encoder import is_worth_hashing
 from tallybayes.tables.key_table import KeyTable
 from tallybayes.tables.spans import fingerprints
@@ -40,7 +41,13 @@ class ValueCensus:
     @classmethod
     def of(cls, batch: Batch) -> Self:
         """Of a batch of one column."""
-        census = cls()
+        census, column = cls(), batch.column(0)
+        if (
+            batch.n_rows > _FEW_ROWS
+            and not isinstance(column, CodedColumn)
+            and is_worth_hashing(batch.n_rows)
+        ):
+            column.hold_keys()  # counting will want them too
         for start, stop in blocks(0, batch.n_rows, _ROWS_AT_ONCE):
             census.add(cls._of_rows(batch, start, stop))
         return census

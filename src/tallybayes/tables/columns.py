@@ -13,10 +13,11 @@ from tallybayes.arrays import Array, Ints
 from tallybayes.errors import CellError, CellTypeError
 from tallybayes.kernels.gather import NUMBER_DTYPES
 from tallybayes.kernels.strings import MISSING_KEY
+from tallybayes.kernels.threads import blocks
 from tallybayes.tables.spans import fingerprints
 from tallybayes.tables.values import Kind, as_number, kind_of, plain, quoted
 
-_FEW_OBJECTS = 100
+_FEW_OBJECTS, _KEYS_AT_ONCE = 100, 2**14
 _BLANKS = frozenset(("", " "))
 
 
@@ -30,6 +31,7 @@ class Column(ABC):
     has_word_order = True
     # Whether its `keys` are those that the same values have in any other such column.
     has_value_keys = False
+    held_keys: Array | None = None
     # What `values` would be as a NumPy array.
     dtype: np.dtype[Any] = np.dtype(object)
 
@@ -56,7 +58,16 @@ class Column(ABC):
         taken = copy.copy(self)
         taken.kind = self.kind
         taken._narrow(rows)
+        taken.held_keys = None if self.held_keys is None else self.held_keys[rows]
         return taken
+
+    def hold_keys(self) -> None:
+        """Work out all the `keys` now, for a column that will be read again."""
+        if self.held_keys is None:
+            keys = np.empty(len(self), np.int64)
+            for start, stop in blocks(0, len(self), _KEYS_AT_ONCE):
+                keys[start:stop] = self.keys(start, stop)
+            self.held_keys = keys
 
     @abstractmethod
     def _narrow(self, rows: Ints) -> None:

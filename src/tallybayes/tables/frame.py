@@ -84,7 +84,10 @@ class Frame(Batch):
     def keys(self, start: int, stop: int) -> tuple[Ints, object]:
         if self._is_all_located:
             return from_row(self._numbers.layout, start), self._numbers
-        return Located.of([self.column(position).keys(start, stop) for position in range(len(self.names))])
+        columns = map(self.column, range(len(self.names)))
+        return Located.of(
+            [one.keys(start, stop) if one.held_keys is None else one.held_keys[start:stop] for one in columns]
+        )
 
     def values(self, rows: Ints, columns: Ints) -> list[Any]:
         if not self._is_all_located:
