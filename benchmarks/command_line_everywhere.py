@@ -7,6 +7,7 @@ in which Polars reads the data once, which no command can be expected to beat.
 
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -55,10 +56,17 @@ def write_arff(rows, path):
     path.write_text("\n".join([*lines, "@data", rows.write_csv(include_header=False)]))
 
 
+def write_zip(rows, path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data.csv", rows.write_csv())
+
+
 WRITERS = {
     "csv": pl.DataFrame.write_csv,
     "gb18030.csv": lambda rows, path: path.write_text(rows.write_csv(), "gb18030"),
     "jsonl": pl.DataFrame.write_ndjson,
+    "json": pl.DataFrame.write_json,
+    "zip": write_zip,
     "parquet": pl.DataFrame.write_parquet,
     "xlsx": pl.DataFrame.write_excel,
     "arff": write_arff,
@@ -79,6 +87,8 @@ CASES = [
     ("text", lambda: with_text(table(30_000)).rename({"s0": "text"}), "csv", ON_ROWS),
     ("GB18030", lambda: table(200_000, word="青绿色的西瓜"), "gb18030.csv", ["fit"]),
     ("JSON Lines", lambda: table(500_000), "jsonl", ["fit"]),
+    ("JSON array", lambda: table(200_000), "json", ["fit"]),
+    ("zip", lambda: table(200_000), "zip", ["fit"]),
     ("Parquet", lambda: table(200_000), "parquet", ["fit"]),
     ("xlsx", lambda: table(30_000), "xlsx", ["fit"]),
     ("ARFF", lambda: table(100_000), "arff", ["fit"]),

@@ -1,6 +1,6 @@
 """Text as people have it, as whole processes: python benchmarks/corpora.py DATA_FOLDER [NAME...]
 
-The corpora are those of text.py. `fasttext` needs that package, or its build fasttext-numpy2.
+The corpora are those of text.py. `fasttext` needs that package.
 """
 
 import json
@@ -26,7 +26,9 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 files = load_files(sys.argv[1], encoding="utf-8")
-model = make_pipeline(CountVectorizer(ngram_range=(1, 2)), MultinomialNB()).fit(files.data, files.target)
+words = {"token_pattern": "[a-z0-9]+|[^ ]"} if sys.argv[3].startswith("zh") else {}  # each character
+counter = CountVectorizer(ngram_range=(1, 2), **words)
+model = make_pipeline(counter, MultinomialNB()).fit(files.data, files.target)
 with open(sys.argv[2], "wb") as stream:
     pickle.dump(model, stream)
 """
@@ -36,15 +38,28 @@ def corpus(name):
     return pl.read_parquet(FOLDER / f"{name}.parquet").filter(split="train")["text", "target"]
 
 
-def folders():
+def from_files(name, *options):
     """From 25,000 files to a saved model, with words and pairs of words on both sides."""
     with tempfile.TemporaryDirectory() as folder:
-        root, model = Path(folder, "imdb"), Path(folder, "model")
-        for number, (text, label) in enumerate(corpus("imdb").iter_rows()):
+        root, model = Path(folder, name), Path(folder, "model")
+        for number, (text, label) in enumerate(corpus(name).sample(25_000, seed=0).iter_rows()):
             (root / str(label)).mkdir(parents=True, exist_ok=True)
             (root / str(label) / f"{number}.txt").write_text(text, encoding="utf-8")
-        peer = Peer("scikit-learn", lambda: run_process(sys.executable, "-c", PEER_SCRIPT, root, model), 5)
-        race("imdb, 25,000 files: fit", lambda: run_process(*OURS, "fit", root, "-o", f"{model}.tally"), peer)
+        script = [sys.executable, "-c", PEER_SCRIPT, root, model, name]
+        race(
+            " ".join([f"{name}, 25,000 files: fit", *options]),
+            lambda: run_process(*OURS, "fit", root, "-o", f"{model}.tally", *options),
+            Peer("scikit-learn", lambda: run_process(*script), 5),
+        )
+
+
+def folders():
+    from_files("imdb")
+
+
+def chinese_folders():
+    from_files("zh_shopping")
+    from_files("zh_shopping", "--encoding", "utf-8")
 
 
 def answer_times(model, lines, *options):
@@ -100,4 +115,4 @@ def fasttext():
 
 
 if __name__ == "__main__":
-    run(folders, latency, fasttext, names=sys.argv[2:])
+    run(folders, chinese_folders, latency, fasttext, names=sys.argv[2:])

@@ -19,6 +19,10 @@ def read(path):
             return pd.read_parquet(path)
         case ".jsonl":
             return pd.read_json(path, lines=True, engine="pyarrow")
+        case ".json":
+            return pd.read_json(path)
+        case ".zip":
+            return pd.read_csv(path, engine="pyarrow")
         case ".xlsx":
             return pd.read_excel(path, engine="calamine")
         case ".arff":

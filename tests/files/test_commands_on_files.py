@@ -76,6 +76,16 @@ def test_dates_in_an_unknown_order_are_never_learned(command, save, small_blocks
     assert tb.read_table(save(rows + "25/03/2024,3,False\n"))["when"][1] == datetime.date(2024, 2, 1)
 
 
+@pytest.mark.parametrize("estimator", [tb.NaiveBayes, tb.TunedNaiveBayes])
+def test_a_question_mark_that_python_learned_is_a_category(command, estimator):
+    rows = pl.DataFrame({"size": [1.5, None, 2.5, 1.5] * 15, "work": ["?", " Private", "State"] * 20})
+    model = estimator().fit(rows, ["a", "b", "c"] * 20)
+    model.save("model")
+    rows.write_csv("rows.csv", null_value="?")
+    found = table_of(command("predict", "model", "rows.csv")[0]).drop("prediction")
+    assert found.to_numpy() == pytest.approx(model.predict_proba(rows))
+
+
 def test_escaped_formulas_are_read_back_as_they_were(command, save):
     rows = "".join(f"-a{row},{'pq'[row % 2]},{['-ve', '+ve'][row % 2]}\n" for row in range(20))
     command("fit", save(f"id,x,=y\n{rows}"), "-o", "model")

@@ -91,6 +91,10 @@ def rows_for(
     plan = model.plan
     refuse_collisions(plan.flat_names, str, "A file", "Rename one, and fit again.")
     needed, reading = column_kinds(plan, learning), read_options(options)
+    for group, stats in model.tally.stats.items():
+        # A model that learned from Python or Parquet may know a ?, which is otherwise a missing value.
+        for column in group.family.columns_with(stats, "?"):
+            needed[plan.flat_names[group.positions[column]]] = "exact"
     date_order = reading.date_order or model.date_order
     reading = replace(reading, expects_decimal_commas=model.decimal_commas, date_order=date_order)
     kinds = needed | (extra_kinds or {})

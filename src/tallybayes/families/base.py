@@ -184,6 +184,10 @@ class Family(ABC):
         """A few words on what each column held, if there is anything to say."""
         return []
 
+    def columns_with(self, stats: Any, text: str) -> list[int]:
+        """Those that have this category."""
+        return []
+
     def block_rows(self, batch: Batch) -> int:
         """The rows of a prepared batch to read at a time."""
         return batch.block_rows(dense=not self.reads_sparse)

@@ -48,6 +48,9 @@ class Categorical(Family):
     def count(self, batch: Batch, labels: SpanLabels) -> Levels:
         return Levels.of(batch, labels, self.missing == "category", self.block_rows(batch))
 
+    def columns_with(self, stats: Levels, text: str) -> list[int]:
+        return stats.categories.columns_with(text)
+
     def remarks(self, stats: Levels, width: int) -> list[str]:
         mains, columns = self.main_codes(stats), stats.categories.columns
         slips = np.flatnonzero(mains != np.arange(len(mains)))

@@ -6,11 +6,12 @@ from typing import Literal
 
 from tallybayes.errors import TallyBayesError
 
-ReadAs = Literal["number", "boolean", "text", "level", "category"]
+ReadAs = Literal["number", "boolean", "text", "exact", "level", "category"]
 """A type forced on a column. None but "category" ever restarts a read.
 
-"number" is Float64, "boolean" Boolean and "text" String. "level" is for numbers that stand for
-categories: String, with one spelling for each number (1, 1.0 and "01" are "1") and words as they are.
+"number" is Float64, "boolean" Boolean and "text" String, as is "exact", in which ? is a value.
+"level" is for numbers that stand for categories: String, with one spelling for each number
+(1, 1.0 and "01" are "1") and words as they are.
 "category" is read as an unforced column is, but words among its numbers make it text, not an error,
 and so does a code such as 3.10, which is not the category 3.1.
 """

@@ -87,6 +87,10 @@ class Tables(LearnedFamily):
             )
         return names
 
+    def columns_with(self, stats: Cells, text: str) -> list[int]:
+        axes = zip(self.columns, self.binnings, strict=True)
+        return [column for column, binning in axes if isinstance(binning, tuple) and text in binning]
+
     def remarks(self, stats: Cells, width: int) -> list[str]:
         said: list[list[str]] = [[] for _ in range(width)]
         for column, binning in zip(self.columns, self.grid.binnings, strict=True):

@@ -56,6 +56,10 @@ class Categories:
             return values
         return [category(plain(value)) for value in values]
 
+    def columns_with(self, text: str) -> list[int]:
+        found: list[int] = self.columns[self._values[: self._size] == text].tolist()
+        return found
+
     def in_order(self, codes: Ints) -> Ints:
         """Codes in the order of their values: by kind, then numbers by size and the rest by spelling."""
         stored = self._values[codes]

@@ -17,6 +17,7 @@ from tallybayes.files.source import Chunk, translated
 # A first guess comes from a glance at so many cells, and Polars tests it on the rest.
 _GLANCE_CELLS, _LEAST_GLANCE_ROWS = 10_000, 20
 _CLOSER_LOOK_CELLS = 600  # of a column that the glance does not settle
+_FORCED_AS: dict[ReadAs | None, ReadAs | None] = {"category": None, "exact": "text"}
 _COMBINING = r"[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
 
 
@@ -34,7 +35,7 @@ class Converter:
         self._profiles = {
             str(index): ColumnProfile(
                 name,
-                None if kinds.get(name) == "category" else kinds.get(name),
+                _FORCED_AS.get(kinds.get(name), kinds.get(name)),
                 is_label=name == target,
                 is_category=kinds.get(name) == "category",
                 is_needed=name in kinds,
@@ -43,6 +44,7 @@ class Converter:
             for index, name in enumerate(names)
         }
         self._names = list(names)
+        self._exact = {key for key, seen in self._profiles.items() if kinds.get(seen.name) == "exact"}
         self.types: dict[str, ColumnType] = {}
         self._first_cells: dict[str, pl.Series] = {}  # of the columns that have had only a glance
         self.begin_file(set(), is_typed=False, decimal_hint=None)
@@ -90,9 +92,12 @@ class Converter:
         """The chunk with every spelling of a missing value that holds for text too made null."""
         frame = chunk.frame.clone()
         frame.columns = list(self._profiles)
-        for dtype, keys in _grouped(frame.columns, frame.schema.__getitem__).items():
+        schema = frame.schema
+        for (dtype, is_exact), keys in _grouped(
+            schema, lambda key: (schema[key], key in self._exact)
+        ).items():
             markers = list(self._options.missing)
-            if dtype == pl.String and not self._is_typed and chunk.has_question_mark:
+            if dtype == pl.String and not (self._is_typed or is_exact) and chunk.has_question_mark:
                 markers.append("?")
             if dtype.is_float():
                 frame = mapped(frame, names_where(frame, keys, pl.Expr.is_nan), _without_nan)

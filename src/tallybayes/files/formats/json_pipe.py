@@ -71,7 +71,7 @@ def _as_it_is(value: object, kind: ReadAs | None) -> object:
             abs(number) < 2**53
         ):
             return number
-        case str(text), "text" | "category" if text.strip() != "?" and text.encode():
+        case str(text), "text" | "exact" | "category" if text.strip() != "?" and text.encode():
             return unicodedata.normalize("NFC", text.strip()) or None
         case str(text), None if found := _ISO_DATE.fullmatch(text):
             return (datetime.datetime if found[1] else datetime.date).fromisoformat(text)
