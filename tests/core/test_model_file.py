@@ -65,6 +65,16 @@ def test_any_damage_is_noticed(saved):
                 tb.load(saved)
 
 
+def test_damage_to_a_large_file_is_noticed(tmp_path):
+    tb.MultinomialNB().fit(np.ones((2, 100_000)), [0, 1]).save(path := tmp_path / "model")
+    content = path.read_bytes()
+    assert tb.load(path).n_features_in_ == 100_000
+    for damaged in (content[:-8] + bytes(8), content.replace(b'"multinomial"', b'"multinomiax"', 1)):
+        path.write_bytes(damaged)
+        with pytest.raises(tb.ModelFileError, match="is damaged"):
+            tb.load(path)
+
+
 def test_foreign_and_newer_files(saved):
     content = saved.read_bytes()
     saved.write_bytes(content[:8] + bytes([VERSION + 1]) + content[9:])

@@ -35,6 +35,7 @@ from tallybayes.families import FAMILIES, Family
 from tallybayes.families.base import Smoothing
 from tallybayes.families.presence import Presence
 from tallybayes.kernels.jit import state_lock
+from tallybayes.kernels.threads import for_each
 from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.naming import MODEL_SIGNATURE
 from tallybayes.scorecard.family import Scorecard
@@ -51,7 +52,7 @@ STORED_FAMILIES = FAMILIES | {
 _SIGNATURE = MODEL_SIGNATURE + b"\r\n"
 _HEAD = struct.Struct("<8sI32s")
 _TIMES: dict[str, Any] = {"datetime": datetime.datetime, "date": datetime.date, "time": datetime.time}
-_LONGEST_LISTED_RANGE = 2**20
+_LONGEST_LISTED_RANGE = _LARGE_FILE = 2**20
 _JSON_SCALARS = {str, int, float, bool, type(None)}
 # What reading contents of the wrong form may raise. NumPy parses an array's header as Python.
 _MALFORMED = (
@@ -95,14 +96,22 @@ def load(path: str | os.PathLike[str]) -> Saved:
             f"{path} has format version {version}, "
             f"newer than the {VERSION} that this release reads. Upgrade tallybayes."
         )
-    if version < 1 or hashlib.sha256(content).digest() != checksum:
-        raise damaged(path)
-    with refusing_malformed(path):
+
+    def verify() -> None:
+        checks.that(version >= 1 and hashlib.sha256(content).digest() == checksum, "the right checksum")
+
+    def restore() -> Saved:
         contents = _read(content)
         for step in upgrade.STEPS[version - 1 :]:
             step(contents)
         saved = _restore(contents)
         check_model(saved.model)
+        return saved
+
+    # Restoring trusts nothing, so a large file's checksum is worked out meanwhile.
+    with refusing_malformed(path):
+        _, saved = for_each(lambda at: (verify, restore)[at](), 2, None if len(content) > _LARGE_FILE else 1)
+    assert saved is not None
     return saved
 
 

@@ -50,8 +50,8 @@ class Documents(Frame):
             return self._column.spans(rows), self._column
         values = self._column.values(rows)
         try:
-            return spans_of([value.encode("utf-8", "replace") for value in values])
-        except AttributeError:
+            return spans_of(list(map(str.encode, values)))
+        except TypeError, UnicodeEncodeError:
             texts = (self._as_text(value, row) for value, row in zip(values, rows.tolist(), strict=True))
             return spans_of([text.encode("utf-8", "replace") for text in texts])
 
