@@ -1,8 +1,10 @@
-"""Drift on DATA/work, and its speed beside fitting: python benchmarks/drift.py DATA [alarms|speed]"""
+"""Drift on DATA/work, and what it costs: python benchmarks/drift.py DATA [alarms|speed|watch]"""
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
+from timeit import repeat, timeit
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,6 @@ from harness import duration, seconds
 import tallybayes as tb
 
 DATA = Path(sys.argv[1])
-MODELS = [tb.NaiveBayes(), tb.TunedNaiveBayes()]
 
 
 def tables():
@@ -32,7 +33,7 @@ def alarms():
     print("| Table | Model | Past a PSI of 0.25 | Warnings | Rescaled | Named first | `predict` warns |")
     print("|---|---|---|---|---|---|---|")
     for name, X, y, folds in tables():
-        for model in MODELS:
+        for model in (tb.NaiveBayes(), tb.TunedNaiveBayes()):
             n_past, false_alarms = 0, []
             for fold in range(3):
                 held_out = X.filter(folds == fold)
@@ -70,7 +71,25 @@ def speed():
         print(f"| {name} | {duration(fit)} | {duration(drift)} | {drift / fit:.2f} |", flush=True)
 
 
+def watch():
+    """What looking for drift adds to `predict`: in a model's first call, in its next few, and in a long run."""
+    print("| Data | Rows | Without | First call | Next calls | Mean of a run |\n|---|---|---|---|---|---|")
+    cases = [("20 numbers", *blobs(n_rows, 20, 3)) for n_rows in (300, 1_000_000)]
+    for name, X, y in [*cases, *(table[:3] for table in tables() if table[0] in ("attrition", "flights"))]:
+        times = []
+        for _ in range(5):
+            model = tb.NaiveBayes().fit(X, y)
+            predict = partial(model.predict, X)
+            model._watches_for_drift = False
+            without = min(repeat(predict, number=1, repeat=3))
+            model._watches_for_drift = True
+            first, *later = repeat(predict, number=1, repeat=10)
+            n_calls = int(0.3 / without) + 1
+            times.append([without, first, min(later), timeit(predict, number=n_calls) / n_calls])
+        print(f"| {name} | {len(y):,} | {' | '.join(map(duration, np.min(times, axis=0)))} |", flush=True)
+
+
 if __name__ == "__main__":
-    for job in (alarms, speed):
+    for job in (alarms, speed, watch):
         if job.__name__ in (sys.argv[2:] or [job.__name__]):
             job()

@@ -148,6 +148,19 @@ def test_a_leak_is_named(model, kind, share):
         assert repr(pickle.loads(pickle.dumps(found))).startswith("The column 'status' looks like a leak")
 
 
+def test_a_class_of_two_rows_does_not_hide_a_leak():
+    random, y = np.random.default_rng(0), np.append(np.arange(400) % 2, [2, 2])
+    X = {"noise": random.normal(size=402), "refund": 10 * y + random.exponential(size=402)}
+    assert tb.cross_validate(tb.NaiveBayes("kernel"), X, y, 2).leak.column == "refund"
+
+
+def test_a_label_that_is_second_best_is_less_suspect_than_one_ruled_out():
+    y = np.arange(300) % 3
+    X = np.array([0.0, 4, 30])[y, None] + np.random.default_rng(0).normal(size=(300, 1))
+    model = tb.NaiveBayes("gaussian").fit(X, y)
+    assert tb.evaluate(model, [[-3.0], [2.0]], [1, 2]).suspects()["row"].to_list() == [1, 0]
+
+
 def test_an_easy_problem_is_no_leak():
     X, y = rare(500, 0.5, 8, 3)
     assert tb.cross_validate(tb.NaiveBayes(), X, y).leak is None
@@ -191,7 +204,7 @@ def test_flipped_labels_are_the_suspects():
     assert flipped[rows].sum() >= 90
     assert suspects["label"].to_list() == labels[rows].tolist()
     assert suspects["prediction"].to_list() == found.predictions[rows].tolist()
-    assert suspects["probability"].to_list() == sorted(found.probabilities[rows].max(axis=1), reverse=True)
+    assert suspects["probability"].to_list() == found.probabilities[rows].max(axis=1).tolist()
     assert (len(found.suspects(0)), len(found.suspects(10**6))) == (0, (found.predictions != labels).sum())
 
 

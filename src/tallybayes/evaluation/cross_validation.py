@@ -119,7 +119,7 @@ class CrossValidation(Evaluation):
         suspects = Suspects(len(self.folds))
 
         def sizes(tested: Ints) -> Floats:
-            return bag_sizes(self._model.scorer, self._refits.study.batch.take(self._rows[tested]))
+            return bag_sizes(self._model.scorer, self._refits.study.batch, self._rows[tested])
 
         suspects.add(self._scored, self._rows, self._knows_label, sizes)
         return suspects

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tallybayes.arrays import Floats, Ints
+from tallybayes.arrays import Ints
 from tallybayes.core.model import Model
 from tallybayes.errors import NoWeightError, TallyBayesError
 from tallybayes.evaluation.folds import restating
@@ -75,13 +75,12 @@ class Holdout(Evaluation):
             scored = Scored.of(posterior, truth[start:stop], span.weights[start:stop], self.decision.loss)
             self._sums.add(scored)
             self._scores.add(scored)
-            self._denied.add(scored, self._n_added + rows, scored.truth >= 0, partial(self._sizes, part))
+            self._denied.add(
+                scored, self._n_added + rows, scored.truth >= 0, partial(bag_sizes, self._scorer, part)
+            )
             if self._finds_mistakes:
                 self._note_mistakes(scored, batch, rows, locate)
         self._n_added += batch.n_rows
-
-    def _sizes(self, batch: Batch, rows: Ints) -> Floats:
-        return bag_sizes(self._scorer, batch.take(rows))
 
     def _copied(self, batch: Batch, rows: Ints) -> Batch:
         """Binding copies their cells, which the caller may go on to change."""

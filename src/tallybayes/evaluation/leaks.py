@@ -13,7 +13,7 @@ from tallybayes.tables.batch import Batch
 
 # Below this AUC, no column that the model leans on can be giving the label away.
 SUSPICIOUS_AUC = 0.8
-_FEWEST_ROWS, _MOST_ROWS, _MOST_CONTRIBUTIONS = 20, 2000, 2**22
+_FEWEST_ROWS, _FEWEST_IN_CLASS, _MOST_ROWS, _MOST_CONTRIBUTIONS = 20, 20, 2000, 2**22
 # A leak alone has at most this balanced error. The rest of the model has many times more, or else a poor one.
 _MOST_ERROR, _TIMES_WORSE, _POOR_ERROR = 0.04, 10, 0.18
 
@@ -76,9 +76,12 @@ def find_leak(plan: Plan, trials: Sequence[Trial]) -> Leak | None:
     if sum(len(trial.truth) for trial in trials) < _FEWEST_ROWS:
         return None
     truth, alone, without = map(np.concatenate, zip(*trials, strict=True))
-    if (n_classes := np.count_nonzero(sizes := np.bincount(truth))) < 2:
+    sizes = np.bincount(truth)
+    # No column can learn a class of a few rows, so those count only if there is nothing else to tell apart.
+    counts = sizes >= (_FEWEST_IN_CLASS if np.count_nonzero(sizes >= _FEWEST_IN_CLASS) > 1 else 1)
+    if counts.sum() < 2:
         return None
-    weights = 1 / (sizes[truth] * n_classes)
+    weights = counts[truth] / (sizes[truth] * counts.sum())
     best = int((weights @ alone).argmin())
     error, rest = float(weights @ alone[:, best]), float(weights @ without[:, best])
     is_leak = error <= _MOST_ERROR and rest > np.clip(_TIMES_WORSE * error, _MOST_ERROR, _POOR_ERROR)

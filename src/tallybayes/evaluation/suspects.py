@@ -20,15 +20,19 @@ if TYPE_CHECKING:
 
 # What a stream keeps.
 MOST_SUSPECTS = 100_000
+# Evidence grows with a document's length: as its root if words were independent, in step if they repeated.
+_LENGTH_POWER = 0.75
 
 _RECORD = np.dtype(
     [("row", "i8"), ("label", "i4"), ("prediction", "i4"), ("probability", "f8"), ("denial", "f8")]
 )
 
 
-def bag_sizes(scorer: Scorer, batch: Batch) -> Floats:
-    """How many pieces of evidence each row holds: its known words, its counts and its other columns."""
-    sizes = np.zeros(batch.n_rows)
+def bag_sizes(scorer: Scorer, batch: Batch, rows: Ints) -> Floats:
+    """How many pieces of evidence each of these rows holds: its known words, its counts and other columns."""
+    if not (len(rows) and any(isinstance(estimate, BagEstimate) for estimate in scorer.estimates)):
+        return np.ones(len(rows))
+    sizes, batch = np.zeros(len(rows)), batch.take(rows)
     for estimate, part in zip(scorer.estimates, scorer.plan.bind(batch), strict=True):
         if isinstance(estimate, BagEstimate):
             block = SparseBlock.of(estimate.reader(part)(0, batch.n_rows))
@@ -53,16 +57,11 @@ class Suspects:
         predictions = likeliest(scored.probabilities)
         wrong = np.flatnonzero(is_known & (predictions != scored.truth) & (scored.weights > 0))
         found = np.empty(len(wrong), _RECORD)
-        found["row"], found["label"], found["prediction"] = (
-            rows[wrong],
-            scored.truth[wrong],
-            predictions[wrong],
-        )
+        found["row"], found["label"] = rows[wrong], scored.truth[wrong]
+        found["prediction"] = predictions[wrong]
         found["probability"] = scored.probabilities[wrong, found["prediction"]]
-        found["denial"] = -np.log(scored.probabilities[wrong, found["label"]] + 1e-320)
-        # Any long document gets a probability of 1, so there it is the evidence per word that tells.
-        if (is_sure := found["probability"] == 1).any():
-            found["denial"][is_sure] /= sizes(wrong[is_sure])
+        surprise = -np.log(scored.probabilities[wrong, found["label"]] + 1e-320)
+        found["denial"] = surprise / sizes(wrong) ** _LENGTH_POWER
         self._found.append(found)
         if sum(map(len, self._found)) > 4 * self._most:
             self._found, self._is_whole = [self._worst(self._most)], False
@@ -87,5 +86,5 @@ class Suspects:
     def _worst(self, n: int) -> Array:
         found = np.concatenate(self._found)
         if n < len(found):
-            found = found[found["probability"] >= -np.partition(-found["probability"], n)[n]]
-        return found[np.lexsort((found["row"], -found["denial"], -found["probability"]))[:n]]
+            found = found[found["denial"] >= -np.partition(-found["denial"], n)[n]]
+        return found[np.lexsort((found["row"], -found["denial"]))[:n]]
