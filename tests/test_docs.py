@@ -31,8 +31,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for language, code in blocks(page):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
+        elif not shutil.which("sh"):
+            pytest.skip("the page's commands need a Unix shell")
         else:
-            result = subprocess.run(["sh", "-ec", code], capture_output=True, text=True)
+            result = subprocess.run(["sh", "-ec", code], capture_output=True, encoding="utf-8")
             assert result.returncode == 0, result.stderr
 
 
