@@ -99,7 +99,7 @@ class Layout:
         for index, known in self._listed.items():
             codes[:, index] = known.find(mixed(codes[:, index].astype(np.int64)))[0] + self.starts[index]
         if self.trees:
-            room = np.empty((bins.shape[1] + 1, min(len(bins), 1024)), np.uint16)
+            room = np.empty((bins.shape[1] + 1, min(len(bins), 1024)), np.uint8)
             find_tree_cells(
                 bins, self.grid.starts, self.unknown, self.nodes, self.roots, self.first_node, room, codes
             )

@@ -34,8 +34,8 @@ _PATIENCE = 3
 # The sweeps in which the tables forget the held-out rows.
 _HELD_SWEEPS = 2
 _BLENDS = 0.5, 0.75, 1.0
-# Trees pay if they take this share off the held-out loss, and more than its standard error.
-_LEAST_GAIN = 0.005
+# Trees pay if they take this share off the held-out loss, these nats a row, and so many standard errors.
+_LEAST_SHARE_GAINED, _LEAST_NATS, _LEAST_ERRORS = 0.005, 0.001, 1.0
 
 
 class Tree(NamedTuple):
@@ -70,7 +70,7 @@ class _Views:
             for at, axis in enumerate(axes)
         ]
         self.bins = np.array(
-            [side.astype(np.uint16).take(axis.bins) for side, axis in zip(self.sides, axes, strict=True)]
+            [side.astype(np.uint8).take(axis.bins) for side, axis in zip(self.sides, axes, strict=True)]
         )
         # The rarer categories share the last place, which is never tested for.
         self.sizes = np.array(
@@ -134,7 +134,7 @@ def _added(nodes: Array, views: _Views, state: tuple[Floats, Ints, Floats], scor
 
 def _losses(scores: Floats, labels: Ints) -> Floats:
     own = chances_of(scores).take(np.maximum(labels, 0) * len(labels) + np.arange(len(labels)))
-    return np.asarray(-np.log(np.abs((labels < 0) - own) + 1e-15))
+    return -np.log(np.abs((labels < 0) - own) + 1e-15, dtype=np.float32).astype(float)
 
 
 def _held_weights(fit: Backfit, study: Study) -> Floats | None:
@@ -158,6 +158,8 @@ def grow_forest(fit: Backfit, axes: Sequence[Axis], study: Study, most: int, is_
     labels = np.concatenate([fit.labels[chain.held_rows] for chain in chains])
     first = best = np.concatenate([chain.first_scores for chain in chains], axis=1)
     least, n_best, n_grown = np.inf, 0, 0
+    if not is_forced and (mean := float(weights @ _losses(first, labels) / weights.sum())) < 2 * _LEAST_NATS:
+        return NO_FOREST._replace(losses=(mean, mean))
     while (n_more := min(n_best + _PATIENCE + n_best // 4, most // n_chains) - n_grown) > 0:
         for some in zip(*for_each(lambda at: chains[at].grow(n_more), n_chains, n_jobs), strict=True):
             n_grown, scores = n_grown + 1, np.concatenate(some, axis=1)
@@ -171,7 +173,8 @@ def grow_forest(fit: Backfit, axes: Sequence[Axis], study: Study, most: int, is_
     gain, error = weights @ (before - after), np.sqrt(weights @ (before - after) ** 2)
     means = float(weights @ before / weights.sum()), float(weights @ after / weights.sum())
     trees = [tree for chain in chains for tree in chain.trees[:n_best] if len(tree.nodes) > 1]
-    if not (trees and (is_forced or gain > max(error, _LEAST_GAIN * weights @ before))):
+    bar = max(_LEAST_SHARE_GAINED * weights @ before, _LEAST_NATS * weights.sum(), _LEAST_ERRORS * error)
+    if not (trees and (is_forced or gain > bar)):
         return NO_FOREST._replace(losses=means)
     # Each chain was judged alone, and their mean deserves a little more.
     blend = min(1.0, blend * (1.2 if n_chains > 1 else 1))

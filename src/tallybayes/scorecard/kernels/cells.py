@@ -16,6 +16,8 @@ NODE_FIELDS = 4
 AXIS, LOW, HIGH, CHILD = range(NODE_FIELDS)
 # Trees take any later bin for this one.
 LAST_BIN = 255
+# New trees have no more nodes than a byte can number.
+MOST_NODES = 255
 # Of a column's categories, new trees ask only for those in the bins before this one.
 TESTED_CATEGORIES = 32
 
@@ -41,40 +43,41 @@ def find_pair_cells(
 
 
 @helper
-def descend(
-    bins: Array, n_rows: int, unknown: Array, nodes: Array, root: int, end: int, stops: Array, first: int
-) -> None:
-    """Write to `stops`, from `first` on, where each row stops in one tree. `bins` are axes by rows."""
-    stride = bins.shape[1]
-    # A row's own way costs a mispredicted branch at each level; all rows take a test in a few vectors.
-    if n_rows * 200 < (end - root) * (8 + n_rows // 16):
-        for row in range(n_rows):
-            node = 0
-            while nodes[root + node, CHILD]:
-                axis = nodes[root + node, AXIS]
-                found = bins[axis, row]
-                if unknown[axis, 0] <= found < unknown[axis, 1]:
-                    break
-                passes = (nodes[root + node, LOW] <= found) & (found <= nodes[root + node, HIGH])
-                node = nodes[root + node, CHILD] + 1 * passes
-            put(stops, first + row, node)
-        return
-    for row in range(n_rows):
-        put(stops, first + row, 0)
-    for node in range(end - root):
-        axis, low, child = nodes[root + node, AXIS], nodes[root + node, LOW], nodes[root + node, CHILD]
+def _walk(bins: Array, row: int, unknown: Array, nodes: Array, root: int) -> int:
+    """Where one row stops in one tree. `bins` are axes by rows."""
+    node = 0
+    while nodes[root + node, CHILD]:
+        axis = nodes[root + node, AXIS]
+        found = bins[axis, row]
+        if unknown[axis, 0] <= found < unknown[axis, 1]:
+            break
+        passes = (nodes[root + node, LOW] <= found) & (found <= nodes[root + node, HIGH])
+        node = nodes[root + node, CHILD] + 1 * passes
+    return node
+
+
+@helper
+def descend(bins: Array, first: int, count: int, unknown: Array, tree: Array, stops: Array, to: int) -> None:
+    """Write to `stops`, from `to` on, where each of a run of rows stops in a tree of at most MOST_NODES.
+
+    All the rows take each test, a vector of bytes at a time, which spares the branches of their own ways.
+    """
+    for row in range(count):
+        put(stops, to + row, 0)
+    for node in range(len(tree)):
+        axis, low, child = tree[node, AXIS], np.uint8(tree[node, LOW]), np.uint8(tree[node, CHILD])
         if child:
             span, here, column = (
-                np.uint16(nodes[root + node, HIGH] - low),
-                np.uint16(node),
-                axis * stride,
+                np.uint8(tree[node, HIGH] - low),
+                np.uint8(node),
+                axis * bins.shape[1] + first,
             )
-            gap, n_unknown = unknown[axis, 0], np.uint16(unknown[axis, 1] - unknown[axis, 0])
-            for row in range(n_rows):
-                found, at = item(bins, column + row), item(stops, first + row)
-                onward = np.uint16(child + np.uint16(np.uint16(found - low) <= span))
-                moves = (at == here) & (np.uint16(found - gap) >= n_unknown)
-                put(stops, first + row, onward if moves else at)
+            gap, n_unknown = np.uint8(unknown[axis, 0]), np.uint8(unknown[axis, 1] - unknown[axis, 0])
+            for row in range(count):
+                found, at = item(bins, column + row), item(stops, to + row)
+                onward = np.uint8(child + np.uint8(np.uint8(found - low) <= span))
+                moves = (at == here) & (np.uint8(found - gap) >= n_unknown)
+                put(stops, to + row, onward if moves else at)
 
 
 @kernel(microseconds=lambda bins, roots: len(bins) * len(roots) * 40)
@@ -85,7 +88,7 @@ def find_tree_cells(
     nodes: In2D[np.uint16],
     roots: In1D[np.int64],
     first_code: int,
-    room: Out2D[np.uint16],
+    room: Out2D[np.uint8],
     codes: Out2D[np.int32],
 ) -> None:
     """Write to the last columns of `codes` where each row stops in each tree.
@@ -100,8 +103,13 @@ def find_tree_cells(
             for row in range(count):
                 put(room, axis * step + row, min(item(bins, (first + row) * n_axes + axis) - start, LAST_BIN))
         for tree in range(len(roots) - 1):
-            descend(room, count, unknown, nodes, roots[tree], roots[tree + 1], room, n_axes * step)
-            at, start = (first + 1) * width - (len(roots) - 1) + tree, first_code + roots[tree]
+            root, size = roots[tree], roots[tree + 1] - roots[tree]
+            at, start = (first + 1) * width - (len(roots) - 1) + tree, first_code + root
+            if size > MOST_NODES or count * 200 < size * (8 + count // 32):
+                for row in range(count):
+                    put(codes, at + row * width, start + _walk(room, row, unknown, nodes, root))
+                continue
+            descend(room, 0, count, unknown, nodes[root : root + size], room, n_axes * step)
             for row in range(count):
                 put(codes, at + row * width, start + item(room, n_axes * step + row))
 

@@ -6,9 +6,11 @@ from tallybayes.arrays import Array, Floats
 from tallybayes.kernels.contracts import In1D, In2D, Out1D, Out2D
 from tallybayes.kernels.jit import helper, tuning_kernel
 from tallybayes.kernels.primitives import LANES, item, lane_of, load, put, splat, store
-from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LOW, descend
+from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LOW, MOST_NODES, descend
 
-MOST_NODES, MOST_BINS = 255, 72
+MOST_BINS = 72
+# So many rows go down a tree together, which keeps them in the cache.
+_RUN = 2048
 _DEEPEST = 10
 # The curvature that shrinks a split's gain, and the least that each side must have.
 _RIDGE, _LEAST_CURVATURE = 1.0, 0.1
@@ -36,7 +38,7 @@ def _best_test(sums: Floats, total: Array, first: int, size: int, keep: float) -
 
 @tuning_kernel
 def grow_tree(
-    bins: In2D[np.uint16],
+    bins: In2D[np.uint8],
     sizes: In1D[np.int64],
     is_ordered: In1D[np.int64],
     directions: In1D[np.int64],
@@ -102,7 +104,7 @@ def grow_tree(
 @tuning_kernel
 def add_tree(
     tree: In2D[np.uint16],
-    bins: In2D[np.uint16],
+    bins: In2D[np.uint8],
     directions: In1D[np.int64],
     chances: In2D[np.float64],
     labels: In1D[np.int32],
@@ -117,8 +119,9 @@ def add_tree(
     """
     (n_classes, n_rows), size = scores.shape, len(tree)
     values, sums, limits = np.zeros((n_classes + 1, size)), np.empty((size, 2)), np.empty((size, 2))
-    leaves = np.empty(n_rows, np.uint16)
-    descend(bins, n_rows, np.zeros((len(bins), 2), np.uint16), tree, 0, size, leaves, 0)
+    leaves, unknown = np.empty(n_rows, np.uint8), np.zeros((len(bins), 2), np.uint16)
+    for first in range(0, n_rows, _RUN):
+        descend(bins, first, min(_RUN, n_rows - first), unknown, tree, leaves, first)
     for row in range(n_rows):
         values[n_classes, item(leaves, row)] += item(weights, row)
     for label in range(n_classes):
