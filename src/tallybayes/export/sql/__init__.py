@@ -45,6 +45,7 @@ def to_sql(
     terms = Terms(steps, scorer.plan, np.flatnonzero(np.isfinite(scorer.log_prior)).tolist())
     for part in parts:
         terms.add(part)
+    steps.align(terms.spelled_out)
     scores = {index: _score(steps, scorer.log_prior[index], added) for index, added in terms.by_class.items()}
     top = _extreme(steps, engine.greatest, scores)
     chances = _posterior(steps, scores, top)
@@ -66,7 +67,9 @@ def to_sql(
     # Laying a query out would disturb users' text that holds a line break, or SQLGlot's mark for one.
     if len(text) > _LONGEST_LAID_OUT or "\n" in text or Generator.SENTINEL_LINE_BREAK in text:
         return text
-    return re.sub(r"\n +THEN ", " THEN ", query.sql(engine.dialect, copy=False, pretty=True))
+    text = re.sub(r"\n +THEN ", " THEN ", query.sql(engine.dialect, copy=False, pretty=True))
+    # The calls that fold a spelling take one line.
+    return re.sub(r"(?s)CASE LOWER\(\n.*?(?=\n +WHEN )", lambda found: re.sub(r"\n +", " ", found[0]), text)
 
 
 def _table_parts(table: str | Sequence[str]) -> Sequence[str]:

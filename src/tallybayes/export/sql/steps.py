@@ -53,6 +53,11 @@ class Steps:
         self._steps[name] = 1 + max((self._steps[used] for used in uses), default=0)
         return Value(name)
 
+    def align(self, values: Sequence[Value]) -> None:
+        """Put values that nothing uses yet side by side, in a step after all their inputs."""
+        last = 1 + max((self._steps[used] for value in values for used in self._uses[value.name]), default=0)
+        self._steps |= {value.name: last for value in values}
+
     def select(self, kept: Sequence[str], results: Mapping[str, Node]) -> exp.Select:
         """The query that gives the table's `kept` columns and then the results."""
         outputs = {column: self.let("kept", self.cell(column)) for column in kept}

@@ -39,6 +39,7 @@ class Terms:
         self.by_class: dict[int, list[Node]] = {index: [] for index in classes}
         self.faults: list[Node] = []
         self._branches_left = _MOST_BRANCHES_IN_ALL
+        self.spelled_out: list[Value] = []
         self._seconds: dict[int, Value] = {}
 
     def add(self, part: Part) -> None:
@@ -177,7 +178,8 @@ class Terms:
         first, *others = self.by_class
         for index in others:
             if (margins := table[..., index] - table[..., first]).any():
-                self.by_class[index].append(self._steps.let(f"log_odds_{name}", written(margins))())
+                self.spelled_out.append(term := self._steps.let(f"log_odds_{name}", written(margins)))
+                self.by_class[index].append(term())
 
     def _known_spelling(self, column: ColumnTable, value: Value) -> Value:
         """A category as the model spells it."""
