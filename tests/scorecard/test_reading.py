@@ -191,3 +191,19 @@ def test_the_commands(command):
     first = pl.read_parquet("out.parquet").select("reason_1", "size_1").row(0)
     assert first == pytest.approx(tb.load("m").explain(TANGLED[:1]).top(1, sizes=True)[0][0])
     assert "needs --tune" in command("fit", "rows.csv", "--trees", "no", "-o", "m", fails=True)[1]
+
+
+def test_importance_is_what_a_term_moves_and_what_the_trees_gained(model, with_trees, command):
+    def importances(model):
+        model.save("model")
+        terms = json.loads(command("inspect", "model", "--json")[0])["terms"]
+        return {term["name"]: term["importance"] for term in terms}
+
+    cells, prior = model.scorecard().filter(term="contract"), model.class_count_ / len(Y)
+    factors = np.exp(cells.select("log_factor_kept", "log_factor_left").to_numpy())
+    shares = (cells["n_kept"] + cells["n_left"]).to_numpy() / len(Y)
+    assert importances(model)["contract"] == pytest.approx(
+        shares @ (factors * np.log2(factors)) @ prior, 0.01
+    )
+    before, after = map(float, re.search(r"from (0\.\d+) to (0\.\d+)", with_trees.report().html).groups())
+    assert importances(with_trees)["trees"] == pytest.approx((before - after) / np.log(2), abs=1e-3)

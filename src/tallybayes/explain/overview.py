@@ -10,12 +10,10 @@ from tallybayes.explain.terms import Term, item_names, terms_of
 from tallybayes.families.base import BagEstimate, ColumnEstimate, Profile
 from tallybayes.families.binned import range_texts
 from tallybayes.families.information import telling_items
-from tallybayes.language import translatable
-from tallybayes.scorecard.estimate import TREES, ScorecardEstimate
+from tallybayes.scorecard.estimate import ScorecardEstimate
 
 # Importance is worked out among the commonest classes.
 _MOST_CLASSES = 64
-PAIR = translatable("pair")
 
 
 class TermView(NamedTuple):
@@ -40,16 +38,19 @@ def overview(scorer: Scorer, most_terms: int | None, most_lines: int) -> list[Te
     classes = classes[scorer.prior[classes] > 0]
     prior = scorer.prior[classes] / scorer.prior[classes].sum()
     bits = [np.maximum(estimate.information(prior, classes), 0) / np.log(2) for estimate in scorer.estimates]
+    if (record := scorer.plan.tuning) and record.n_trees and record.losses:
+        # Trees stand in for a part of the tables and remember their own rows, so their size says little.
+        bits[0][-1] = max(record.losses[0] - record.losses[1], 0) / np.log(2)
     ranked = [(float(bits[term.group][term.column or 0]), term) for term in terms_of(scorer)]
     ranked.sort(key=lambda entry: -entry[0])
     families, views = dict(enumerate(scorer.plan.family_names().values())), []
     for importance, term in ranked[:most_terms]:
-        estimate, family = scorer.estimates[term.group], families.get(term.position, PAIR)
+        estimate, family = scorer.estimates[term.group], families.get(term.position, "")
         if term.column is None:
             shown: Any = _bag(scorer, term, prior, classes, most_lines)
         elif isinstance(estimate, ScorecardEstimate):
             shown = *estimate.strongest_cells(term.column, most_lines), None, (estimate, term.column)
-            family = family if estimate.term_axes[term.column] else TREES
+            family = estimate.family_name(term.column)
         else:
             assert isinstance(estimate, ColumnEstimate)
             profile = estimate.profile(term.column)

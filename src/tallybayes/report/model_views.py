@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from tallybayes.arrays import Floats
 from tallybayes.core.model import Model
-from tallybayes.explain.overview import PAIR, TermView, in_fewer_ranges, overview
+from tallybayes.explain.overview import TermView, in_fewer_ranges, overview
 from tallybayes.explain.terms import terms_of
 from tallybayes.explain.wording import family_text
 from tallybayes.language import tr, tr_n
@@ -16,7 +16,7 @@ from tallybayes.report.charts import Curve, density_chart
 from tallybayes.report.parts import BLUE, MUTED, VERMILION, Bars, Cell, Heatmap, Key, Palette
 from tallybayes.report.table_views import MOST_BARS, range_curves, table_fields
 from tallybayes.report.wording import amount, percent, rows_and_classes, short
-from tallybayes.scorecard.estimate import TREES
+from tallybayes.scorecard.estimate import PAIR, TREES
 
 _MOST_RANKED, _MOST_LINES, _MOST_LEFT_OUT = 30, 20, 12
 # The other cards are folded away. With many classes each is large.

@@ -59,11 +59,18 @@ class Bars(NamedTuple):
 
     @classmethod
     def between(
-        cls, names: Sequence[str], texts: Sequence[str], colours: Sequence[str], starts: Floats, ends: Floats
+        cls,
+        names: Sequence[str],
+        texts: Sequence[str],
+        colours: Sequence[str],
+        starts: Floats,
+        ends: Floats,
+        least_span: float = 0,
     ) -> Bars:
-        """On a scale that just holds them all."""
+        """On a scale that just holds them all, unless that would span less than `least_span`."""
         lows, highs = np.minimum(starts, ends), np.maximum(starts, ends)
-        lowest, reach = lows.min(), (highs.max() - lows.min()) / 100 or 1
+        spare = max(least_span - (highs.max() - lows.min()), 0)
+        lowest, reach = lows.min() - spare / 2, (highs.max() - lows.min() + spare) / 100 or 1
         places = np.stack([lows - lowest, highs - lows], axis=1) / reach
         rows = zip(names, texts, colours, places.round(1).tolist(), strict=True)
         bars = [Bar(name, text, colour, *place) for name, text, colour, place in rows]

@@ -20,6 +20,8 @@ from tallybayes.tables.grid import MISSING_BIN, DateCuts
 # More ranges than this are drawn as a curve.
 MOST_BARS = 8
 _MOST_ROWS, _MOST_COLUMNS = 24, 34
+# Bars span at least these log odds, so that a weak table looks weak.
+_LEAST_SPAN = 1.5
 
 
 def table_fields(term: TermView, palette: Palette) -> dict[str, Any]:
@@ -67,7 +69,7 @@ def _listed(term: TermView, palette: Palette) -> dict[str, Any]:
         margins = logs[:, 1] - logs[:, 0]
         texts = [f"×{_factor_text(margin)}" for margin in margins.tolist()]
         colours = [palette.colours[margin > 0] for margin in margins.tolist()]
-        return {"bars": Bars.between(labels, texts, colours, 0 * margins, margins), "note": note}
+        return {"bars": Bars.between(labels, texts, colours, 0 * margins, margins, _LEAST_SPAN), "note": note}
     rows = [[_shaded(log, min(np.abs(logs).max(), 3)) for log in row] for row in logs.tolist()]
     return {"heatmap": Heatmap(palette.names, list(zip(labels, rows, strict=True))), "note": note}
 

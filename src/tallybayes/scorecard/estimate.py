@@ -12,11 +12,12 @@ from tallybayes.families.working import MISSING, Working, never_seen
 from tallybayes.language import tr, tr_n, translatable
 from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LAST_BIN, LOW, credit_tests
 from tallybayes.scorecard.layout import TablesAndTrees, run_starts
-from tallybayes.scorecard.wording import bins_text, part_name
+from tallybayes.scorecard.shares import as_log_ratios
+from tallybayes.scorecard.wording import bins_text, family_name_of, part_name
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts, bin_count
 
-TREES = translatable("trees")
+TREES, PAIR = translatable("trees"), translatable("pair")
 # A curve with gaps in it would mislead, so this many of its ranges are always shown.
 _MOST_RANGES = 60
 
@@ -132,7 +133,10 @@ class ScorecardEstimate(Estimate):
             # A column's own line shows its value, which needs no more words if it has a cell to itself.
             if len(sides) > 1 or (found != MISSING_BIN and (side.is_ordered or found == RARE_BIN)):
                 texts.append(self.place_text(side, int(side.firsts.searchsorted(found, "right")) - 1))
-        return Working(condition=" & ".join(texts))
+        text = " & ".join(texts)
+        if len(sides) == 1 and text and sides[0].is_ordered:
+            text = f"({text})" if isinstance(binning, DateCuts) else f"in {text}" if text[0] == "(" else text
+        return Working(condition=text)
 
     def strongest_cells(self, term: int, most: int) -> tuple[Profile, int]:
         """A term's factors, and how many cells that leaves out. The trees have too many leaves to show."""
@@ -174,16 +178,23 @@ class ScorecardEstimate(Estimate):
         return " | ".join([*ranges, *[bins_text(binning, 0, 0)] * bool(has_gaps)])
 
     def information(self, prior: Floats, classes: Ints) -> Floats:
-        """The mean evidence that each term gives a row's own class over the average class."""
+        """How far each term alone moves the prior, as a mean Kullback-Leibler divergence. For a table of
+        likelihood ratios, that is its mutual information with the class."""
         totals = self.counts[self.grid.cells(0)].sum(axis=0)[classes]
-        logs = self.shape.table[:, classes]
-        evidence = (
-            self.counts[:, classes] / np.maximum(totals, 1e-300) * (logs - (logs @ prior)[:, None])
-        ) @ prior
-        by_table = np.add.reduceat(evidence, self.layout.starts[:-1])
-        return np.append(
-            by_table[self.shape.telling], [by_table[self.layout.n_tables :].sum()] * bool(self.layout.trees)
-        )
+        shares = self.counts[:, classes] / np.maximum(totals, 1e-300) @ prior
+        logs = as_log_ratios(self.shape.table[:, classes], prior)
+        by_table = np.add.reduceat(shares * ((np.exp(logs) * logs) @ prior), self.layout.starts[:-1])
+        # Trees are taken to agree, so that their sizes add up.
+        of_trees = np.sqrt(by_table[self.layout.n_tables :].clip(0)).sum() ** 2
+        return np.append(by_table[self.shape.telling], [of_trees] * bool(self.layout.trees))
+
+    def family_name(self, term: int) -> str:
+        match [self.grid.binnings[axis] for axis in self.term_axes[term]]:
+            case []:
+                return TREES
+            case [binning]:
+                return family_name_of(binning)
+        return PAIR
 
     def margins_by_column(self, block: Ints, margins: Floats, favoured: Ints, rival: Ints) -> Floats:
         """From each term's `margins` for one class over another. A pair's is halved, and each test on a

@@ -25,8 +25,8 @@ from tallybayes.scorecard.kernels.cells import (
 )
 from tallybayes.scorecard.layout import Layout, Pair, TablesAndTrees, run_starts
 from tallybayes.scorecard.learned import LearnedFamily, Watched, by_class
-from tallybayes.scorecard.shares import log_lifts, shrunk_shares, smoothed_prior
-from tallybayes.scorecard.wording import part_name
+from tallybayes.scorecard.shares import log_ratios, shrunk_shares, smoothed_prior
+from tallybayes.scorecard.wording import family_name_of, part_name
 from tallybayes.stats.cells import Cells
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.dates import DateOrder
@@ -35,7 +35,7 @@ from tallybayes.tables.labels import SpanLabels
 from tallybayes.tables.values import category
 
 # Otherwise the first row of a class in a cell would move its entry far. Saved models are scored with it.
-_LEAST_LIFT = 0.2
+_LEAST_RATIO = 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,10 +81,8 @@ class Tables(LearnedFamily):
 
     def column_families(self, width: int) -> list[str]:
         names = [""] * width
-        for column, date, binning in zip(self.columns, self.dates, self.binnings, strict=True):
-            names[column] = names[column] or (
-                "date" if date else "categorical" if isinstance(binning, tuple) else "binned"
-            )
+        for column, binning in zip(self.columns, self.grid.binnings, strict=True):
+            names[column] = names[column] or family_name_of(binning)
         return names
 
     def columns_with(self, stats: Cells, text: str) -> list[int]:
@@ -198,10 +196,10 @@ class Scorecard(Tables):
         then = self.counts[:n_bins]
         if tuple(classes) == self.labels and (abs(counts[:n_bins] - then) <= 1e-9 * then).all():
             return entries
-        firsts, rates, lifts, fitted = self._followers
+        firsts, rates, ratios, fitted = self._followers
         prior = smoothed_prior(counts[self.grid.cells(0)].sum(axis=0))
-        now = _held_lifts(
-            np.add.reduceat(counts[:n_bins], firsts), by_class(lifts, self.labels, classes), prior
+        now = _held_ratios(
+            np.add.reduceat(counts[:n_bins], firsts), by_class(ratios, self.labels, classes), prior
         )
         changes = rates[:, None] * (now - by_class(fitted, self.labels, classes))
         entries[:n_bins] += np.repeat(changes, np.diff(firsts, append=n_bins), axis=0)
@@ -210,21 +208,21 @@ class Scorecard(Tables):
     @cached_property
     def _followers(self) -> tuple[Ints, Floats, Floats, Floats]:
         """The first bin of each run that has one entry, the rate at which it follows the counts, and the
-        runs' log lifts in the fit: alone, and as `_held_lifts`."""
+        runs' log ratios in the fit: alone, and as `_held_ratios`."""
         firsts = run_starts(self.grid, self.entries)
         counts, entries = np.add.reduceat(self.counts[: self.grid.starts[-1]], firsts), self.entries[firsts]
         prior, rows = smoothed_prior(self.counts[self.grid.cells(0)].sum(axis=0)), counts.sum(axis=1)
-        lifts, axes = (
-            log_lifts(shrunk_shares(counts, prior), prior),
+        ratios, axes = (
+            log_ratios(shrunk_shares(counts, prior), prior),
             self.grid.starts.searchsorted(firsts, "right") - 1,
         )
-        fitted = _held_lifts(counts, lifts, prior)
+        fitted = _held_ratios(counts, ratios, prior)
         centred = fitted - (fitted @ prior)[:, None]
         slopes, squares = (
             np.bincount(axes, rows * ((centred * other) @ prior)) for other in (entries, centred)
         )
         rates = (slopes / (squares + 1e-9)).clip(0, 1) * (np.array(self.directions) == 0)
-        return firsts, rates[axes] * (rows > 0), lifts, fitted
+        return firsts, rates[axes] * (rows > 0), ratios, fitted
 
     def watched(self, stats: Cells, names: Sequence[str]) -> Watched:
         layout = self.layout
@@ -250,7 +248,7 @@ class Scorecard(Tables):
         checks.array(self.counts, np.float64, self.layout.first_node, len(self.labels), low=0, high=1e100)
 
 
-def _held_lifts(counts: Floats, earlier_lifts: Floats, prior: Floats) -> Floats:
-    """The counts' log lifts, which stay near the earlier ones where rows are few."""
-    toward = np.exp(earlier_lifts) * prior
-    return log_lifts(shrunk_shares(counts, toward / toward.sum(axis=1, keepdims=True)), prior, _LEAST_LIFT)
+def _held_ratios(counts: Floats, earlier_ratios: Floats, prior: Floats) -> Floats:
+    """The counts' log ratios, which stay near the earlier ones where rows are few."""
+    toward = np.exp(earlier_ratios) * prior
+    return log_ratios(shrunk_shares(counts, toward / toward.sum(axis=1, keepdims=True)), prior, _LEAST_RATIO)

@@ -15,7 +15,7 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.scorecard.family import Tables, check_tree
 from tallybayes.scorecard.kernels.cells import CHILD, LAST_BIN
 from tallybayes.scorecard.layout import parents_of
-from tallybayes.scorecard.shares import log_lifts, shrunk_shares, smoothed_prior
+from tallybayes.scorecard.shares import log_ratios, shrunk_shares, smoothed_prior
 
 _LEAF, _DEEPEST = 256, 12
 _TREE_SHRINKAGE = 1.5
@@ -43,7 +43,7 @@ class CountedTables(Tables):
             for shares, weight in zip(
                 _views(counts[layout.cells(axis)], scale, prior), weights, strict=False
             ):
-                entries[layout.cells(axis)] += weight * log_lifts(shares, prior)
+                entries[layout.cells(axis)] += weight * log_ratios(shares, prior)
         entries[layout.first_node :] = self._node_entries(counts[layout.first_node :].copy(), prior)
         return entries
 
@@ -58,7 +58,7 @@ class CountedTables(Tables):
         for nodes, weight in zip(levels, self.depth_weights, strict=True):
             above = parents[nodes]
             shares[nodes] = shrunk_shares(counts[nodes], shares[above], _TREE_SHRINKAGE)
-            change = log_lifts(shares[nodes], prior) - log_lifts(shares[above], prior)
+            change = log_ratios(shares[nodes], prior) - log_ratios(shares[above], prior)
             entries[nodes] = entries[above] + weight * change
         return entries
 

@@ -22,9 +22,9 @@ from tallybayes.scorecard.fitting.backfit import Backfit, single_term
 from tallybayes.scorecard.fitting.boosting import MOST_TREES, NO_FOREST, Forest, grow_forest
 from tallybayes.scorecard.fitting.columns import axes_of
 from tallybayes.scorecard.fitting.pairs import add_pairs
-from tallybayes.scorecard.fitting.study import Study, study_of
 from tallybayes.scorecard.fitting.text import fit_text
 from tallybayes.scorecard.fitting.tidying import first_ranges
+from tallybayes.scorecard.fitting.training_rows import TrainingRows, training_rows
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.sparse import Sparse
 from tallybayes.tables.values import listed, quoted
@@ -110,19 +110,21 @@ class Tuner:
 
     def _learned(self, draft: Plan, whole: SampledTable, n_jobs: int | None) -> Plan:
         sample = whole.head(max(_MOST_SCORES // len(whole.classes), 3 * len(whole.classes)))
-        study, unit = study_of(sample, self.seed, n_jobs)
+        training, unit = training_rows(sample, self.seed, n_jobs)
         axes = axes_of(draft, sample, self._directions(draft), self.max_bins, n_jobs) * (
-            len(study.classes) > 1
+            len(training.classes) > 1
         )
         # Where no category recurs, as among identifiers, there is nothing to learn.
-        axes = [axis for axis in axes if axis.is_ordered or len(axis.marks) < study.counts.sum()]
+        axes = [axis for axis in axes if axis.is_ordered or len(axis.cuts_or_keys) < training.counts.sum()]
         texts = {
-            draft.groups[group].positions: fit_text(cast(Text, draft.groups[group].family), documents, study)
+            draft.groups[group].positions: fit_text(
+                cast(Text, draft.groups[group].family), documents, training
+            )
             for group, documents in sample.documents.items()
         }
-        prior, forest, freedom = study.prior(), NO_FOREST, 0.0
+        prior, forest, freedom = training.prior(), NO_FOREST, 0.0
         if axes or (len(texts) > 1 and len(prior) > 1):
-            fit, axes, forest, scored = self._fitted(axes, [text.scores for text in texts.values()], study)
+            fit, axes, forest, scored = self._fitted(axes, [text.scores for text in texts.values()], training)
             groups, bias = assembled(fit, axes, forest, scored, sample.categories)
             text_weights, freedom = forest.share * fit.text_weights, fit.freedom
         else:
@@ -142,45 +144,52 @@ class Tuner:
             len(prior) - 1
         )
         rows = float(whole.weights.sum() / unit)
-        most_rows = np.inf if len(sample.labels) < len(whole.labels) else rows * _most_growth(study, freedom)
+        most_rows = (
+            np.inf if len(sample.labels) < len(whole.labels) else rows * _most_growth(training, freedom)
+        )
         record = TuningRecord(rows, most_rows, forest.losses, len(forest.trees))
         return replace(
             draft, groups=tuple(groups), left_out=left_out, bias=by_class, unit=unit, tuning=record
         )
 
     def _fitted(
-        self, axes: list[Axis], texts: list[Floats], study: Study
-    ) -> tuple[Backfit, list[Axis], Forest, Study]:
+        self, axes: list[Axis], texts: list[Floats], training: TrainingRows
+    ) -> tuple[Backfit, list[Axis], Forest, TrainingRows]:
         """On the rows that every text has a held-out score for."""
         if texts:
-            study = study.head(n_rows := min(map(len, texts)))
+            training = training.head(n_rows := min(map(len, texts)))
             axes = [replace(axis, bins=axis.bins[:n_rows]) for axis in axes]
             texts = [text[:n_rows] for text in texts]
-        fit = _singles(axes, texts, study)
+        fit = _singles(axes, texts, training)
         if any(axis.is_ordered and axis.size - 1 > axis.most_ranges for axis in axes):
             axes = [_within_limit(axis, fit, at) for at, axis in enumerate(axes)]
-            fit = _singles(axes, texts, study)
+            fit = _singles(axes, texts, training)
         most = np.inf if self.max_pairs is None else self.max_pairs
-        add_pairs(fit, axes, study, most)
+        add_pairs(fit, axes, training, most)
         fit.sweep(_LAST_SWEEPS)
         most_trees = int(min(MOST_TREES, most - np.count_nonzero(fit.is_kept[len(axes) :])))
         if not (self.trees and axes and most_trees):
-            return fit, axes, NO_FOREST, study
-        return fit, axes, grow_forest(fit, axes, study, most_trees, is_forced=self.trees != "auto"), study
+            return fit, axes, NO_FOREST, training
+        return (
+            fit,
+            axes,
+            grow_forest(fit, axes, training, most_trees, is_forced=self.trees != "auto"),
+            training,
+        )
 
 
-def _most_growth(study: Study, freedom: float) -> float:
+def _most_growth(training: TrainingRows, freedom: float) -> float:
     """How many times its rows a model can stand for. Fitting a number to n rows costs 1 / 2n nats on each new
     one (Akaike), and a refit would have about as many to fit as this one has, and as there are columns."""
-    prior = study.prior()
-    cost, allowed = freedom / 2 / study.counts.sum(), -_NEAR * prior @ np.log(prior)
-    if cost <= allowed or len(study.labels) >= _AMPLE_ROWS:
+    prior = training.prior()
+    cost, allowed = freedom / 2 / training.counts.sum(), -_NEAR * prior @ np.log(prior)
+    if cost <= allowed or len(training.labels) >= _AMPLE_ROWS:
         return np.inf
     return max(_SAFE_GROWTH, float(cost / (cost - allowed)))
 
 
-def _singles(axes: list[Axis], texts: list[Floats], study: Study) -> Backfit:
-    fit = Backfit(study, texts, [single_term(axis, len(axes)) for axis in axes])
+def _singles(axes: list[Axis], texts: list[Floats], training: TrainingRows) -> Backfit:
+    fit = Backfit(training, texts, [single_term(axis, len(axes)) for axis in axes])
     fit.sweep(_FIRST_SWEEPS)
     fit.prune()
     return fit

@@ -17,6 +17,12 @@ def part_name(part: int) -> str:
     return tr(_PARTS[part])
 
 
+def family_name_of(binning: Binning) -> str:
+    return (
+        "date" if isinstance(binning, DateCuts) else "categorical" if isinstance(binning, tuple) else "binned"
+    )
+
+
 def bins_text(binning: Binning, first: int, last: int) -> str:
     """What lies in the bins from `first` to `last`, which are one category or a range."""
     if first == MISSING_BIN:

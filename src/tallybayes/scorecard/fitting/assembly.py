@@ -11,21 +11,21 @@ from tallybayes.scorecard.family import Scorecard
 from tallybayes.scorecard.fitting.axes import Axis
 from tallybayes.scorecard.fitting.backfit import Backfit
 from tallybayes.scorecard.fitting.boosting import Forest, Tree
-from tallybayes.scorecard.fitting.study import Study
 from tallybayes.scorecard.fitting.tidying import Draft, centre, tidy_tables
+from tallybayes.scorecard.fitting.training_rows import TrainingRows
 from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LAST_BIN, LOW, NODE_FIELDS
 from tallybayes.scorecard.kernels.growing import average_leaves
-from tallybayes.scorecard.shares import as_log_lifts
+from tallybayes.scorecard.shares import as_log_ratios
 
 
 def assembled(
-    fit: Backfit, axes: Sequence[Axis], forest: Forest, study: Study, categories: Mapping[int, Any]
+    fit: Backfit, axes: Sequence[Axis], forest: Forest, training: TrainingRows, categories: Mapping[int, Any]
 ) -> tuple[list[Group], Floats]:
     """The scorecard's group, unless it is empty, and what is to be added to the log prior."""
     nodes = np.concatenate([np.zeros((0, NODE_FIELDS), np.uint16), *(tree.nodes for tree in forest.trees)])
     tested = np.where(nodes[:, CHILD] > 0, nodes[:, AXIS].astype(int), -1)
     views = {axes[at]: (forest.sides[at], np.flatnonzero(tested == at)) for at in set(tested.tolist()) - {-1}}
-    prior, drafts = study.prior(), tidy_tables(fit, study, forest.share, set(views))
+    prior, drafts = training.prior(), tidy_tables(fit, training, forest.share, set(views))
     for draft in drafts:
         draft.entries = _for_every_class(draft.entries)
     intercepts = forest.share * fit.intercepts + (1 - forest.share) * fit.scores.mean(axis=1)
@@ -68,8 +68,8 @@ def assembled(
         pairs=tuple(_pair(pair, kept_bins) for pair in pairs),
         trees=tuple(np.split(nodes, np.cumsum([len(tree.nodes) for tree in forest.trees], dtype=int))[:-1]),
         directions=tuple(axis.direction for axis in kept_bins),
-        labels=tuple(study.classes),
-        entries=as_log_lifts(np.concatenate(entries), prior),
+        labels=tuple(training.classes),
+        entries=as_log_ratios(np.concatenate(entries), prior),
         counts=np.concatenate(counts),
     )
     return [Group.of(family, list(columns))], bias
@@ -104,10 +104,10 @@ def _bins_told_apart(axis: Axis, sides: Sequence[Ints], bounds: Ints) -> Ints:
 
 def _binning(axis: Axis, kept_bins: Ints, categories: Mapping[int, Any]) -> Any:
     if axis.is_ordered:
-        return axis.marks[kept_bins[2:] - 2]
+        return axis.cuts_or_keys[kept_bins[2:] - 2]
     if axis.is_code:
-        return tuple(map(int, axis.marks.view(np.float64).tolist()))
-    return tuple(map(categories.__getitem__, axis.marks.tolist()))
+        return tuple(map(int, axis.cuts_or_keys.view(np.float64).tolist()))
+    return tuple(map(categories.__getitem__, axis.cuts_or_keys.tolist()))
 
 
 def _pair(draft: Draft, kept_bins: Mapping[Axis, Ints]) -> tuple[Any, ...]:

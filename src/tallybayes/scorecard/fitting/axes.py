@@ -25,8 +25,7 @@ class Axis:
     takes any other. For each range or category, `shares` has its share of the rows and `trend` a standard
     score."""
 
-    # The cuts between ranges, or the keys of the categories.
-    marks: Array
+    cuts_or_keys: Array
     is_ordered: bool
     bins: Array
     shares: Floats
@@ -42,7 +41,7 @@ class Axis:
 
     @property
     def size(self) -> int:
-        return len(self.marks) + 2
+        return len(self.cuts_or_keys) + 2
 
     def coarsened(self, is_first: Flags) -> Self:
         """With ranges that begin only where `is_first`."""
@@ -50,7 +49,9 @@ class Axis:
         shares = np.bincount(ranges - 1, self.shares).astype(float)
         trend = np.bincount(ranges - 1, self.shares * self.trend) / shares
         bins = np.append(0, ranges).astype(np.uint16)[self.bins]
-        return replace(self, marks=self.marks[is_first[1:]], bins=bins, shares=shares, trend=trend)
+        return replace(
+            self, cuts_or_keys=self.cuts_or_keys[is_first[1:]], bins=bins, shares=shares, trend=trend
+        )
 
 
 def numbered(keys: Ints) -> tuple[Ints, Ints]:
@@ -105,8 +106,8 @@ def _round_cuts(present: Floats, ends: Ints) -> tuple[Floats, Ints]:
     if not len(ends):
         return np.zeros(0), ends
     with np.errstate(all="ignore"):
-        marks = np.concatenate([present[:1], present[ends], present[-1:]])
-        widths = np.minimum(marks[2:] - marks[1:-1], marks[1:-1] - marks[:-2])
+        bounds = np.concatenate([present[:1], present[ends], present[-1:]])
+        widths = np.minimum(bounds[2:] - bounds[1:-1], bounds[1:-1] - bounds[:-2])
         nearby = _rounded(present[ends], widths)
         ends = np.where(np.isfinite(nearby), present.searchsorted(nearby, "right") - 1, ends)
         passed = np.maximum.accumulate(np.concatenate([[-1], ends[:-1]]))
@@ -134,9 +135,12 @@ def code_evidence(codes: Axis, ranges: Axis, labels: Ints, n_classes: int) -> tu
     """How far the rows of each whole number agree with each other more than its neighbours explain, which is
     a score test for a variance, and how far neighbours agree. Both are in standard errors."""
     counts: Any = np.bincount(codes.bins.astype(int) * n_classes + labels, minlength=codes.size * n_classes)
-    numbers = codes.marks.view(np.float64)
+    numbers = codes.cuts_or_keys.view(np.float64)
     order = numbers.argsort()
-    counts, places = counts.reshape(-1, n_classes)[2:][order], ranges.marks.searchsorted(numbers[order])
+    counts, places = (
+        counts.reshape(-1, n_classes)[2:][order],
+        ranges.cuts_or_keys.searchsorted(numbers[order]),
+    )
     nearby = np.zeros((ranges.size + 1, n_classes))
     firsts = np.flatnonzero(np.diff(places, prepend=-1))
     nearby[places[firsts] + 1] = np.add.reduceat(counts, firsts)

@@ -11,7 +11,7 @@ import numpy as np
 
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.scorecard.fitting.axes import Axis
-from tallybayes.scorecard.fitting.study import Study
+from tallybayes.scorecard.fitting.training_rows import TrainingRows
 from tallybayes.scorecard.kernels.rows import derivatives
 from tallybayes.scorecard.kernels.smoothing import (
     CURVATURE,
@@ -39,7 +39,7 @@ _LEAST_DISPERSION = 0.15
 _FIRST_RATES = 0.02, 0.5
 
 
-class Term(NamedTuple):
+class TableDesign(NamedTuple):
     """A table to be fitted. Each of its `sides` gives a place for every bin of one of its `axes`."""
 
     axes: tuple[Axis, ...]
@@ -58,7 +58,7 @@ class Term(NamedTuple):
         return tuple(int(side[-1]) + 1 for side in self.sides)
 
 
-def single_term(axis: Axis, n_axes: int) -> Term:
+def single_term(axis: Axis, n_axes: int) -> TableDesign:
     prior = np.zeros((axis.size, 5))
     prior[axis.size - len(axis.trend) :, TREND] = axis.trend
     if axis.is_ordered:
@@ -69,7 +69,9 @@ def single_term(axis: Axis, n_axes: int) -> Term:
     else:
         prior[:, RIDGE] = 1
     kind, variance = CURVE if axis.is_ordered else CATEGORIES, min(_USUAL_VARIANCE, 2 / n_axes)
-    return Term((axis,), (np.arange(axis.size),), kind, axis.bins, prior, int(axis.is_ordered), variance)
+    return TableDesign(
+        (axis,), (np.arange(axis.size),), kind, axis.bins, prior, int(axis.is_ordered), variance
+    )
 
 
 def chances_of(scores: Floats) -> Floats:
@@ -86,18 +88,18 @@ def chances_of(scores: Floats) -> Floats:
 class Backfit:
     """`texts` are held-out scores, each of which gets one weight."""
 
-    def __init__(self, study: Study, texts: Sequence[Floats], terms: list[Term]) -> None:
-        logs = np.log(study.prior())
+    def __init__(self, training: TrainingRows, texts: Sequence[Floats], terms: list[TableDesign]) -> None:
+        logs = np.log(training.prior())
         self.intercepts = logs[1:] - logs[0] if len(logs) == 2 else logs
         # Each row's class among those that are scored.
-        self.labels = study.labels - np.int32(len(logs) - len(self.intercepts))
-        self.weights = study.weights
+        self.labels = training.labels - np.int32(len(logs) - len(self.intercepts))
+        self.weights = training.weights
         self.scores = np.repeat(self.intercepts[:, None], len(self.labels), axis=1)
         self._texts = [(text[:, 1:] - text[:, :1] if len(logs) == 2 else text).T.copy() for text in texts]
         self.text_weights = np.zeros(len(texts))
         for index in range(len(texts)):
             self._move_text(index, 0.7 / len(texts))
-        self.terms: list[Term] = []
+        self.terms: list[TableDesign] = []
         self.is_kept = np.zeros(0, bool)
         self._cells, self._priors = np.zeros((0, len(self.labels)), np.uint16), np.zeros((0, 5))
         self._variances, self._states = np.zeros((0, 2)), np.zeros((len(self.scores), 0, 3))
@@ -106,7 +108,7 @@ class Backfit:
         self._first_rate = np.clip(8 / max(len(terms), 1), *_FIRST_RATES)
         self.add(terms)
 
-    def add(self, terms: list[Term]) -> None:
+    def add(self, terms: list[TableDesign]) -> None:
         self.terms = [*self.terms, *terms]
         self.is_kept = np.concatenate([self.is_kept, np.ones(len(terms), bool)])
         self._starts = np.cumsum([0, *(len(term.prior) for term in self.terms)])

@@ -10,7 +10,7 @@ from tallybayes.kernels.threads import for_each
 from tallybayes.scorecard.fitting.axes import Axis
 from tallybayes.scorecard.fitting.backfit import Backfit, chances_of
 from tallybayes.scorecard.fitting.pairs import coarse_side, placings
-from tallybayes.scorecard.fitting.study import Study
+from tallybayes.scorecard.fitting.training_rows import TrainingRows
 from tallybayes.scorecard.kernels.cells import TESTED_CATEGORIES
 from tallybayes.scorecard.kernels.growing import MOST_BINS, add_tree, grow_tree
 from tallybayes.scorecard.kernels.rows import draw_rows
@@ -33,9 +33,9 @@ _CHAINED_ROWS = 15_000
 _PATIENCE = 3
 # The sweeps in which the tables forget the held-out rows.
 _HELD_SWEEPS = 2
-_BLENDS = 0.5, 0.75, 1.0
+_BLENDS, _BOLDER = (0.5, 0.75, 1.0), 1.15
 # Trees pay if they take this share off the held-out loss, these nats a row, and so many standard errors.
-_LEAST_SHARE_GAINED, _LEAST_NATS, _LEAST_ERRORS = 0.005, 0.001, 1.0
+_LEAST_SHARE_GAINED, _LEAST_NATS, _LEAST_ERRORS = 0.005, 0.001, 1.5
 
 
 class Tree(NamedTuple):
@@ -93,7 +93,10 @@ class _Chain:
         self.held_weights = held[self.held_rows]
         fit = fit.reweighted(self._weights)
         fit.sweep(_HELD_SWEEPS)
-        self.first_scores, self._scores = fit.scores.take(self.held_rows, axis=1), _shrunk(fit.scores)
+        self.first_scores, self._scores = (
+            fit.scores.take(self.held_rows, axis=1),
+            _scaled(fit.scores, _TABLE_SHARE),
+        )
         self._gains = np.full(len(views.sizes), 1e-9)
         self.trees: list[Tree] = []
 
@@ -121,8 +124,8 @@ class _Chain:
         return np.ascontiguousarray(np.linalg.qr(self._random.normal(size=(n_classes, 3)))[0])
 
 
-def _shrunk(scores: Floats) -> Floats:
-    return np.asarray(_TABLE_SHARE * scores + (1 - _TABLE_SHARE) * scores.mean(axis=1, keepdims=True))
+def _scaled(scores: Floats, factor: float) -> Floats:
+    return np.asarray(factor * scores + (1 - factor) * scores.mean(axis=1, keepdims=True))
 
 
 def _added(nodes: Array, views: _Views, state: tuple[Floats, Ints, Floats], scores: Floats) -> Tree:
@@ -134,12 +137,12 @@ def _added(nodes: Array, views: _Views, state: tuple[Floats, Ints, Floats], scor
 
 def _losses(scores: Floats, labels: Ints) -> Floats:
     own = chances_of(scores).take(np.maximum(labels, 0) * len(labels) + np.arange(len(labels)))
-    return -np.log(np.abs((labels < 0) - own) + 1e-15, dtype=np.float32).astype(float)
+    return np.asarray(-np.log(np.abs((labels < 0) - own) + 1e-15, dtype=np.float32), float)
 
 
-def _held_weights(fit: Backfit, study: Study) -> Floats | None:
+def _held_weights(fit: Backfit, training: TrainingRows) -> Floats | None:
     """Folds by rows. The observations behind each row are dealt round the folds, class by class."""
-    order, counts = fit.labels.argsort(kind="stable"), np.rint(study.counts).clip(1, 1e9).astype(int)
+    order, counts = fit.labels.argsort(kind="stable"), np.rint(training.counts).clip(1, 1e9).astype(int)
     ends, folds = np.empty_like(counts), np.arange(_FOLDS)[:, None]
     ends[order] = counts[order].cumsum()
     if ends.max() < 2 * _FOLDS:
@@ -147,12 +150,17 @@ def _held_weights(fit: Backfit, study: Study) -> Floats | None:
     return np.asarray(((ends + folds) // _FOLDS - (ends - counts + folds) // _FOLDS) * (fit.weights / counts))
 
 
-def grow_forest(fit: Backfit, axes: Sequence[Axis], study: Study, most: int, is_forced: bool) -> Forest:
+def grow_forest(
+    fit: Backfit, axes: Sequence[Axis], training: TrainingRows, most: int, is_forced: bool
+) -> Forest:
     """Few rows are held out in turn, by several chains that are averaged."""
-    if (held := _held_weights(fit, study)) is None:
+    if (held := _held_weights(fit, training)) is None:
         return NO_FOREST
     views, n_chains = _Views(fit, axes), int(np.clip(_CHAINED_ROWS // len(fit.labels), 1, min(_FOLDS, most)))
-    generators, n_jobs = study.random.spawn(n_chains), study.n_jobs if len(fit.labels) > _THREADED_ROWS else 1
+    generators, n_jobs = (
+        training.random.spawn(n_chains),
+        training.n_jobs if len(fit.labels) > _THREADED_ROWS else 1,
+    )
     chains = list(for_each(lambda at: _Chain(fit, views, held[at], generators[at]), n_chains, n_jobs))
     weights = np.concatenate([chain.held_weights for chain in chains])
     labels = np.concatenate([fit.labels[chain.held_rows] for chain in chains])
@@ -170,7 +178,9 @@ def grow_forest(fit: Backfit, axes: Sequence[Axis], study: Study, most: int, is_
     blends = {blend: _losses(first + blend * (best - first), labels) for blend in _BLENDS}
     blend = min(blends, key=lambda blend: weights @ blends[blend])
     before, after = _losses(first, labels), blends[blend]
-    gain, error = weights @ (before - after), np.sqrt(weights @ (before - after) ** 2)
+    # Trees get no credit for only making timid tables bolder.
+    rival = min(before, _losses(_scaled(first, _BOLDER), labels), key=weights.dot)
+    gain, error = weights @ (rival - after), np.sqrt(weights @ (rival - after) ** 2)
     means = float(weights @ before / weights.sum()), float(weights @ after / weights.sum())
     trees = [tree for chain in chains for tree in chain.trees[:n_best] if len(tree.nodes) > 1]
     bar = max(_LEAST_SHARE_GAINED * weights @ before, _LEAST_NATS * weights.sum(), _LEAST_ERRORS * error)

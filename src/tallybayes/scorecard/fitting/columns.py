@@ -92,7 +92,7 @@ def _date_axes(seconds: Floats, order: DateOrder, is_monotone: bool) -> list[Axi
     n_days = (np.fmax.reduce(seconds) - np.fmin.reduce(seconds)) / DAY_SECONDS
     unit = DAY_SECONDS if n_days > _LEAST_SPANS[DAY] else 1
     trend = number_axis(np.floor(seconds / unit), MOST_RANGES)[0]
-    axes = [replace(trend, marks=(np.floor(trend.marks) + 1) * unit - 0.5, date=(TIME, order))]
+    axes = [replace(trend, cuts_or_keys=(np.floor(trend.cuts_or_keys) + 1) * unit - 0.5, date=(TIME, order))]
     values = np.empty((len(seconds), 1))
     for part, least in _LEAST_SPANS.items():
         if n_days >= least and not is_monotone:

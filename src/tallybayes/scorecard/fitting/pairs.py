@@ -7,8 +7,8 @@ import numpy as np
 from tallybayes.arrays import Floats, Ints
 from tallybayes.kernels.threads import in_order, split, thread_count
 from tallybayes.scorecard.fitting.axes import MOST_CATEGORIES, Axis, numbered
-from tallybayes.scorecard.fitting.backfit import CROSSING, SURFACE, Backfit, Term, chances_of
-from tallybayes.scorecard.fitting.study import Study
+from tallybayes.scorecard.fitting.backfit import CROSSING, SURFACE, Backfit, TableDesign, chances_of
+from tallybayes.scorecard.fitting.training_rows import TrainingRows
 from tallybayes.scorecard.kernels.rows import draw_rows
 from tallybayes.scorecard.kernels.search import add_pair_gains
 from tallybayes.scorecard.kernels.smoothing import ABOVE, LINK, RIDGE, TREND
@@ -44,7 +44,7 @@ def coarse_side(places: Floats, most: int) -> Ints:
     return np.concatenate([[0, 1], 1 + (ranges[1:] > ranges[:-1]).cumsum()])
 
 
-def add_pairs(fit: Backfit, axes: Sequence[Axis], study: Study, most: float) -> None:
+def add_pairs(fit: Backfit, axes: Sequence[Axis], training: TrainingRows, most: float) -> None:
     """Rounds of search among the strongest axes, each followed by a fit. Their own terms come first."""
     strongest = np.argsort(-fit.sizes[: len(axes)], kind="stable")[:_CANDIDATE_AXES].tolist()
     places = {axes[at]: placings(axes[at], fit.entries(at)) for at in strongest if axes[at].is_ordered}
@@ -63,7 +63,7 @@ def add_pairs(fit: Backfit, axes: Sequence[Axis], study: Study, most: float) -> 
     for _ in range(_ROUNDS):
         if not (len(pairs) and most):
             return
-        gains, curvature = _gains(fit, axes, views, pairs, study)
+        gains, curvature = _gains(fit, axes, views, pairs, training)
         best = gains.max(axis=(1, 2))
         least = max(_LEAST_GAIN, _LEAST_SHARE * curvature, best.max() / 10)
         chosen = _varied(pairs, np.where(best >= least, best, 0), int(min(_PAIRS_PER_ROUND, most)))
@@ -90,7 +90,7 @@ def _view(axis: Axis, places: Floats | None) -> Ints:
 
 
 def _gains(
-    fit: Backfit, axes: Sequence[Axis], views: Ints, pairs: Ints, study: Study
+    fit: Backfit, axes: Sequence[Axis], views: Ints, pairs: Ints, training: TrainingRows
 ) -> tuple[Floats, float]:
     """See `add_pair_gains`; and the curvature of all the rows."""
     sizes = np.array([_SEARCHED + 1 if axis.is_ordered else axis.size for axis in axes])
@@ -108,7 +108,7 @@ def _gains(
             0.02,
             0.5,
         )
-        lanes[1::4] = lanes[::4] ** 2 / study.counts[rows]
+        lanes[1::4] = lanes[::4] ** 2 / training.counts[rows]
         curvature += lanes[3::4].sum()
         draws.append((views.take(rows, axis=1), lanes))
 
@@ -120,8 +120,8 @@ def _gains(
     list(
         in_order(
             search,
-            split(len(pairs), min(work // _THREADED_WORK, 2 * thread_count(study.n_jobs))),
-            study.n_jobs,
+            split(len(pairs), min(work // _THREADED_WORK, 2 * thread_count(training.n_jobs))),
+            training.n_jobs,
         )
     )
     return gains, curvature
@@ -137,7 +137,9 @@ def _varied(pairs: Ints, gains: Floats, most: int) -> list[int]:
     return chosen
 
 
-def _pair_term(axes: list[Axis], places: dict[Axis, Floats], halvings: int, variance: float) -> list[Term]:
+def _pair_term(
+    axes: list[Axis], places: dict[Axis, Floats], halvings: int, variance: float
+) -> list[TableDesign]:
     """None if it would be too large. Categories come first. Being smoothed, a table can afford ranges half as
     wide as those that did best in the search."""
     one, other = axes
@@ -154,7 +156,7 @@ def _pair_term(axes: list[Axis], places: dict[Axis, Floats], halvings: int, vari
         prior = np.zeros((1 + len(firsts), 5))
         prior[:, RIDGE] = 1
         return [
-            Term(
+            TableDesign(
                 (one, other),
                 sides,
                 CROSSING,
@@ -174,7 +176,9 @@ def _pair_term(axes: list[Axis], places: dict[Axis, Floats], halvings: int, vari
     elif other.is_ordered:
         prior[:, 1:, RIDGE], prior[:, 2:, LINK] = 1 / (width - 1), max(width - 2, 1) / 2
     kind, band = (SURFACE, width) if one.is_ordered else (CROSSING, int(other.is_ordered))
-    return [Term((one, other), sides, kind, cells.astype(np.uint16), prior.reshape(-1, 5), band, variance)]
+    return [
+        TableDesign((one, other), sides, kind, cells.astype(np.uint16), prior.reshape(-1, 5), band, variance)
+    ]
 
 
 def _mean_trend(axis: Axis, side: Ints) -> Floats:

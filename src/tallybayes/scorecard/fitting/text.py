@@ -9,7 +9,7 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.text import Text
 from tallybayes.kernels.primitives import LANES
 from tallybayes.kernels.threads import for_each
-from tallybayes.scorecard.fitting.study import Study
+from tallybayes.scorecard.fitting.training_rows import TrainingRows
 from tallybayes.scorecard.kernels.margins import (
     DUST,
     FOLDS,
@@ -110,11 +110,11 @@ class _Corpus:
         return np.empty(2 * self.sizes.max(), np.int64)
 
 
-def fit_text(reading: Text, documents: Array, study: Study) -> TextFit:
-    classes, labels, weights = study.classes, study.labels, study.weights
+def fit_text(reading: Text, documents: Array, training: TrainingRows) -> TextFit:
+    classes, labels, weights = training.classes, training.labels, training.weights
     corpus = _Corpus(replace(reading, binary=True), documents, labels, weights, classes)
     rows, pairs = corpus.affordable(), corpus.pairs
-    n_jobs = study.n_jobs if len(corpus.words) > _THREADED_ENTRIES else 1
+    n_jobs = training.n_jobs if len(corpus.words) > _THREADED_ENTRIES else 1
 
     # Each class's rows are dealt round the folds. Copies of a document are held out together.
     folds = np.full(len(labels), -1)
@@ -137,7 +137,7 @@ def fit_text(reading: Text, documents: Array, study: Study) -> TextFit:
     )
     table[:, LANES:] *= counts.sum(axis=1) / np.maximum(np.einsum("lp,pl->l", counts, table[:, LANES:]), DUST)
     visits, intercepts = (
-        np.concatenate([study.random.permutation(rows) for _ in range(_EPOCHS)]),
+        np.concatenate([training.random.permutation(rows) for _ in range(_EPOCHS)]),
         np.zeros((len(classes), LANES)),
     )
     documents_and_pairs = (
@@ -151,7 +151,7 @@ def fit_text(reading: Text, documents: Array, study: Study) -> TextFit:
     learn_slopes(visits, *documents_and_pairs, table, corpus.spans(), intercepts)
 
     terms = np.empty((len(rows), len(classes), len(_USUAL_MIX)))
-    terms[..., -1] = np.log(study.prior())
+    terms[..., -1] = np.log(training.prior())
 
     def score_fold(fold: int) -> None:
         inside = np.flatnonzero(folds[rows] == fold)

@@ -13,7 +13,7 @@ from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.scorecard.fitting.axes import MOST_RANGES, Axis
 from tallybayes.scorecard.fitting.backfit import Backfit, monotone
 from tallybayes.scorecard.fitting.columns import class_counts
-from tallybayes.scorecard.fitting.study import Study
+from tallybayes.scorecard.fitting.training_rows import TrainingRows
 from tallybayes.scorecard.kernels.search import merge_ranges
 
 # What joining two ranges may cost: in nats on the sample, and as a share of all that lie in the table.
@@ -68,7 +68,7 @@ def first_ranges(entries: Floats, masses: Floats, cost: float, most: int = MOST_
     return is_first
 
 
-def tidy_tables(fit: Backfit, study: Study, scale: float, tested: set[Axis]) -> list[Draft]:
+def tidy_tables(fit: Backfit, training: TrainingRows, scale: float, tested: set[Axis]) -> list[Draft]:
     """The fitted tables times `scale`, with the classes that `fit` scores.
 
     First comes one for each axis that is in a table or is `tested` by a tree, and then the pairs.
@@ -80,7 +80,9 @@ def tidy_tables(fit: Backfit, study: Study, scale: float, tested: set[Axis]) -> 
         if not (fit.is_kept[index] or (len(term.axes) == 1 and term.axes[0] in used)):
             continue
         shape = (*(term.shape if term.combinations is None else [len(term.prior)]), -1)
-        counts = class_counts(term.cells, len(term.prior), study.labels, study.weights, len(study.classes))
+        counts = class_counts(
+            term.cells, len(term.prior), training.labels, training.weights, len(training.classes)
+        )
         arrays = scale * fit.entries(index).T, counts, fit.curvatures(index).T
         entries, counts, masses = (array.reshape(shape) for array in arrays)
         masses = masses + _LEAST_CURVATURE * counts.sum(axis=-1, keepdims=True)

@@ -22,7 +22,7 @@ _DEPENDENCE = 1000
 _RICH_SHARE, _CONTESTED_SHARE = 0.25, 0.1
 
 
-class Study(NamedTuple):
+class TrainingRows(NamedTuple):
     """Distinct rows: the `counts` of their observations, and on that scale how much each matters."""
 
     classes: list[Any]
@@ -35,17 +35,17 @@ class Study(NamedTuple):
     def prior(self) -> Floats:
         return smoothed_prior(np.bincount(self.labels, self.weights, len(self.classes)).astype(float))
 
-    def head(self, n_rows: int) -> Study:
+    def head(self, n_rows: int) -> TrainingRows:
         return self._replace(
             labels=self.labels[:n_rows], counts=self.counts[:n_rows], weights=self.weights[:n_rows]
         )
 
 
-def study_of(sample: SampledTable, seed: int, n_jobs: int | None) -> tuple[Study, float]:
+def training_rows(sample: SampledTable, seed: int, n_jobs: int | None) -> tuple[TrainingRows, float]:
     """And the user's weight of one observation."""
     counts, unit = _observations(sample)
     random = np.random.default_rng(seed)
-    return Study(sample.classes, sample.labels, counts, sample.weights / unit, random, n_jobs), unit
+    return TrainingRows(sample.classes, sample.labels, counts, sample.weights / unit, random, n_jobs), unit
 
 
 def _observations(sample: SampledTable) -> tuple[Floats, float]:
