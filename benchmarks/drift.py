@@ -72,7 +72,7 @@ def speed():
 
 
 def watch():
-    """What looking for drift adds to `predict`: in a model's first call, in its next few, and in a long run."""
+    """What looking for drift adds to `predict`: in a model's first call, its next few, and a long run."""
     print("| Data | Rows | Without | First call | Next calls | Mean of a run |\n|---|---|---|---|---|---|")
     cases = [("20 numbers", *blobs(n_rows, 20, 3)) for n_rows in (300, 1_000_000)]
     for name, X, y in [*cases, *(table[:3] for table in tables() if table[0] in ("attrition", "flights"))]:
