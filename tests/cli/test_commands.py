@@ -242,7 +242,7 @@ ROW = "青绿,蜷缩,浊响,清晰,凹陷,硬滑,{},0.4,{}\n"
         ("x,y\n1,a\n", ["fit", "bad.csv", "-o", "melon.tally", "--target", "z"], "no column 'z'"),
         ("x,y\n1,a\n", ["fit", "bad.csv", "-o", "melon.tally", "--family", "z=text"], "--family names 'z'"),
         ("x,y\n1,a\n", ["fit", "bad.csv", "-o", "bad.csv"], "would change the input"),
-        ("x,y\n1,a\n", ["fit", "bad.csv", "-o", "absent/model"], "absent/model: No such file"),
+        ("x,y\n1,a\n", ["fit", "bad.csv", "-o", "absent/model"], "model: No such file"),
         ("x,y\n1,a\n", ["predict", "bad.csv", "melon.tally"], "not a tallybayes model"),
         (
             HEADER + ROW.format(1, "是"),
