@@ -3,11 +3,13 @@
 Each table is a Parquet file in `work/` or `tables/`, with a `target` and a `fold` column. Scores pool the
 folds, but for a table in `work/` of over 5,000 rows, whose fold 0 is the test set. Both libraries get a
 pandas frame whose strings are categories. LightGBM also gets dates as parts and free text as 30 TF-IDF
-components, which are made before its clock starts.
+components, which are made before its clock starts. Probabilities are timed on a model's first call, which for
+ours also lays out its tables and looks for drift, and with two classes on the best of its later calls.
 """
 
 import argparse
 import functools
+import timeit
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -26,6 +28,7 @@ class Result(NamedTuple):
     auc: float
     fitting: float
     scoring: float
+    rescoring: float
 
 
 def lightgbm():
@@ -72,8 +75,15 @@ def as_numbers(X):
     return pd.DataFrame({f"c{position}": column for position, column in enumerate(columns)})
 
 
+def best_later_call(model, X):
+    times = []
+    while len(times) < 15 and sum(times) < 0.2:
+        times += timeit.repeat(lambda: model.predict_proba(X), number=1, repeat=1)
+    return min(times)
+
+
 def out_of_fold(make_model, X, y, tests):
-    probabilities, fitting, scoring = np.zeros((len(y), y.max() + 1)), 0.0, 0.0
+    probabilities, fitting, scoring, rescoring = np.zeros((len(y), y.max() + 1)), 0.0, 0.0, 0.0
     for held in tests:
         train, test = X[~held], X[held]
         started = perf_counter()
@@ -81,6 +91,7 @@ def out_of_fold(make_model, X, y, tests):
         fitted = perf_counter()
         predicted = model.predict_proba(test)
         fitting, scoring = fitting + fitted - started, scoring + perf_counter() - fitted
+        rescoring += best_later_call(model, test) if y.max() == 1 else 0
         probabilities[np.ix_(held, model.classes_)] = predicted
     tested = np.any(tests, axis=0)
     probabilities, y = probabilities[tested], y[tested]
@@ -89,7 +100,7 @@ def out_of_fold(make_model, X, y, tests):
     loss = -np.log(np.maximum(probabilities[np.arange(len(y)), y], 1e-15)).mean()
     auc = shares @ [roc_auc_score(y == label, probabilities[:, label]) for label in labels]
     accuracy = 100 * (probabilities.argmax(axis=1) == y).mean()
-    return Result(accuracy, loss, 1 + loss / (shares @ np.log(shares)), auc, fitting, scoring)
+    return Result(accuracy, loss, 1 + loss / (shares @ np.log(shares)), auc, fitting, scoring, rescoring)
 
 
 def row(*cells):
@@ -103,8 +114,15 @@ def figures(result, folder):
 
 
 def summary(results, names, two_class_tables):
-    row("", "work: skill, AUC", "tables: accuracy, log loss", "Fit", "Probabilities")
-    row(*["---"] * 5)
+    row(
+        "",
+        "work: skill, AUC",
+        "tables: accuracy, log loss",
+        "Fit",
+        "Probabilities: first call",
+        "Later calls",
+    )
+    row(*["---"] * 6)
     for name in names:
         cells = []
         for folder in ("work", "tables"):
@@ -112,7 +130,7 @@ def summary(results, names, two_class_tables):
             cells.append(figures(Result(*np.mean(own, axis=0)), folder) if own else "")
         if "LightGBM" in names and two_class_tables:
             ours, theirs = (
-                np.array([results[path][model][-2:] for path in two_class_tables])
+                np.array([results[path][model][-3:] for path in two_class_tables])
                 for model in (name, "LightGBM")
             )
             means, totals = np.exp(np.log(theirs / ours).mean(axis=0)), theirs.sum(axis=0) / ours.sum(axis=0)

@@ -38,7 +38,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
             assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize(("script", "shown"), [("watermelon.py", "0.05237872"), ("body.py", "6.197072e-09")])
+@pytest.mark.parametrize(
+    ("script", "shown"),
+    [("watermelon.py", "0.05237872"), ("body.py", "6.197072e-09"), ("scorecard.py", "points")],
+)
 def test_example_scripts(script, shown, capsys):
     runpy.run_path(str(ROOT / "examples" / script))
     assert shown in capsys.readouterr().out

@@ -9,17 +9,20 @@ import numpy as np
 from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.base import Estimate, Profile
 from tallybayes.families.working import MISSING, Working, never_seen
+from tallybayes.kernels.scoring import add_lookup
 from tallybayes.language import tr, tr_n, translatable
 from tallybayes.scorecard.kernels.cells import AXIS, CHILD, HIGH, LAST_BIN, LOW, credit_tests
 from tallybayes.scorecard.layout import TablesAndTrees, run_starts
 from tallybayes.scorecard.shares import as_log_ratios
 from tallybayes.scorecard.wording import bins_text, family_name_of, part_name
+from tallybayes.shapes import in_lanes
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.grid import MISSING_BIN, RARE_BIN, DateCuts, bin_count
 
 TREES, PAIR = translatable("trees"), translatable("pair")
 # A curve with gaps in it would mislead, so this many of its ranges are always shown.
 _MOST_RANGES = 60
+_MOST_CREDITS = 2**21
 
 
 class Side(NamedTuple):
@@ -134,8 +137,11 @@ class ScorecardEstimate(Estimate):
             if len(sides) > 1 or (found != MISSING_BIN and (side.is_ordered or found == RARE_BIN)):
                 texts.append(self.place_text(side, int(side.firsts.searchsorted(found, "right")) - 1))
         text = " & ".join(texts)
-        if len(sides) == 1 and text and sides[0].is_ordered:
-            text = f"({text})" if isinstance(binning, DateCuts) else f"in {text}" if text[0] == "(" else text
+        if len(sides) == 1 and text and isinstance(binning, DateCuts):
+            text = f"({text})"
+        elif len(sides) == 1 and text.endswith("]"):
+            low, high = text[1:-1].split(", ")
+            text = tr("in ({low}, {high}]", low=low, high=high)
         return Working(condition=text)
 
     def strongest_cells(self, term: int, most: int) -> tuple[Profile, int]:
@@ -204,16 +210,32 @@ class ScorecardEstimate(Estimate):
             for column in (columns := self.term_columns(term)):
                 shared[column] += margin / len(columns)
         shared = np.ascontiguousarray(shared.T)
-        if layout.trees:
-            trees = (
-                layout.n_tables,
-                layout.first_node,
-                layout.parents,
-                self.grid.columns[layout.nodes[:, AXIS]],
-            )
-            one, other = (np.ascontiguousarray(side, np.int64) for side in (favoured, rival))
-            credit_tests(block, *trees, self._node_entries, one, other, shared)
-        return shared
+        if not layout.trees:
+            return shared
+        stops = block[:, layout.n_tables :] - np.int32(layout.first_node)
+        if self._credits_by_node is None:
+            return shared + self._credits(stops, favoured, rival)
+        sums = np.zeros((len(block), self._credits_by_node.shape[1]))
+        add_lookup(np.ascontiguousarray(stops), self._credits_by_node, sums)
+        return np.asarray(shared + (favoured - rival)[:, None] * sums[:, : shared.shape[1]])
+
+    def _credits(self, stops: Ints, favoured: Ints, rival: Ints) -> Floats:
+        """Rows by columns, from the nodes where the rows stop."""
+        layout, margins = self.layout, np.zeros((len(stops), self.grid.columns[-1] + 1))
+        one, other = (np.ascontiguousarray(side, np.int64) for side in (favoured, rival))
+        trees = layout.parents, self.grid.columns[layout.nodes[:, AXIS]], self._node_entries
+        credit_tests(np.ascontiguousarray(stops, np.int32), *trees, one, other, margins)
+        return margins
+
+    @cached_property
+    def _credits_by_node(self) -> Floats | None:
+        """Two classes have one contest, so each node's credits can be worked out once, if they are few."""
+        n_nodes = len(self.layout.nodes)
+        if self.counts.shape[1] != 2 or n_nodes * self.grid.columns[-1] > _MOST_CREDITS:
+            return None
+        return in_lanes(
+            self._credits(np.arange(n_nodes)[:, None], np.ones(n_nodes, int), np.zeros(n_nodes, int))
+        )
 
     @cached_property
     def _node_entries(self) -> Floats:

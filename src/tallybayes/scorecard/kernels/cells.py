@@ -117,8 +117,6 @@ def find_tree_cells(
 @kernel(microseconds=lambda codes: codes.size * 40)
 def credit_tests(
     codes: In2D[np.int32],
-    first_tree: int,
-    first_code: int,
     parents: In1D[np.int64],
     columns: In1D[np.int64],
     table: In2D[np.float64],
@@ -128,12 +126,12 @@ def credit_tests(
 ) -> None:
     """Add what each test on a row's way down each tree says, for one class over another, to its column.
 
-    `codes` end with the nodes where rows stop, for which `table` has entries. A root is its own parent.
+    `codes` are the nodes where rows stop, for which `table` has entries. A root is its own parent.
     """
     for row in range(len(codes)):
         one, other, stride = favoured[row], rival[row], table.shape[1]
-        for tree in range(first_tree, codes.shape[1]):
-            node = codes[row, tree] - first_code
+        for tree in range(codes.shape[1]):
+            node = codes[row, tree]
             margin = item(table, node * stride + one) - item(table, node * stride + other)
             while item(parents, node) != node:
                 node = item(parents, node)
