@@ -193,6 +193,21 @@ def test_chinese_leaves_no_english(command, examples, monkeypatch):
     assert explained[0] == explained[1]
 
 
+def test_a_tuned_model_and_a_later_choice_of_chinese_leave_no_english(command):
+    random = np.random.default_rng(0)
+    hours, sizes = random.integers(0, 24 * 30, 600), random.normal(size=600)
+    table = pl.DataFrame({"时间": hours.astype("M8[h]").astype("M8[us]"), "大小": sizes})
+    y = pl.Series("类", ((hours % 24 < 12) == (sizes > 0)) ^ (random.random(600) < 0.1)).cast(int)
+    table.with_columns(y).write_csv("t.csv")
+    printed = command("fit", "t.csv", "--tune", "--trees", "no", "-o", "m.tally", "--lang", "zh")[1]
+    model = tb.load("m.tally")
+    prose = re.sub(r"\$\$.*?\$\$|\$.*?\$", "", model.explain(table).to_markdown(lang="zh"), flags=re.DOTALL)
+    page = tb.evaluate(model, table, y).report(lang="zh").html
+    assert "属性对" in printed
+    assert english_in(printed + prose) == []
+    assert "row index" not in page
+
+
 def test_the_command_writes_what_python_does(command, examples):
     data = examples / "watermelon.csv"
     command("fit", data, "-o", "m.tally")

@@ -14,7 +14,7 @@ from tallybayes.evaluation.charts import (
     roc_chart,
 )
 from tallybayes.evaluation.figures import Figures
-from tallybayes.evaluation.mistakes import Mistake
+from tallybayes.evaluation.mistakes import Mistake, by_index
 from tallybayes.evaluation.ranking import Roc
 from tallybayes.evaluation.summary import Figure, class_sheet, headline, main_figures, threshold_sheet
 from tallybayes.evaluation.verdicts import bad_news, cautions
@@ -168,8 +168,10 @@ def _waterfall(mistake: Mistake, palette: Palette) -> Waterfall:
         np.append(reached[:-1], 0),
         np.append(reached[1:], reached[-1]),
     )
+    # A report may be asked for in Chinese of an evaluation that was made in English.
+    is_by_index = mistake.place == f"row index {mistake.row}"
     return Waterfall(
-        printable(mistake.place),
+        by_index(mistake.row) if is_by_index else printable(mistake.place),
         Key(tr("predicted {label}", label=predicted), wrong),
         Key(tr("true {label}", label=true), right),
         [printable(" ".join(text[: 2 * _LONGEST_TEXT].split()), _LONGEST_TEXT) for text in mistake.texts[:3]],

@@ -13,7 +13,7 @@ from tallybayes.errors import TallyBayesError
 from tallybayes.explain.evidence import Evidence
 from tallybayes.explain.reasons import Contest, top_reasons
 from tallybayes.explain.render import Sheet, sheets_as_html, sheets_as_text
-from tallybayes.explain.terms import Term, item_names
+from tallybayes.explain.terms import Term, item_names, terms_of
 from tallybayes.explain.worked import Line, WorkedExample
 from tallybayes.explain.worked_sheets import TUNED_WIDTH, worked_sheets
 from tallybayes.explain.write_up import write_up
@@ -84,7 +84,8 @@ class Explanation:
             if is_tuned
             else {"alpha": np.asarray(smoothing.alpha).tolist(), "ddof": smoothing.ddof},
             prior=Line("prior", None, [*prior_fractions(scorer)], scorer.log_prior.tolist(), unused),
-            lines=[self._line(index, row, cells) for index in range(len(self._terms))],
+            # The terms are named anew, in the language of the moment.
+            lines=[self._line(index, term, row, cells) for index, term in enumerate(terms_of(scorer))],
             log_joint=self.contributions[row].sum(axis=0).tolist(),
             posterior=self.posterior[row].tolist(),
             loss=None if self._decision.loss is None else self._decision.loss.tolist(),
@@ -137,8 +138,7 @@ class Explanation:
         order = np.argsort(-np.abs(logs[:, favoured] - logs[:, rival]), kind="stable")
         return [(Detail(names[at], float(counts[at]), logs[at], term.name), int(items[at])) for at in order]
 
-    def _line(self, index: int, row: int, cells: Callable[[int], Array]) -> Line:
-        term = self._terms[index]
+    def _line(self, index: int, term: Term, row: int, cells: Callable[[int], Array]) -> Line:
         estimate, logs = self._scorer.estimates[term.group], self.contributions[row, index + 1].tolist()
         if term.column is None:
             items = []

@@ -88,7 +88,7 @@ def cut_text(cuts: Any, at: int) -> str:
     digits = next(
         (n for n in range(6, 17) if len({f"{cut:.{n - 1}g}" for cut in near}) == len(set(near))), 17
     )
-    return f"{cuts[at]:.{digits}g}"
+    return f"{cuts[at]:.0f}" if 10**digits <= abs(cuts[at]) < 1e12 else f"{cuts[at]:.{digits}g}"
 
 
 def range_text(cuts: Any, first: Any, last: Any) -> str:

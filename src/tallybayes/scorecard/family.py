@@ -13,6 +13,7 @@ from tallybayes.arrays import Array, Floats, Ints
 from tallybayes.families.base import Smoothing
 from tallybayes.families.binned import check_cuts
 from tallybayes.kernels.dates import HOUR
+from tallybayes.language import tr, tr_n
 from tallybayes.scorecard.estimate import ScorecardEstimate
 from tallybayes.scorecard.kernels.cells import (
     AXIS,
@@ -95,14 +96,14 @@ class Tables(LearnedFamily):
             if isinstance(binning, DateCuts):
                 said[column].append(part_name(binning.part))
             elif isinstance(binning, tuple):
-                said[column].append(f"{len(binning):,} value{'s' * (len(binning) != 1)}")
+                said[column].append(tr_n("{n:,} value", "{n:,} values", len(binning)))
             else:
-                said[column].append("ranges")
+                said[column].append(tr("ranges"))
         paired = np.bincount(
             [self.columns[axis] for axes, *_ in self.pairs for axis in axes], minlength=width
         )
         return [
-            ", ".join(some) + f"; in {n} pair{'s' * (n > 1)}" * (n > 0)
+            tr(", ").join(some) + tr_n("; in {n} pair", "; in {n} pairs", n) * (n > 0)
             for some, n in zip(said, paired.tolist(), strict=True)
         ]
 
