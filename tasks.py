@@ -19,7 +19,10 @@ TASKS = {
         [f"tallybayes fit {MELONS} -o melon.tally", f"tallybayes explain melon.tally {MELONS} --row 1"],
     ),
     "test": (["test"], ["pytest"]),
-    "lint": (["test", "lint"], ["ruff check .", "ruff format --check .", "mypy"]),
+    "lint": (
+        ["test", "lint"],
+        ["ruff check .", "ruff format --check src tests benchmarks examples tasks.py", "mypy"],
+    ),
 }
 
 
