@@ -79,6 +79,14 @@ def test_counts_with_long_tails_do_no_worse_than_the_commonest_class():
     assert tb.NaiveBayes().fit(X[:6000], y[:6000]).score(X[6000:], y[6000:]) > 0.785
 
 
+def test_heavy_weights_do_not_turn_measurements_into_codes():
+    random = np.random.default_rng(0)
+    y = random.integers(0, 2, 800)
+    X = np.rint(random.normal(1000 + 40 * y[:, None], [50, 100, 200], (800, 3)))
+    for weights in (25, random.lognormal(6, 0.5, 800)):
+        assert set(tb.NaiveBayes().fit(X, y, weights).families_.values()) == {"gaussian"}
+
+
 def test_kernel_comes_near_the_true_posterior():
     random = np.random.default_rng(0)
     y = random.integers(0, 2, 20_000)

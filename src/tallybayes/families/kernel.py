@@ -5,7 +5,7 @@ middle and its long tail. Each column gets the bandwidth under which left-out ro
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -94,6 +94,8 @@ class Ranges:
     # The share of the ranks in each slot.
     shares: Floats
     cuts: Floats
+    # See `Bars.dispersion`.
+    dispersion: float
 
     @classmethod
     def of(cls, bars: Bars) -> Self:
@@ -109,16 +111,17 @@ class Ranges:
         cuts = np.full(size, np.inf)
         cuts[slots[ends]] = cuts_between(bars.highest[ends], bars.lowest[ends + 1])
         counts = summed_runs(bars.counts, slots, size).reshape(*shape, -1)
-        return cls(counts, np.bincount(slots, shares, size).reshape(shape).astype(float), cuts.reshape(shape))
+        by_slot = np.bincount(slots, shares, size).reshape(shape).astype(float)
+        return cls(counts, by_slot, cuts.reshape(shape), bars.dispersion)
 
     @cached_property
     def totals(self) -> Floats:
         return np.asarray(np.einsum("wsc->wc", self.counts)[:, None])
 
     def select(self, chosen: Flags) -> Self:
-        return (
-            self if chosen.all() else type(self)(self.counts[chosen], self.shares[chosen], self.cuts[chosen])
-        )
+        if chosen.all():
+            return self
+        return type(self)(self.counts[chosen], self.shares[chosen], self.cuts[chosen], self.dispersion)
 
     def grid(self) -> Grid:
         is_cut = np.isfinite(self.cuts)
@@ -139,15 +142,16 @@ class Ranges:
         return kernel @ self.counts, (self.shares[:, None] @ kernel).swapaxes(1, 2) * self.totals
 
     def best_bandwidths(self) -> tuple[Floats, Floats]:
-        """For each column, the bandwidth to use, and the best `log_score`."""
-        windows = map(self._windows, _BANDWIDTHS)
-        scores = np.array([log_score(self.counts, *seen, self.totals).sum(axis=1) for seen in windows])
+        """For each column, the bandwidth to use, and the best `log_score` of its independent rows."""
+        rows = replace(self, counts=self.counts / self.dispersion)
+        windows = map(rows._windows, _BANDWIDTHS)
+        scores = np.array([log_score(rows.counts, *seen, rows.totals).sum(axis=1) for seen in windows])
         best = scores.max(axis=0)
         return np.array(_BANDWIDTHS)[(scores >= best - _LEAST_GAIN).argmax(axis=0)], best
 
     def smoothed(self, bandwidths: Floats, alpha: float) -> Floats:
         """The counts spread by the kernels. Each class keeps its total, unless it has none."""
-        spread, added = np.empty_like(self.counts), alpha * _PSEUDO_ROWS
+        spread, added = np.empty_like(self.counts), alpha * _PSEUDO_ROWS * self.dispersion
         for bandwidth in np.unique(bandwidths).tolist():
             seen, expected = self.select(bandwidths == bandwidth)._windows(bandwidth)
             spread[bandwidths == bandwidth] = (seen + added) / (expected + added)

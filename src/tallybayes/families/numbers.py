@@ -75,11 +75,12 @@ def _are_few(bars: Bars) -> Flags:
 
 def _are_codes(bars: Bars, ranges: Ranges) -> Flags:
     """Whether the very values tell the classes apart clearly better than their sizes do."""
-    totals = bars.totals.take(bars.columns, axis=0)
-    expected = bars.counts.sum(axis=1, keepdims=True) * totals / totals.sum(axis=1, keepdims=True)
-    scores = np.bincount(bars.columns, log_score(bars.counts, bars.counts, expected, totals), bars.width)
-    margins = _LEAST_GAIN + _LEAST_GAIN_PER_ROW * bars.totals.sum(axis=1)
-    return np.asarray(scores > ranges.best_bandwidths()[1] + margins)
+    unit = ranges.dispersion
+    counts, totals = bars.counts / unit, (bars.totals / unit).take(bars.columns, axis=0)
+    expected = counts.sum(axis=1, keepdims=True) * totals / totals.sum(axis=1, keepdims=True)
+    scores = np.bincount(bars.columns, log_score(counts, counts, expected, totals), bars.width)
+    by_size = ranges.best_bandwidths()[1]
+    return np.asarray(scores > by_size + _LEAST_GAIN + _LEAST_GAIN_PER_ROW * bars.totals.sum(axis=1) / unit)
 
 
 def _are_bells(ranges: Ranges, planes: Floats) -> Flags:
@@ -92,7 +93,7 @@ def _are_bells(ranges: Ranges, planes: Floats) -> Flags:
         gaps = np.abs(ranges.counts.cumsum(axis=1) / count - normal)
     is_cut = np.isfinite(ranges.cuts)[..., None]
     distances = np.where(is_cut & (gaps == gaps), gaps, 0).max(axis=1)
-    excess = (count[:, 0] * np.maximum(distances - _TOLERATED_GAP, 0) ** 2).sum(axis=1)
+    excess = (count[:, 0] * np.maximum(distances - _TOLERATED_GAP, 0) ** 2).sum(axis=1) / ranges.dispersion
     # By chance, a class adds under 0.4 on average, with a deviation of 0.2.
     n_classes = (count[:, 0] > 0).sum(axis=1)
     return np.asarray(excess < 0.4 * n_classes + 0.8 * np.sqrt(n_classes))

@@ -10,6 +10,8 @@ from tallybayes.arrays import Array, Flags, Floats, Ints
 from tallybayes.kernels.cells import LARGEST
 from tallybayes.kernels.counting import add_rows
 
+# So many bars that a trend changes little from one to the next.
+_FINE = 40
 _LARGEST_BITS = np.float64(LARGEST).view(np.int64)
 
 
@@ -50,6 +52,28 @@ class Bars:
         """The columns that are exact, and hold whole numbers alone."""
         fractions = np.bincount(self.columns[self.highest != np.floor(self.highest)], minlength=self.width)
         return np.asarray((self.shifts == 0) & (fractions == 0))
+
+    @cached_property
+    def dispersion(self) -> float:
+        """The weight that behaves as one independent row, which is above 1 where rows are weighted or copied.
+
+        It shows in how far the classes' shares differ between neighbouring bars. Codes do that too, but
+        copies do it in every column, so it takes two columns to tell.
+        """
+        if np.count_nonzero(are_fine := self.sizes >= _FINE) < 2:
+            return 1.0
+        sizes = np.einsum("bc->b", self.counts)
+        shares, both = self.counts / sizes[:, None], sizes[1:] + sizes[:-1]
+        steps, pooled = shares[1:] - shares[:-1], (self.counts[1:] + self.counts[:-1]) / both[:, None]
+        columns, are_neighbours = self.columns[1:], self.columns[1:] == self.columns[:-1]
+        scatter = np.einsum("bc,bc->b", steps, steps) * sizes[1:] * (sizes[:-1] / both) * are_neighbours
+        variance = (1 - np.einsum("bc,bc->b", pooled, pooled)).clip(0) * are_neighbours
+        observed, dispersions = np.bincount(columns, scatter, self.width), np.ones(self.width)
+        for _ in range(3):  # Bessel's correction needs the number of independent rows
+            expected = variance / np.maximum(1 - dispersions[columns] / both, 0.5)
+            dispersions = np.maximum(observed / (np.bincount(columns, expected, self.width) + 1), 1)
+        # Up to 2 may be chance or fine structure. Beyond that, too much is safer than too little.
+        return max(1.0, 2 * float(np.quantile(dispersions[are_fine], 0.5, method="lower")) - 3)
 
     def select(self, chosen: Flags) -> Self:
         """Some of the columns."""
