@@ -144,6 +144,22 @@ def test_a_json_array(save, indent):
             tb.read_table(save(damaged))
 
 
+def test_a_json_array_is_cut_only_between_records(save, small_blocks):
+    texts = ["},{", 'a"},{"', "\\", '\\"}', "好]", "{"] * 20
+    records = [{"text": text, "nested": [{"a": n}, {"b": "}"}], "n": n} for n, text in enumerate(texts)]
+    content = json.dumps(records, ensure_ascii=False, indent=1)
+    table = tb.read_table(save(content))
+    assert table["text", "n"].rows() == [(text, n) for n, text in enumerate(texts)]
+    for damaged in (
+        content[:-2] + ",",
+        content + content,
+        content.replace("\n },", "\n }", 1),
+        content[:-3] + "]",
+    ):
+        with pytest.raises(TallyBayesError, match="not a JSON array of objects"):
+            tb.read_table(save(damaged))
+
+
 def test_a_zip_with_one_table(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for name in ("data/a.csv", "__MACOSX/data/._a.csv", "README.txt"):

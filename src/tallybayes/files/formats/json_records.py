@@ -1,30 +1,31 @@
 """JSON objects as rows, one to a line or all in an array, with any of the keys in each."""
 
+import codecs
 import json
 import re
-from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from tallybayes.errors import TallyBayesError
 from tallybayes.files.bulk import trimmed
-from tallybayes.files.formats.text import BLOCK_BYTES, TextFile
+from tallybayes.files.formats import text
+from tallybayes.files.formats.text import TextFile
 from tallybayes.files.prefetch import prefetch
 from tallybayes.files.source import Chunk, NumberTypes, Source, check_width, first_line
 from tallybayes.language import tr
-from tallybayes.limits import MAX_JSON_ARRAY_BYTES
+from tallybayes.limits import MAX_ROW_BYTES
 
 Record = dict[str, object]
 
 _UNREADABLE = pl.exceptions.PolarsError, pl.exceptions.PanicException
 _MOST_KEYS_IN_PATTERN = 200
-_NEXT_RECORD = re.compile(r"\s*(?:(?P<end>\[?\s*\]\s*\Z)|[\[,]\s*)")
+_QUOTE, _COMMA, _OPEN, _CLOSE = b'",{}'
 
 
-class _JsonSource(Source):
+class JsonLinesSource(Source):
     """Polars parses the blocks. Python takes over where it cannot, and names what is wrong."""
 
     decimal_hint = "."
@@ -33,20 +34,24 @@ class _JsonSource(Source):
         super().__init__(text.file)
         self._text = text
         self._keys: dict[str, None] = {}
+        self._find_columns()
 
-    @abstractmethod
-    def _blocks(self) -> Iterator[tuple[bytes, float]]: ...
+    def describe(self) -> str:
+        return f"JSON Lines, {self._text.encoding_name}"
 
-    @abstractmethod
-    def _parse(self, block: bytes, schema: NumberTypes | None) -> pl.DataFrame: ...
-
-    @abstractmethod
-    def _records(self, block: bytes) -> Iterator[Record]: ...
+    def _blocks(self) -> Iterator[tuple[bytes, float]]:
+        return prefetch(self._text.blocks(len(self.columns)))
 
     def _find_columns(self) -> None:
         """A key may first appear in the last record, so this takes a pass of its own."""
-        for block, _ in self._blocks():
-            self._keys = self._keys or dict.fromkeys(next(self._records(block), {}))
+        for block, done in self._blocks():
+            if not self._keys and (first := next(self._records(block), {})):
+                self._keys, is_alone = dict.fromkeys(first), done == 1 and b"\n" not in block.strip()
+                if is_alone and all(isinstance(value, dict | list) for value in first.values()):
+                    raise TallyBayesError(
+                        f"{self.file.name} is one JSON object of tables or columns, and rows must be an "
+                        "array of objects. pandas writes that with to_json(orient='records')."
+                    )
             if not _has_only(self._keys, block):
                 self._add_keys(block)
             check_width(self.file.name, len(self._keys))
@@ -56,7 +61,7 @@ class _JsonSource(Source):
         """The last column is the default target, so a key that ends the records stays last."""
         n_keys = None
         with suppress(*_UNREADABLE):
-            n_keys = len({*self._keys, *self._parse(block, None).columns})
+            n_keys = len({*self._keys, *pl.read_ndjson(block, infer_schema_length=None).columns})
         for record in self._records(block):
             if len(self._keys) == n_keys:
                 break
@@ -82,32 +87,10 @@ class _JsonSource(Source):
         as_text: NumberTypes = dict.fromkeys(wanted, pl.String())
         for schema in ({**as_text, **numbers}, as_text):
             with suppress(*_UNREADABLE):
-                return self._parse(block, schema)
+                return pl.read_ndjson(block, schema=schema)
         # Python writes NaN and Infinity, which JSON proper does not have.
         rows = [[_cell(record.get(name)) for name in wanted] for record in self._records(block)]
         return pl.DataFrame(rows, schema=as_text, orient="row")
-
-
-class JsonLinesSource(_JsonSource):
-    def __init__(self, text: TextFile) -> None:
-        super().__init__(text)
-        self._find_columns()
-        if not text.file.is_live and len(lines := list(islice(filter(str.strip, text.lines()), 2))) == 1:
-            (record,) = self._records(lines[0].encode())
-            if record and all(isinstance(value, dict | list) for value in record.values()):
-                raise TallyBayesError(
-                    f"{self.file.name} is one JSON object of tables or columns, and rows must be an array of "
-                    "objects. pandas writes that with to_json(orient='records')."
-                )
-
-    def describe(self) -> str:
-        return f"JSON Lines, {self._text.encoding_name}"
-
-    def _blocks(self) -> Iterator[tuple[bytes, float]]:
-        return prefetch(self._text.blocks(len(self.columns)))
-
-    def _parse(self, block: bytes, schema: NumberTypes | None) -> pl.DataFrame:
-        return pl.read_ndjson(block, schema=schema, infer_schema_length=None)
 
     def _records(self, block: bytes) -> Iterator[Record]:
         for line in re.finditer(rb"\S.*", block):
@@ -129,46 +112,50 @@ class JsonLinesSource(_JsonSource):
         )
 
 
-class JsonArraySource(_JsonSource):
-    def __init__(self, text: TextFile) -> None:
-        super().__init__(text)
-        content = bytearray()
-        for piece, _ in text.pieces(BLOCK_BYTES):
-            content += piece
-            if max(len(content), text.file.size) > MAX_JSON_ARRAY_BYTES:
-                raise TallyBayesError(
-                    f"{self.file.name} is a JSON array over the limit of {MAX_JSON_ARRAY_BYTES >> 20} MB. "
-                    "Save it as JSON Lines, which may be of any size."
-                )
-        self._content = bytes(content)
-        self._find_columns()
+class JsonArraySource(JsonLinesSource):
+    """Rewritten as JSON Lines on the way, which Polars reads faster and in batches."""
 
     def describe(self) -> str:
         return tr("JSON array, {encoding}", encoding=self._text.encoding_name)
 
     def _blocks(self) -> Iterator[tuple[bytes, float]]:
-        yield self._content, 1.0
+        return prefetch(self._lines())
 
-    def _parse(self, block: bytes, schema: NumberTypes | None) -> pl.DataFrame:
-        return pl.read_json(block, schema=schema, infer_schema_length=None)
+    def _lines(self) -> Iterator[tuple[bytes, float]]:
+        rest, has_begun = b"", False
+        for piece, done in self._text.pieces(text.BLOCK_BYTES):
+            rest += piece.replace(b"\n", b" ").replace(b"\r", b" ")
+            if not has_begun and (rest := rest.lstrip()):
+                if not rest.startswith(b"["):
+                    raise self._not_an_object(rest, "something stands before the [")
+                rest, has_begun = rest[1:], True
+            lines, rest = _whole_records(rest)
+            if len(rest) > MAX_ROW_BYTES:
+                raise self._not_an_object(rest, f"it does not end within {MAX_ROW_BYTES >> 20} MB")
+            if lines:
+                yield lines, done
+        if not (rest := rest.strip()).endswith(b"]"):
+            raise self._not_an_object(rest, "the array does not end in ]")
+        yield rest[:-1] + b"\n", 1.0
 
-    def _records(self, block: bytes) -> Iterator[Record]:
-        """One at a time, as the first few usually show all the keys."""
-        text, position, decoder = block.decode(), 0, json.JSONDecoder()
-        try:
-            while (gap := _NEXT_RECORD.match(text, position)) and not gap["end"]:
-                record, position = decoder.raw_decode(text, gap.end())
-                if not isinstance(record, dict):
-                    raise json.JSONDecodeError("Expecting an object", text, gap.end())
-                yield record
-            if gap is None:
-                raise json.JSONDecodeError(
-                    "Expecting ',' or ']'" if position else "Expecting '['", text, position
-                )
-        except (ValueError, RecursionError) as error:
-            raise TallyBayesError(
-                f"{self.file.name} is not a JSON array of objects ({first_line(error)})."
-            ) from None
+    def _not_an_object(self, line: bytes, reason: str) -> TallyBayesError:
+        shown = " ".join(codecs.utf_8_decode(line[:1000])[0].split())[:60]
+        return TallyBayesError(f"{self.file.name} is not a JSON array of objects: at {shown!r}, {reason}.")
+
+
+def _whole_records(block: bytes) -> tuple[bytes, bytes]:
+    """Those that a comma follows, with a line feed in its place, and the rest of the block."""
+    unescaped = block.replace(b"\\\\", b"  ").replace(b'\\"', b"  ") if b"\\" in block else block
+    data = np.frombuffer(unescaped, np.uint8)
+    braces = np.flatnonzero((data == _OPEN) | (data == _CLOSE))
+    braces = braces[np.flatnonzero(data == _QUOTE).searchsorted(braces) & 1 == 0]
+    ends = braces[np.where(data[braces] == _OPEN, 1, -1).cumsum() == 0]
+    commas = np.flatnonzero(data == _COMMA)
+    following = commas.searchsorted(ends)
+    cuts = commas[following[following < len(commas)]]
+    lines = np.frombuffer(block, np.uint8, cuts[-1] + 1 if len(cuts) else 0).copy()
+    lines[cuts] = ord("\n")
+    return lines.tobytes(), block[len(lines) :]
 
 
 def _has_only(keys: Collection[str], block: bytes) -> bool:
