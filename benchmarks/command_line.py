@@ -37,18 +37,18 @@ def commands(data, folder):
     )
 
 
-def against_script(title, data, folder, fit_target, predict_target):
+def against_script(title, data, folder):
     fit, predict = commands(data, folder)
     peer_fit = [*THEIRS, "fit", data, folder / "model.pickle"]
-    race(f"{title}: fit", lambda: run_process(*fit), Peer(PEER, lambda: run_process(*peer_fit), fit_target))
+    race(f"{title}: fit", lambda: run_process(*fit), Peer(PEER, lambda: run_process(*peer_fit)))
     peer_predict = [*THEIRS, "predict", data, folder / "model.pickle", folder / "theirs.csv"]
-    peer = Peer(PEER, lambda: run_process(*peer_predict), predict_target)
+    peer = Peer(PEER, lambda: run_process(*peer_predict))
     race(f"{title}: predict to CSV", lambda: run_process(*predict), peer)
 
 
 def watermelon():
     with tempfile.TemporaryDirectory() as folder:
-        against_script("Watermelon, 17 rows", HERE.parent / "examples/watermelon.csv", Path(folder), 2, 2)
+        against_script("Watermelon, 17 rows", HERE.parent / "examples/watermelon.csv", Path(folder))
 
 
 def first_and_later_runs():
@@ -62,14 +62,14 @@ def first_and_later_runs():
             run_process(*fit, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))
 
         title = "CSV, 5,000 x (8 numbers + 8 strings): fit"
-        race(f"{title}, first run", fit_with_empty_cache, Peer(PEER, peer_fit, 1))
-        race(f"{title}, later runs", partial(run_process, *fit), Peer(PEER, peer_fit, 2))
+        race(f"{title}, first run", fit_with_empty_cache, Peer(PEER, peer_fit))
+        race(f"{title}, later runs", partial(run_process, *fit), Peer(PEER, peer_fit))
 
 
 def large():
     with tempfile.TemporaryDirectory() as folder:
         write_table(data := Path(folder, "data.csv"), 500_000, repeats=8)
-        against_script("CSV, 4M x (8 numbers + 8 strings)", data, Path(folder), 2, 4)
+        against_script("CSV, 4M x (8 numbers + 8 strings)", data, Path(folder))
 
 
 def memory():

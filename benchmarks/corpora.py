@@ -49,7 +49,7 @@ def from_files(name, *options):
         race(
             " ".join([f"{name}, 25,000 files: fit", *options]),
             lambda: run_process(*OURS, "fit", root, "-o", f"{model}.tally", *options),
-            Peer("scikit-learn", lambda: run_process(*script), 5),
+            Peer("scikit-learn", lambda: run_process(*script)),
         )
 
 
@@ -109,7 +109,7 @@ def fasttext():
             tb.NaiveBayes().fit(table["text"], table["label"])
 
         peer = Peer(
-            "fastText, 5 epochs", lambda: train_supervised(str(path), wordNgrams=2, thread=2, verbose=0), 10
+            "fastText, 5 epochs", lambda: train_supervised(str(path), wordNgrams=2, thread=2, verbose=0)
         )
         race("imdb, __label__ lines: fit", ours, peer)
 

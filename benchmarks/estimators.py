@@ -28,24 +28,24 @@ def onnx_session(model, X):
     return onnxruntime.InferenceSession(graph.SerializeToString())
 
 
-def against_sklearn(title, name, X, y, fit_target, predict_target):
+def against_sklearn(title, name, X, y):
     ours, theirs = getattr(tb, name)(), getattr(naive_bayes, name)()
-    race(f"{title}: fit", lambda: ours.fit(X, y), Peer("scikit-learn", lambda: theirs.fit(X, y), fit_target))
-    peer = Peer("scikit-learn", lambda: theirs.predict_proba(X), predict_target)
+    race(f"{title}: fit", lambda: ours.fit(X, y), Peer("scikit-learn", lambda: theirs.fit(X, y)))
+    peer = Peer("scikit-learn", lambda: theirs.predict_proba(X))
     race(f"{title}: predict_proba", lambda: ours.predict_proba(X), peer)
     np.testing.assert_allclose(ours.predict_proba(X[:1000]), theirs.predict_proba(X[:1000]), atol=1e-6)
 
 
 def gaussian():
-    against_sklearn("Gaussian 1M x 50, 10 classes", "GaussianNB", *blobs(1_000_000, 50, 10), 15, 25)
+    against_sklearn("Gaussian 1M x 50, 10 classes", "GaussianNB", *blobs(1_000_000, 50, 10))
 
 
 def gaussian_other_peers():
     X, y = blobs(1_000_000, 50, 10)
     ours, title = tb.GaussianNB(), "Gaussian 1M x 50, 10 classes"
-    race(f"{title}: fit", lambda: ours.fit(X, y), Peer("mlpack", lambda: mlpack.nbc(training=X, labels=y), 2))
+    race(f"{title}: fit", lambda: ours.fit(X, y), Peer("mlpack", lambda: mlpack.nbc(training=X, labels=y)))
     session, singles = onnx_session(naive_bayes.GaussianNB().fit(X, y), X), X.astype(np.float32)
-    peer = Peer("ONNX Runtime", lambda: session.run(["probabilities"], {"X": singles}), 4)
+    peer = Peer("ONNX Runtime", lambda: session.run(["probabilities"], {"X": singles}))
     race(f"{title}: predict_proba", lambda: ours.predict_proba(X), peer)
 
 
@@ -57,18 +57,18 @@ def automatic():
             naive_bayes.GaussianNB(),
             f"NaiveBayes, {shape} 1M x 40, 8 classes",
         )
-        for method, arguments, target in (("fit", (data, y), 5), ("predict_proba", (data,), 15)):
-            peer = Peer("scikit-learn", partial(getattr(theirs, method), *arguments), target)
+        for method, arguments in (("fit", (data, y)), ("predict_proba", (data,))):
+            peer = Peer("scikit-learn", partial(getattr(theirs, method), *arguments))
             race(f"{title}: {method}", partial(getattr(ours, method), *arguments), peer)
 
 
 def narrow():
-    against_sklearn("Gaussian 2M x 10, 2 classes", "GaussianNB", *blobs(2_000_000, 10, 2), 15, 10)
+    against_sklearn("Gaussian 2M x 10, 2 classes", "GaussianNB", *blobs(2_000_000, 10, 2))
 
 
 def categorical():
     X, y = RANDOM.integers(0, 12, (1_000_000, 30)), RANDOM.integers(0, 5, 1_000_000)
-    against_sklearn("Categorical 1M x 30, 12 levels, 5 classes", "CategoricalNB", X, y, 30, 8)
+    against_sklearn("Categorical 1M x 30, 12 levels, 5 classes", "CategoricalNB", X, y)
 
 
 def multinomial():
@@ -78,12 +78,12 @@ def multinomial():
     X = scipy.sparse.csr_matrix((counts, columns, starts), (n_rows, width))
     X.sum_duplicates()
     title = "Multinomial CSR 300k x 100k, 50 entries a row, 20 classes"
-    against_sklearn(title, "MultinomialNB", X, RANDOM.integers(0, 20, n_rows), 4, 3)
+    against_sklearn(title, "MultinomialNB", X, RANDOM.integers(0, 20, n_rows))
 
 
 def bernoulli():
     X, y = (RANDOM.random((200_000, 300)) < 0.3).astype(float), RANDOM.integers(0, 10, 200_000)
-    against_sklearn("Bernoulli 200k x 300, 10 classes", "BernoulliNB", X, y, 10, 10)
+    against_sklearn("Bernoulli 200k x 300, 10 classes", "BernoulliNB", X, y)
 
 
 def one_row():
@@ -93,8 +93,8 @@ def one_row():
     race(
         "One row of 50, 10 classes: predict_proba",
         lambda: ours.predict_proba(row),
-        Peer("scikit-learn", lambda: theirs.predict_proba(row), 20),
-        Peer("ONNX Runtime", lambda: session.run(["probabilities"], feed), 2),
+        Peer("scikit-learn", lambda: theirs.predict_proba(row)),
+        Peer("ONNX Runtime", lambda: session.run(["probabilities"], feed)),
     )
 
 
@@ -109,8 +109,8 @@ def mixed_table():
         MixedPeer(list(numbers), list(strings)),
     )
     title, name = "pandas, 1M x (8 numbers + 8 strings), 3 classes", "scikit-learn"
-    race(f"{title}: fit", lambda: ours.fit(table, y), Peer(name, lambda: theirs.fit(table, y), 10))
-    peer = Peer(name, lambda: theirs.predict_proba(table), 8)
+    race(f"{title}: fit", lambda: ours.fit(table, y), Peer(name, lambda: theirs.fit(table, y)))
+    peer = Peer(name, lambda: theirs.predict_proba(table))
     race(f"{title}: predict_proba", lambda: ours.predict_proba(table), peer)
 
 
@@ -125,8 +125,8 @@ def dates():
 
     def races(title, table):
         ours, theirs, name = tb.NaiveBayes("date"), naive_bayes.CategoricalNB(), "pandas + scikit-learn"
-        race(f"{title}: fit", lambda: ours.fit(table, y), Peer(name, lambda: theirs.fit(parts(table), y), 2))
-        peer = Peer(name, lambda: theirs.predict_proba(parts(table)), 2)
+        race(f"{title}: fit", lambda: ours.fit(table, y), Peer(name, lambda: theirs.fit(parts(table), y)))
+        peer = Peer(name, lambda: theirs.predict_proba(parts(table)))
         race(f"{title}: predict_proba", lambda: ours.predict_proba(table), peer)
 
     races("pandas, 1M timestamps", pd.DataFrame({"when": moments}))

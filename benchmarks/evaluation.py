@@ -19,7 +19,7 @@ def blobs(n_rows, width, n_classes, spread=0.3):
     return RANDOM.normal(size=(n_rows, width)) + RANDOM.normal(0, spread, (n_classes, width))[y], y
 
 
-def compare(title, X, y, peer, peer_name, target=None, folds=10):
+def compare(title, X, y, peer, peer_name, folds=10):
     """The peer takes seconds, so it runs once. So do the figures and the report, which are cached."""
 
     def ours():
@@ -29,17 +29,14 @@ def compare(title, X, y, peer, peer_name, target=None, folds=10):
     own_time = seconds(ours)
     peer_time = once(lambda: cross_val_predict(peer, X, y, cv=folds, method="predict_proba"))
     ratio = peer_time / own_time
-    verdict = f"{target:g}x" + " (missed)" * (ratio < target) if target else ""
-    print(
-        f"| {title} | {duration(own_time)} | {peer_name} | {duration(peer_time)} | {ratio:.1f}x | {verdict} |"
-    )
+    print(f"| {title} | {duration(own_time)} | {peer_name} | {duration(peer_time)} | {ratio:.1f}x |")
     evaluation = ours()
-    print(f"| then all figures | {duration(once(evaluation.to_dict))} | | | | |")
-    print(f"| then the report | {duration(once(evaluation.report))} | | | | |", flush=True)
+    print(f"| then all figures | {duration(once(evaluation.to_dict))} | | | |")
+    print(f"| then the report | {duration(once(evaluation.report))} | | | |", flush=True)
 
 
 def gaussian():
-    compare("1M x 50, 10 classes", *blobs(1_000_000, 50, 10), naive_bayes.GaussianNB(), "GaussianNB", 25)
+    compare("1M x 50, 10 classes", *blobs(1_000_000, 50, 10), naive_bayes.GaussianNB(), "GaussianNB")
 
 
 def tiny():

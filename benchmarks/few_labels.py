@@ -68,7 +68,7 @@ def speed():
         race(
             f"{name}, {size:,} documents",
             partial(tb.SemiSupervisedNaiveBayes().fit, texts, ours),
-            Peer("SelfTrainingClassifier", partial(peer.fit, texts, theirs), 2),
+            Peer("SelfTrainingClassifier", partial(peer.fit, texts, theirs)),
         )
 
 

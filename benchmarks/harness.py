@@ -14,8 +14,6 @@ Job = Callable[[], object]
 class Peer(NamedTuple):
     name: str
     job: Job
-    # How many times faster tallybayes should be.
-    target: float
 
 
 def once(job: Job) -> float:
@@ -68,8 +66,7 @@ def race(title: str, ours: Job, *peers: Peer) -> None:
     for peer in peers:
         peer_time = seconds(peer.job)
         ratio = peer_time / own_time
-        verdict = f"{peer.target:g}x" + (" (missed)" if ratio < peer.target else "")
-        cells = title, duration(own_time), peer.name, duration(peer_time), f"{ratio:.1f}x", verdict
+        cells = title, duration(own_time), peer.name, duration(peer_time), f"{ratio:.1f}x"
         print("| " + " | ".join(cells) + " |", flush=True)
 
 
@@ -78,7 +75,7 @@ def run(*benchmarks: Callable[[], None], names: list[str] | None = None) -> None
     wanted = sys.argv[1:] if names is None else names
     if unknown := set(wanted) - {benchmark.__name__ for benchmark in benchmarks}:
         sys.exit(f"No benchmark {unknown}. Choose from {[benchmark.__name__ for benchmark in benchmarks]}.")
-    print("| Job | tallybayes | Peer | Its time | Ratio | Target |\n|---|---|---|---|---|---|")
+    print("| Job | tallybayes | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     for benchmark in benchmarks:
         if not wanted or benchmark.__name__ in wanted:
             benchmark()

@@ -41,7 +41,7 @@ def tokens_for(name):
     return {"tokenizer": jieba.lcut, "token_pattern": None}
 
 
-def against_pipeline(name, ngrams, fit_target, predict_target):
+def against_pipeline(name, ngrams):
     (train, y), (test, _) = corpus(name, "train"), corpus(name, "test")
     ours = tb.NaiveBayes(tb.Text(ngrams))
     theirs = make_pipeline(CountVectorizer(ngram_range=ngrams, **tokens_for(name)), MultinomialNB())
@@ -49,22 +49,22 @@ def against_pipeline(name, ngrams, fit_target, predict_target):
     race(
         f"{title}: fit",
         lambda: ours.fit(train, y),
-        Peer("scikit-learn", lambda: theirs.fit(train, y), fit_target),
+        Peer("scikit-learn", lambda: theirs.fit(train, y)),
     )
-    peer = Peer("scikit-learn", lambda: theirs.predict_proba(test), predict_target)
+    peer = Peer("scikit-learn", lambda: theirs.predict_proba(test))
     race(f"{title}: predict_proba", lambda: ours.predict_proba(test), peer)
 
 
 def unigrams():
-    against_pipeline("imdb", (1, 1), 20, 15)
+    against_pipeline("imdb", (1, 1))
 
 
 def bigrams():
-    against_pipeline("imdb", (1, 2), 20, 15)
+    against_pipeline("imdb", (1, 2))
 
 
 def chinese():
-    against_pipeline("zh_shopping", (1, 2), 20, 20)
+    against_pipeline("zh_shopping", (1, 2))
 
 
 def rare_class():

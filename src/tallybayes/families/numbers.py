@@ -87,7 +87,7 @@ def _are_bells(ranges: Ranges, planes: Floats) -> Flags:
     """Whether each class keeps near its normal distribution, by Lilliefors' test on the ranges."""
     count, mean, squares = (planes[plane].T[:, None] for plane in (COUNT, MEAN, SQUARES))
     with np.errstate(all="ignore"):
-        scores = ((ranges.cuts[..., None] - mean) / np.sqrt(squares / count)).clip(-6, 6)
+        scores = ((ranges.cuts[..., None] - mean) / np.sqrt(squares / count)).clip(-6, 6).astype(np.float32)
         # The normal distribution function, to within 0.0003.
         normal = 0.5 + 0.5 * np.tanh(scores * (0.7979 + 0.0357 * scores * scores))
         gaps = np.abs(ranges.counts.cumsum(axis=1) / count - normal)
