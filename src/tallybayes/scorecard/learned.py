@@ -46,7 +46,7 @@ class LearnedFamily(Family):
                 digest.update(np.ascontiguousarray(value).data)
             elif isinstance(value, Family):
                 take_in(tuple(value.options().values()))
-            elif isinstance(value, tuple):
+            elif isinstance(value, tuple) and not set(map(type, value)) <= {str, int, float}:
                 digest.update(b"(%d" % len(value))
                 for item in value:
                     take_in(item)

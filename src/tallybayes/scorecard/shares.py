@@ -24,5 +24,5 @@ def log_ratios(shares: Floats, prior: Floats, least: float = _SMALLEST_RATIO) ->
 
 def as_log_ratios(entries: Floats, prior: Floats) -> Floats:
     """The same evidence, as the factors by which each cell alone would move the prior."""
-    entries = entries - entries.max(axis=1, keepdims=True)
+    entries = entries - np.asfortranarray(entries).max(axis=1, keepdims=True)
     return np.asarray(entries - np.log(np.exp(entries) @ prior / prior.sum())[:, None])

@@ -52,7 +52,7 @@ class Categories:
     def values(self, codes: Any = slice(None)) -> list[Any]:
         stored = self._values[: self._size][codes]
         values: list[Any] = stored.tolist()
-        if stored.dtype.kind in "biu" or (set(map(type, values)) <= {int, str} and "" not in values):
+        if stored.dtype.kind in "biu" or (set(map(type, values)) <= {int, str, type(None)} and "" not in values):
             return values
         return [category(plain(value)) for value in values]
 
@@ -153,7 +153,7 @@ class Categories:
         return np.asarray(cell_hash(keys, columns))
 
     def _key_of(self, value: Any) -> Any:
-        value = category_key(category(value))
+        value = value if type(value) is int else category_key(category(value))
         if isinstance(value, int) and -(2**63) <= value < 2**63:
             return value
         if (
