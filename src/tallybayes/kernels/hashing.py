@@ -46,7 +46,7 @@ def _past_first_choices(keys: Ints, index: int, slots: Ints, shift: int, numbers
     return index
 
 
-@kernel
+@kernel(microseconds=lambda keys: 8 * len(keys))
 def index_keys(keys: In1D[np.int64], slots: Out2D[np.int64], shift: int) -> None:
     for number in range(len(keys)):
         slot = _slot_of(keys, number, slots, shift)

@@ -8,6 +8,7 @@ import functools
 import inspect
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ from tallybayes.kernels.contracts import checked, contracts_of
 
 # Microseconds: to import Numba, to compile the kernels of a common job, and a delay that no caller minds.
 _LOADING, _COMPILING, _UNNOTICED = 250_000, 1_000_000, 20_000
+# And to load one more kernel, once Numba is there.
+_LOADING_ONE = 3_000
 
 KERNELS: dict[Callable[..., Any], Kernel] = {}
 # Called whenever a kernel is about to be compiled, and not merely loaded.
@@ -52,7 +55,7 @@ class Kernel:
         self.source, self.is_relaxed = source, is_relaxed
         self._microseconds, self._interpreted = microseconds, in_numpy or source
         self.run: Callable[..., Any] = self._run_without_code
-        self._has_code, self._may_be_cached, self._was_interpreted = False, True, False
+        self._has_code, self._may_be_cached, self._interpreted_microseconds = False, True, 0.0
 
     @functools.cached_property
     def contracts(self) -> dict[str, Any]:
@@ -67,12 +70,13 @@ class Kernel:
         if self._has_code:
             return True
         due = _interpreted_microseconds + microseconds
-        if due > _LOADING and self._may_be_cached:
+        has_numba, own = "tallybayes.kernels.compiler" in sys.modules, self._interpreted_microseconds
+        if self._may_be_cached and (due > _LOADING or (has_numba and own + microseconds > _LOADING_ONE)):
             self._get_code(may_compile=False)
         may_wait = not (_must_not_stall.get() and microseconds < _UNNOTICED)
         if not self._has_code and due > _COMPILING and may_wait:
             # The job that uses up the budget leaves all of its kernels in the cache for the next process.
-            earlier = [other for other in KERNELS.values() if other._was_interpreted]
+            earlier = [other for other in KERNELS.values() if other._interpreted_microseconds]
             for wanted in [self, *earlier] if _interpreted_microseconds < math.inf else [self]:
                 wanted._get_code(may_compile=True)
             always_compile()
@@ -95,7 +99,7 @@ class Kernel:
         if self.gets_code(microseconds):
             return self.run(*arguments)
         _interpreted_microseconds += microseconds
-        self._was_interpreted = True
+        self._interpreted_microseconds += microseconds
         return self.interpret(*arguments)
 
     def _cost_of(self, arguments: tuple[Any, ...]) -> float:
