@@ -286,7 +286,7 @@ def test_standard_input_and_a_closed_pipe(model, data):
     assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_full_disk(model, data):
     with Path("/dev/full").open("wb") as full:
         result = subprocess.run([*PROGRAM, "predict", model, data], stdout=full, stderr=-1, text=True)

@@ -14,6 +14,8 @@ import psycopg
 
 def programs():
     """The folder of the server's programs, which Debian keeps off the PATH; None if there is none."""
+    if os.name == "nt":  # the server is only started on Unix
+        return None
     found = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
     return found and Path(found).resolve().parent
 

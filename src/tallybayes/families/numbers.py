@@ -93,7 +93,9 @@ def _are_bells(ranges: Ranges, planes: Floats) -> Flags:
         gaps = np.abs(ranges.counts.cumsum(axis=1) / count - normal)
     is_cut = np.isfinite(ranges.cuts)[..., None]
     distances = np.where(is_cut & (gaps == gaps), gaps, 0).max(axis=1)
-    excess = (count[:, 0] * np.where(distances > _TOLERATED_GAP, distances, 0) ** 2).sum(axis=1) / ranges.dispersion
+    excess = (count[:, 0] * np.where(distances > _TOLERATED_GAP, distances, 0) ** 2).sum(
+        axis=1
+    ) / ranges.dispersion
     # By chance, a class adds under 0.4 on average, with a deviation of 0.2.
     n_classes = (count[:, 0] > 0).sum(axis=1)
     return np.asarray(excess < 0.4 * n_classes + 0.8 * np.sqrt(n_classes))

@@ -52,7 +52,9 @@ class Categories:
     def values(self, codes: Any = slice(None)) -> list[Any]:
         stored = self._values[: self._size][codes]
         values: list[Any] = stored.tolist()
-        if stored.dtype.kind in "biu" or (set(map(type, values)) <= {int, str, type(None)} and "" not in values):
+        if stored.dtype.kind in "biu" or (
+            set(map(type, values)) <= {int, str, type(None)} and "" not in values
+        ):
             return values
         return [category(plain(value)) for value in values]
 
