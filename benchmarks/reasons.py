@@ -29,7 +29,8 @@ def measured(table):
     steadiness = np.mean([first == second for first, second in zip(*reasons, strict=True)])
     explanation = model.explain(X)
     times = (microseconds(work, len(X)) for work in (lambda: model.explain(X), lambda: explanation.top(3)))
-    return "yes" if "trees" in explanation.terms else "no", *times, f"{steadiness:.0%}"
+    n_with_trees = sum("trees" in one.explain(X.head(1)).terms for one in (model, other))
+    return ("no", "under one seed", "yes")[n_with_trees], *times, f"{steadiness:.0%}"
 
 
 print("| Table | Trees | `explain`, µs a row | `top(3)`, µs a row | Steady |\n" + "|---" * 5 + "|")

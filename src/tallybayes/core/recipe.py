@@ -53,9 +53,6 @@ class OneBatch:
 
 
 class Tuning(Protocol):
-    @property
-    def seed(self) -> int: ...
-
     def drafted(self, plan: Plan, batch: Batch) -> Plan: ...
 
     def tuned(self, draft: Plan, sample: SampledTable, n_jobs: int | None) -> Plan: ...
@@ -174,9 +171,7 @@ class _FirstPass:
         empty = recipe.empty(plan)  # which checks the settings before any long work
         if not (groups := recipe.sampled_groups(plan)) and not recipe.tuning:
             return empty
-        if recipe.tuning:
-            return Sample(recipe.tuning.drafted(plan, batch), groups, recipe.tuning.seed)
-        return Sample(plan, groups)
+        return Sample(recipe.tuning.drafted(plan, batch) if recipe.tuning else plan, groups)
 
     def _add(self, survey: Survey | None) -> None:
         self.planned = None

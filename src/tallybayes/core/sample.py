@@ -1,6 +1,6 @@
 """A bounded sample of distinct rows, from which bins and weights are learned.
 
-Rows are chosen by a seeded hash of their content, and copies add up their weights, so the sample does
+Rows are chosen by a hash of their content, and copies add up their weights, so the sample does
 not depend on the order of the rows or on how they are split into batches.
 """
 
@@ -44,9 +44,9 @@ class SampledRows(NamedTuple):
 
 
 class Sample:
-    def __init__(self, plan: Plan, groups: Iterable[int], seed: int = 0) -> None:
+    def __init__(self, plan: Plan, groups: Iterable[int]) -> None:
         """Of the columns of some of the plan's `groups`."""
-        self.plan, self._groups, self._seed = plan, list(groups), seed
+        self.plan, self._groups = plan, list(groups)
         self._texts = [group for group in self._groups if plan.groups[group].family.stats_type is Words]
         widths = (1 if group in self._texts else len(plan.groups[group].positions) for group in self._groups)
         ends = np.cumsum([1, *widths]).tolist()
@@ -59,7 +59,7 @@ class Sample:
         self._labels: dict[int, Any] = {}
 
     def empty_like(self) -> Self:
-        return type(self)(self.plan, self._groups, self._seed)
+        return type(self)(self.plan, self._groups)
 
     def __getstate__(self) -> dict[str, Any]:
         if self._parts:
@@ -96,7 +96,7 @@ class Sample:
             for group in self._groups:
                 keys[:, self._columns[group]] = self._keys(group, parts[group], start, stop, sizes)
             hashes = np.empty(len(keys), np.int64)
-            hash_rows(keys, self._seed, hashes)
+            hash_rows(keys, hashes)
             rows = np.flatnonzero((span.codes >= 0) & (hashes <= self._highest_hash))
             documents = np.empty((len(rows), len(self._texts)), object)
             for column, group in enumerate(self._texts):

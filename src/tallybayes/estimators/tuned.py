@@ -27,7 +27,7 @@ class TunedNaiveBayes(BayesClassifier):
     loss : `loss[true][predicted]`, as a nested dict or a matrix. `predict` then minimises risk.
     n_jobs : the number of threads; by default, the cores that the process may use.
     max_pairs : the most pairs and trees together. With 0, every term is one column's.
-    random_state : the seed of the sample and the trees.
+    random_state : the seed of the trees and of texts' slopes.
     trees : False for tables alone. With "auto", trees are added only where held-out rows show that they pay.
     monotone : with two classes, `{column: 1}` if the second's probability may never fall as the column
         grows, and -1 if it may never rise.

@@ -97,9 +97,9 @@ def join_spans(spans: In2D[np.int64], joined: Out1D[np.uint8]) -> None:
 
 
 @kernel
-def hash_rows(keys: In2D[np.int64], seed: int, hashes: Out1D[np.int64]) -> None:
+def hash_rows(keys: In2D[np.int64], hashes: Out1D[np.int64]) -> None:
     for row in range(len(keys)):
-        state = _SEED + seed
+        state = _SEED
         for column in range(keys.shape[1]):
             state = fold_product(state ^ keys[row, column], _MULTIPLIER) + _SEED
         hashes[row] = fold_product(state, _MULTIPLIER)

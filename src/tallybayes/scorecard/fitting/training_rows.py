@@ -56,7 +56,7 @@ def _observations(sample: SampledTable) -> tuple[Floats, float]:
     if n_rows < _FEWEST_ROWS or not sample.keys:
         return weights / unit, unit
     keys, hashes = np.concatenate(list(sample.keys.values()), axis=1), np.empty(n_rows, np.int64)
-    hash_rows(keys, 0, hashes)
+    hash_rows(keys, hashes)
     contested = 1 - len(numbered(hashes)[1]) / n_rows
     # Only rows heavier than the rest, and enough others to judge by, need their chance.
     rows = np.flatnonzero((weights > weights.min()) | (np.arange(n_rows) < _JUDGED_ROWS))
