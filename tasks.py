@@ -18,7 +18,7 @@ TASKS = {
         [],
         [f"tallybayes fit {MELONS} -o melon.tally", f"tallybayes explain melon.tally {MELONS} --row 1"],
     ),
-    "test": (["test"], ["pytest"]),
+    "test": (["test"], ["pytest -n auto --dist loadfile"]),
     "lint": (
         ["test", "lint"],
         ["ruff check .", "ruff format --check src tests benchmarks examples tasks.py", "mypy"],

@@ -8,9 +8,9 @@ import numpy as np
 from tallybayes.arrays import Flags
 
 _KEY_NAME = re.compile(
-    r"(?i:|#|id|uuid|guid|index|no\.|row[ _.]?(id|no|num|number|names?)"
+    r"(?i:|#|id|uuid|guid|sku|zip|zipcode|postcode|index|no\.|row[ _.]?(id|no|num|number|names?)"
     r"|unnamed: ?0(\.\d+)?|__index_level_\d+__)"
-    r"|.*([a-z]I[Dd]|(?i:[^a-z](id|uuid|guid))|编号|編號|序号|序號|行号|学号|工号|单号|卡号|账号|证号|手机号)"
+    r"|.*([a-z]I[Dd]|(?i:[^a-z](id|uuid|guid|code|sku))|编码|代码|邮编|编号|編號|序号|序號|行号|学号|工号|单号|卡号|账号|证号|手机号)"
     r"|(?i:id[ _.].+|(user|customer|client|passenger|patient|student|employee|member|order|record|item)id)"
 )
 POSITIONAL_NAME = re.compile(r"column_\d+")

@@ -74,6 +74,20 @@ def test_labels_before_the_text_are_found(command, name, first):
     assert f"Target: {name} (it looks like labels" in command("evaluate", "data.csv", "--folds", 2)[1]
 
 
+@pytest.mark.parametrize(
+    ("columns", "target"),
+    [
+        ({"label": ["a", "b"] * 50, "notes": ["see above"] + [None] * 99}, "label"),
+        ({"label": ["a", "b"] * 50, "age": list(range(20, 70)) * 2}, "label"),
+        ({"category": ["a", "b"] * 50, "diagnosis": sentences(2) * 50}, "diagnosis"),
+        ({"label": ["a", "b"] * 50, "sold": [0, 0, 1, 1] * 25}, "sold"),
+    ],
+)
+def test_a_column_named_label_wins_only_over_an_unlikely_last(command, columns, target):
+    pl.DataFrame({"size": RANDOM.normal(size=100), **columns}).write_csv("data.csv")
+    assert f"Target: {target} " in command("fit", "data.csv", "-o", "model")[1]
+
+
 def test_stray_notes_after_the_labels_are_passed_over(command):
     rows = [f"{row % 7},{'ab'[row % 2]},{'check this one' * (row == 5)}" for row in range(60)]
     Path("data.csv").write_text("size,kind,\n" + "\n".join(rows))

@@ -51,7 +51,7 @@ def test_numbers_refuses_what_reads_none(numbers):
 
 
 def test_auto_scores_as_the_families_that_it_names():
-    X, y = shapes(1, 3000)
+    X, y = shapes(1, 1200)
     model = tb.NaiveBayes().fit(X, y)
     named = tb.NaiveBayes(model.families_).fit(X, y)
     np.testing.assert_allclose(model.predict_joint_log_proba(X), named.predict_joint_log_proba(X))
@@ -77,6 +77,20 @@ def test_counts_with_long_tails_do_no_worse_than_the_commonest_class():
     is_on = random.random((len(y), 20)) < 0.08 + 0.02 * y[:, None]
     X = is_on * np.ceil(random.pareto(1.2, is_on.shape))
     assert tb.NaiveBayes().fit(X[:6000], y[:6000]).score(X[6000:], y[6000:]) > 0.785
+
+
+def test_several_columns_of_codes_are_not_taken_for_copied_rows():
+    random = np.random.default_rng(0)
+    X = random.integers(0, 200, (8000, 2))
+    y = random.normal(size=200)[X[:, 0]] + random.normal(size=200)[X[:, 1]] > 0
+    assert tb.NaiveBayes().fit(X, y).families_ == {0: "categorical", 1: "categorical"}
+
+
+def test_stray_values_do_not_blur_a_dense_cluster():
+    random = np.random.default_rng(0)
+    y = random.random(20_000) < 0.5
+    latitudes = np.append(random.uniform(-90, 90, 400), random.normal(40.7 + 0.06 * y[400:], 0.02))[:, None]
+    assert tb.NaiveBayes().fit(latitudes, y).score(latitudes, y) > 0.9
 
 
 def test_heavy_weights_do_not_turn_measurements_into_codes():
@@ -131,7 +145,7 @@ def test_forgetting_a_number_that_was_never_learned_is_refused():
         model.forget([[9.0]], [1])
 
 
-@given(st.integers(0, 10**6), st.sampled_from([50, 3000, 14_000]), st.booleans())
+@given(st.integers(0, 10**6), st.sampled_from([50, 3000, 36_000]), st.booleans())
 def test_windows_count_as_sorting_does(seed, n_rows, is_sorted):
     always_compile()
     random = np.random.default_rng(seed)
@@ -156,4 +170,4 @@ def test_windows_count_as_sorting_does(seed, n_rows, is_sorted):
         values, bars = values[values == values], counted.columns == column
         places = counted.highest[bars].searchsorted(values)
         assert (values >= counted.lowest[bars][places]).all()
-        assert len(np.unique(places)) == bars.sum() <= 4096
+        assert len(np.unique(places)) == bars.sum() <= 2**16

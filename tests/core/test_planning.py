@@ -77,10 +77,38 @@ def test_codes_with_leading_zeros_stay_categories():
     assert families({"postcode": codes}, np.arange(600) % 2)["postcode"] == "categorical"
 
 
-@pytest.mark.parametrize("tick", ["t", True, 1])
+@pytest.mark.parametrize("tick", ["t", True, 1, -1])
 def test_a_tick_or_nothing_is_evidence(tick):
     X, y = {"milk": [tick, None] * 20, "bread": [None, None, tick, tick] * 10}, [0, 1] * 20
     assert tb.NaiveBayes().fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("ticks", [["t"] * 20, ["Yes"] * 18 + ["yes", "Yes "], [1] * 20])
+def test_a_tick_is_known_however_it_is_spelled_and_however_late_its_blanks_come(ticks):
+    X, y, model = [{"milk": tick} for tick in ticks + [None] * 20], [0] * 20 + [1] * 20, tb.NaiveBayes()
+    for row, label in zip(X, y, strict=True):
+        model.partial_fit([row], [label])
+    assert model.predict_proba(X)[np.arange(40), y] == pytest.approx(21 / 22)
+
+
+@pytest.mark.parametrize("n_rows", [300, 12_000])
+@pytest.mark.parametrize("stray", ["unknown", "0000-00-00", "待定"])
+def test_a_word_among_dates_is_a_missing_date(n_rows, stray):
+    days = np.datetime64("1990-01-01") + np.arange(n_rows)
+    X, y = {"day": [stray, *days[1:].astype(str).tolist()]}, np.is_busday(days)
+    assert tb.NaiveBayes().fit(X, y).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("spell", [int, str])
+def test_many_codes_in_digits_are_categories(spell):
+    labels = np.random.default_rng(0).integers(0, 2, 6000)
+    codes = list(map(spell, range(100_000, 106_000))) * 5
+    assert families({"product": codes}, np.tile(labels, 5))["product"] == "categorical"
+
+
+def test_long_keys_of_either_sign_are_told_apart():
+    X, y = {"key": [-(10**17), -(10**17) - 1] * 10}, [0, 1] * 10
+    assert tb.NaiveBayes().fit(X, y).predict_proba(X)[0, 0] == pytest.approx(11 / 12)
 
 
 def test_dates_are_read_and_ambiguous_ones_are_left_out_with_the_reason():

@@ -31,7 +31,7 @@ def use_every_kernel():
     cases = [
         (tb.GaussianNB(), np.asfortranarray(gappy, np.float32), y),
         (tb.CategoricalNB(), gappy, y),
-        (tb.NaiveBayes("kernel"), random.normal(size=(10_500, 1)), np.arange(10_500) % 2),
+        (tb.NaiveBayes("kernel"), random.normal(size=(37_000, 1)), np.arange(37_000) % 2),
         (tb.BernoulliNB(), gappy, np.arange(90) % 14),
         (tb.MultinomialNB(), sparse.csr_array(gappy), y),
         (tb.NaiveBayes({"note": tb.Text(stop_words=["the", "好吃"]), "x0": "binned"}), table, y),

@@ -19,9 +19,10 @@ from tallybayes.tables.values import listed
 _LABEL_NAME = re.compile(
     r"(.*[ _])?(label|class|target|y|category|sentiment|outcome)|.*(标签|標籤|类别|類別|分类|分類)", re.I
 )
+_PLAIN_LABEL_NAME = re.compile(r"labels?|标签|標籤", re.I)
 # Distinct values for each row: the most in the last column, and in another that is to take its place.
 _PASSABLE, _RECURRING = 0.8, 0.5
-_FEW_ROWS = 20
+_FEW_ROWS = _FEW_CLASSES = 20
 
 
 class DoubtfulTargetError(Exception):
@@ -32,7 +33,8 @@ def check_last_column(frame: pl.DataFrame, name: str) -> None:
     # The first column's name shows whether the header named the others.
     if frame.height and name != frame.columns[0]:
         survey = Survey.of(as_batch(frame[[frame.columns[0], name]]), np.array([False, True]))
-        if _is_stray(survey, 1) or _objection(survey, 1):
+        is_rivalled = any(map(_PLAIN_LABEL_NAME.fullmatch, frame.columns)) and _is_unlikely(survey, 1)
+        if _is_stray(survey, 1) or _objection(survey, 1) or is_rivalled:
             raise DoubtfulTargetError
 
 
@@ -41,7 +43,16 @@ def chosen_target(rows: Rows, inputs: Collection[str], weight: str | None) -> st
     survey = until_typed(lambda: _survey_of(rows))
     names = list(map(str, survey.names))
     *others, last = [at for at, name in enumerate(names) if name != weight and not _is_stray(survey, at)]
-    if not (why := "it is given a family" if names[last] in inputs else _objection(survey, last)):
+    why = "it is given a family" if names[last] in inputs else _objection(survey, last)
+    if why or _is_unlikely(survey, last):
+        for at in others:
+            if (
+                _PLAIN_LABEL_NAME.fullmatch(names[at])
+                and names[at] not in inputs
+                and not _objection(survey, at)
+            ):
+                return names[at]
+    if not why:
         return names[last]
     fitting = [
         names[at]
@@ -54,7 +65,7 @@ def chosen_target(rows: Rows, inputs: Collection[str], weight: str | None) -> st
     named = [name for name in named if name not in inputs and not _objection(survey, names.index(name))]
     # Beside a measurement, a lone category is as likely to be one more input.
     is_measurement = survey.type_of(last).kind == "number"
-    if len(only := named or ([] if is_measurement else fitting)) == 1:
+    if not is_measurement and len(only := named or fitting) == 1:
         return only[0]
     # Wordy values that recur are the names of classes, if nothing else is.
     if names[last] not in inputs and not named and _distinct_share(survey, last) <= _RECURRING:
@@ -91,12 +102,29 @@ def _distinct_share(survey: Survey, position: int) -> float:
     return np.inf if survey.numbers.has_fraction[position] else survey.numbers.sample_of(position)[1]
 
 
+def _is_unlikely(survey: Survey, position: int) -> bool:
+    """Whether a column could be labels, but is nearly empty or is a whole number of a wide range."""
+    if _LABEL_NAME.fullmatch(str(survey.names[position])):
+        return False
+    if position in survey.strings:
+        return _FEW_ROWS * survey.strings[position].n_present < survey.n_rows
+    numbers = survey.numbers
+    return (
+        survey.type_of(position).kind == "empty"
+        or numbers.highest[position] - _FEW_CLASSES > numbers.lowest[position]
+    )
+
+
 def _objection(survey: Survey, position: int) -> str | None:
     """Why a column cannot be the labels."""
     if (share := _distinct_share(survey, position)) > 1:
         return "it looks continuous"
-    if isinstance(family := default_family(survey, position, Gaussian()), Text | Date):
-        return "it holds text" if isinstance(family, Text) else "it holds dates"
+    family, strings = default_family(survey, position, Gaussian()), survey.strings.get(position)
+    # A few sentences that recur are the names of classes.
+    if isinstance(family, Text) and (share > _RECURRING or not strings or len(strings.counts) > _FEW_CLASSES):
+        return "it holds text"
+    if isinstance(family, Date):
+        return "it holds dates"
     if share > _PASSABLE and survey.n_rows >= _FEW_ROWS:
         return "nearly every row would have a class of its own"
     return None

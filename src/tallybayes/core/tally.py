@@ -101,12 +101,12 @@ class Tally:
             family, positions = group
             if group not in self.stats:
                 return plan, self
-            for reading in family.readings(self.stats[group], len(positions)):
+            for reading in family.readings(self.stats[group], len(positions), self.class_weights):
                 chosen = (
                     positions if reading.columns is None else np.asarray(positions)[reading.columns].tolist()
                 )
                 stats[Group.of(reading.family, chosen)] = reading.stats
-        if stats.keys() == self.stats.keys():
+        if all(stats.get(group) is held for group, held in self.stats.items()):
             return plan, self
         return replace(plan, groups=tuple(stats)), Tally(self.classes, self.class_weights, stats)
 

@@ -165,7 +165,7 @@ class Family(ABC):
         FINITE.check(batch, start, numbers := batch.numbers(start, stop))
         return numbers
 
-    def readings(self, stats: Any, width: int) -> list[Reading]:
+    def readings(self, stats: Any, width: int, class_weights: Floats) -> list[Reading]:
         """How its columns are scored, given all that has been counted."""
         return [Reading(self, stats)]
 

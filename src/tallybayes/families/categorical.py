@@ -9,13 +9,15 @@ import numpy as np
 
 from tallybayes.arrays import Floats, Ints
 from tallybayes.errors import TallyBayesError
-from tallybayes.families.base import Family, Profile, Smoothing
+from tallybayes.families.base import Family, Profile, Reading, Smoothing
 from tallybayes.families.information import information_at
 from tallybayes.families.lookup import LookupEstimate
 from tallybayes.families.working import MISSING, Working, fractions, never_seen
 from tallybayes.kernels.counting import add_rows
 from tallybayes.language import tr, tr_n
 from tallybayes.shapes import Lookup
+from tallybayes.stats.bars import summed_runs
+from tallybayes.stats.base import difference
 from tallybayes.stats.levels import Levels
 from tallybayes.tables.batch import Batch
 from tallybayes.tables.categories import NO_LEVEL, Categories
@@ -23,12 +25,15 @@ from tallybayes.tables.known_categories import KnownCategories
 from tallybayes.tables.labels import SpanLabels
 from tallybayes.tables.values import category, quoted
 
+_SPELLINGS_OF_A_TICK = 6
+
 
 @dataclass(frozen=True)
 class Categorical(Family):
     """`missing="category"` counts a missing cell as one more value, for when absence is evidence.
 
     `spellings="keep"` keeps a few `paris` apart from many `Paris`, and the text "1" from the number.
+    With `ticks`, the blanks in a column of only one value are its other value.
     """
 
     name = "categorical"
@@ -36,8 +41,9 @@ class Categorical(Family):
     reads_numbers = False
 
     missing: Literal["skip", "category"] = "skip"
-    # It does not affect counting, so models that differ in it can merge.
+    # These do not affect counting, so models that differ in them can merge.
     spellings: Literal["merge", "keep"] = field(default="merge", compare=False)
+    ticks: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.missing not in ("skip", "category"):
@@ -47,6 +53,10 @@ class Categorical(Family):
 
     def count(self, batch: Batch, labels: SpanLabels) -> Levels:
         return Levels.of(batch, labels, self.missing == "category", self.block_rows(batch))
+
+    def readings(self, stats: Levels, width: int, class_weights: Floats) -> list[Reading]:
+        has_ticks = self.ticks and self.missing == "skip"
+        return [Reading(self, with_blanks_for_ticks(stats, class_weights) if has_ticks else stats)]
 
     def columns_with(self, stats: Levels, text: str) -> list[int]:
         return stats.categories.columns_with(text)
@@ -134,6 +144,24 @@ class CategoricalEstimate(LookupEstimate):
             information_at(prior, np.exp(logs), logs) * self._is_main[1:],
             len(self._denominators),
         ).astype(float)
+
+
+def with_blanks_for_ticks(stats: Levels, class_weights: Floats) -> Levels:
+    """With one more level for the blanks of each column that has one value, however it is spelled."""
+    columns = stats.columns()
+    sizes = np.bincount(columns)
+    blanks = difference(class_weights, summed_runs(stats.used()[1:], columns, len(sizes))).clip(0)
+    is_kept = np.append(True, ((sizes <= _SPELLINGS_OF_A_TICK) & blanks.any(axis=1))[columns])
+    if not is_kept[1:].any():
+        return stats
+    few = Levels(stats.categories.where(is_kept), stats.used()[is_kept])
+    ticked = np.flatnonzero(np.bincount(few.categories.columns[np.unique(few.main_codes()[1:])]) == 1)
+    if not len(ticked):
+        return stats
+    categories = Categories.of(ticked, [None] * len(ticked))
+    levels = stats.regrouped(classes := np.arange(len(class_weights)))
+    levels.add(Levels(categories, np.vstack([0 * class_weights, blanks[ticked]])), classes)
+    return levels
 
 
 def _declared_levels(min_categories: int | Ints, width: int, n_classes: int) -> Levels:

@@ -53,6 +53,8 @@ _NEARLY_ALL, _SPILL = 0.9, 0.05
 # How unlikely it must be, in nats, that measurements would repeat as little as a row number does.
 _UNLIKELY = 7.5
 _MOST_LOOKED_AT = 500
+_CODE_DIGITS = 4
+_CATEGORIES = Categorical(ticks=True)
 # Longer runs of digits, and those that begin with 0, are codes.
 _NUMBER = re.compile(r"\s*[-+]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]?\d\d?)?\s*", re.ASCII)
 
@@ -72,7 +74,7 @@ def are_plain_numbers(survey: Survey) -> Flags:
     with np.errstate(invalid="ignore"):
         n_possible = census.highest - census.lowest + 1
     could_be_serial = (n_possible >= _NEARLY_ALL * census.n_present) & (n_possible < 100 * census.n_present)
-    are_odd = could_be_serial | ~(n_possible > 1) | (census.highest >= 2**53)
+    are_odd = could_be_serial | ~(n_possible > 1) | (np.maximum(census.highest, -census.lowest) >= 2**53)
     are_plain = are_numbers & ~are_nameless(survey.names) & (census.has_fraction | ~are_odd)
     if not isinstance(survey.names, range):
         whole = np.flatnonzero(are_plain & ~census.has_fraction).tolist()
@@ -96,12 +98,10 @@ def default_family(survey: Survey, position: int, numbers: Family) -> Family | R
         return Text(tokenizer=GIVEN) if held.has_word_order else Text((1, 1), tokenizer=GIVEN)
     if held.declared_text:
         return Text()
-    if strings and is_key_name(name) and strings.distinct_share >= _NEARLY_ALL:
-        return "identifier"
-    if strings and len(strings.counts) == 1 and n_present < survey.n_rows:
-        return Categorical(missing="category")  # a tick, whose absence is the other value
-    if held.declared_categorical or (strings and is_key_name(name)):
-        return Categorical()
+    if strings and is_key_name(name) and not _is_prose(str(name), strings):
+        return "identifier" if strings.distinct_share >= _NEARLY_ALL else _CATEGORIES
+    if held.declared_categorical:
+        return _CATEGORIES
     if strings:
         return _for_strings(str(name), strings, numbers)
     if held.kind in ("date", "other"):
@@ -127,17 +127,18 @@ def needs_values(family: Family) -> bool:
 def _for_whole_numbers(survey: Survey, position: int) -> Family | Reason | None:
     census, held = survey.numbers, survey.type_of(position)
     lowest, highest, n_present = census.lowest[position], census.highest[position], census.n_present[position]
-    if lowest == highest == 1 and n_present < survey.n_rows:
-        return Categorical(missing="category")
-    if held.kind == "boolean" or not math.isfinite(highest - lowest):
+    if held.kind == "boolean":
+        return _CATEGORIES if lowest == highest and n_present < survey.n_rows else None
+    if not math.isfinite(highest - lowest):
         return None
     n_sampled, distinct_share = census.sample_of(position)
     if is_key_name(survey.names[position]):
-        return "identifier" if distinct_share >= _NEARLY_ALL else Categorical()
+        return "identifier" if distinct_share >= _NEARLY_ALL else _CATEGORIES
     if _are_serial(n_present / (highest - lowest + 1), n_sampled, distinct_share):
         return "row number"
     # As floats, such keys would run together.
-    return Categorical() if highest >= 2**53 and not held.is_float and distinct_share < _NEARLY_ALL else None
+    are_long = max(highest, -lowest) >= 2**53 and not held.is_float
+    return _CATEGORIES if are_long and distinct_share < _NEARLY_ALL else None
 
 
 def _are_serial(density: float, n_sampled: int, distinct_share: float) -> bool:
@@ -146,11 +147,16 @@ def _are_serial(density: float, n_sampled: int, distinct_share: float) -> bool:
     surprise = 1 + (1 - density) / density * math.log1p(-density) if density < 1 else 1.0
     # Among a few rows, Stirling's formula has a further term that matters.
     in_all = surprise * n_sampled - density * math.log(2 * math.pi * max(n_sampled, 1)) / 2
-    return in_all >= _UNLIKELY and 1 - distinct_share <= surprise / 20
+    # Some rows may have been entered twice.
+    return 8 * (1 - distinct_share) * n_sampled <= in_all - _UNLIKELY
 
 
 def _some_values(census: ValueCensus) -> list[str]:
     return sorted(census.counts)[:: 1 + len(census.counts) // _MOST_LOOKED_AT]
+
+
+def _is_prose(name: str, census: ValueCensus) -> bool:
+    return is_prose(name, _some_values(census), list(census.counts.values()))
 
 
 def _for_strings(name: str, census: ValueCensus, numbers: Family) -> Family | Reason:
@@ -161,18 +167,21 @@ def _for_strings(name: str, census: ValueCensus, numbers: Family) -> Family | Re
         return Date(order)
     if date_order([*values, "31/12/2000"]) and date_order([*values, "12/31/2000"]) and values[0].strip():
         return "date"
-    if is_prose(name, values, list(census.counts.values())):
+    if _is_prose(name, census):
         return Text()
-    return "nearly unique" if census.distinct_share >= _NEARLY_ALL + 2 / census.n_present else Categorical()
+    return "nearly unique" if census.distinct_share >= _NEARLY_ALL + 2 / census.n_present else _CATEGORIES
 
 
 def _for_numerals(census: ValueCensus, numbers: Family) -> Family | Reason | None:
-    """Numbers that are held as strings are numbers, unless they are few enough to be the names of levels."""
+    """Numbers held as strings are numbers, unless they are few, or recur at the even length of codes."""
     if not all(_NUMBER.fullmatch(value) or value.strip().lower() in MISSING_WORDS for value in census.counts):
         return None
     values = np.array(list(filter(_NUMBER.fullmatch, census.counts)), float)
     is_whole = bool((values == np.floor(values)).all())
     if len(values) <= FEW_VALUES and (is_whole or census.distinct_share <= 0.5):
+        return None
+    lengths = {len(value) for value in census.counts if value.isdecimal()}
+    if is_whole and census.distinct_share <= 0.5 and len(lengths) == 1 and min(lengths) >= _CODE_DIGITS:
         return None
     density = census.n_present / (np.ptp(values) + 1)
     return "row number" if is_whole and _are_serial(density, len(values), census.distinct_share) else numbers

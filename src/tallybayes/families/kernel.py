@@ -98,7 +98,7 @@ class Ranges:
     dispersion: float
 
     @classmethod
-    def of(cls, bars: Bars) -> Self:
+    def of(cls, bars: Bars, could_be_codes: Flags | None = None) -> Self:
         n_slots = min(_SLOTS, limits_for(*bars.totals.shape)[0])
         say = 1 / (bars.totals + _FEW_ROWS)
         say /= np.maximum((say * bars.totals).sum(axis=1, keepdims=True), 1e-300)
@@ -112,7 +112,7 @@ class Ranges:
         cuts[slots[ends]] = cuts_between(bars.highest[ends], bars.lowest[ends + 1])
         counts = summed_runs(bars.counts, slots, size).reshape(*shape, -1)
         by_slot = np.bincount(slots, shares, size).reshape(shape).astype(float)
-        return cls(counts, by_slot, cuts.reshape(shape), bars.dispersion)
+        return cls(counts, by_slot, cuts.reshape(shape), bars.dispersion(could_be_codes))
 
     @cached_property
     def totals(self) -> Floats:

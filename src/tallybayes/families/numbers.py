@@ -8,10 +8,11 @@ import numpy as np
 
 from tallybayes.arrays import Flags, Floats
 from tallybayes.families.base import Family, Reading, Smoothing
-from tallybayes.families.categorical import Categorical
+from tallybayes.families.categorical import Categorical, with_blanks_for_ticks
 from tallybayes.families.gaussian import Gaussian
 from tallybayes.families.kernel import Kernel, Ranges, log_score
 from tallybayes.stats.bars import Bars
+from tallybayes.stats.base import difference
 from tallybayes.stats.distribution import Distribution
 from tallybayes.stats.histogram import Histogram
 from tallybayes.stats.levels import Levels
@@ -39,12 +40,13 @@ class Numbers(Family):
     def count(self, batch: Batch, labels: SpanLabels) -> Distribution:
         return Distribution.of(batch, labels)
 
-    def readings(self, stats: Distribution, width: int) -> list[Reading]:
+    def readings(self, stats: Distribution, width: int, class_weights: Floats) -> list[Reading]:
         bars = stats.histogram.bars()
         steady = bars.coarsened(stats.histogram.steady_size)
-        ranges = Ranges.of(steady)
-        are_categories = _are_few(bars)
-        if (could_be_codes := bars.are_whole & (bars.sizes > FEW_VALUES)).any():
+        ranges = Ranges.of(steady, bars.are_whole)
+        are_ticks = (bars.sizes == 1) & difference(class_weights, bars.totals).any(axis=1)
+        are_categories = _are_few(bars) | (are_ticks & (bars.shifts == 0))
+        if (could_be_codes := bars.are_whole & (bars.sizes > 2) & ~are_categories).any():
             are_categories[could_be_codes] = _are_codes(
                 bars.select(could_be_codes), ranges.select(could_be_codes)
             )
@@ -57,7 +59,8 @@ class Numbers(Family):
                 Reading(Gaussian(), Moments(stats.moments.planes.compress(are_bells, 2)), are_bells)
             )
         if are_categories.any():
-            readings.append(Reading(Categorical(), _levels_of(bars.select(are_categories)), are_categories))
+            levels = with_blanks_for_ticks(_levels_of(bars.select(are_categories)), class_weights)
+            readings.append(Reading(Categorical(), levels, are_categories))
         if are_others.any():
             readings.append(Reading(Kernel(), Histogram.of_bars(steady.select(are_others)), are_others))
         return readings
@@ -67,9 +70,9 @@ class Numbers(Family):
 
 
 def _are_few(bars: Bars) -> Flags:
-    """Few values, most of which recur."""
+    """Few values for so many rows, most of which recur."""
     recurring = np.bincount(bars.columns, bars.counts.sum(axis=1) > 1.5, bars.width)
-    recur = (2 * recurring >= bars.sizes) & (bars.totals.sum(axis=1) >= 2 * bars.sizes - 1e-6)
+    recur = (2 * recurring >= bars.sizes) & (bars.totals.sum(axis=1) >= bars.sizes**2 - 1e-6)
     return np.asarray((bars.shifts == 0) & (bars.sizes >= 2) & (bars.sizes <= FEW_VALUES) & recur)
 
 
@@ -93,9 +96,8 @@ def _are_bells(ranges: Ranges, planes: Floats) -> Flags:
         gaps = np.abs(ranges.counts.cumsum(axis=1) / count - normal)
     is_cut = np.isfinite(ranges.cuts)[..., None]
     distances = np.where(is_cut & (gaps == gaps), gaps, 0).max(axis=1)
-    excess = (count[:, 0] * np.where(distances > _TOLERATED_GAP, distances, 0) ** 2).sum(
-        axis=1
-    ) / ranges.dispersion
+    distances[distances <= _TOLERATED_GAP] = 0
+    excess = (count[:, 0] * distances**2).sum(axis=1) / ranges.dispersion
     # By chance, a class adds under 0.4 on average, with a deviation of 0.2.
     n_classes = (count[:, 0] > 0).sum(axis=1)
     return np.asarray(excess < 0.4 * n_classes + 0.8 * np.sqrt(n_classes))

@@ -43,7 +43,7 @@ def _key_of(value: float) -> Any:
 
 @helper
 def _first_slot(key: Any, mask: int) -> Any:
-    return ((key + (key >> 32)) * GOLDEN_STEP >> 48 & 0xFFFF) * (mask + 1) >> 16
+    return ((key + (key >> 32)) * GOLDEN_STEP >> 40 & 0xFFFFFF) * (mask + 1) >> 24
 
 
 @helper
@@ -174,7 +174,7 @@ def count_in_windows(
     work: Out1D[np.int32],
     window_counts: Out3D[np.float64],
     limits: Limits,
-    slots: Out2D[np.int16],
+    slots: Out2D[np.int32],
     keys: Out2D[np.int64],
     counts: Out3D[np.float64],
     status: Out2D[np.int64],
@@ -212,7 +212,7 @@ def add_histogram(
     other_status: In2D[np.int64],
     classes: In1D[np.int64],
     limits: Limits,
-    slots: Out2D[np.int16],
+    slots: Out2D[np.int32],
     keys: Out2D[np.int64],
     counts: Out3D[np.float64],
     status: Out2D[np.int64],
@@ -239,7 +239,7 @@ def add_histogram(
 
 
 @kernel(microseconds=lambda status: 5 * status[:, SIZE].sum())
-def index_histogram(keys: In2D[np.int64], status: In2D[np.int64], slots: Out2D[np.int16]) -> None:
+def index_histogram(keys: In2D[np.int64], status: In2D[np.int64], slots: Out2D[np.int32]) -> None:
     """Fill empty slots."""
     mask = slots.shape[1] - 1
     for column in range(len(keys)):

@@ -53,14 +53,17 @@ class Bars:
         fractions = np.bincount(self.columns[self.highest != np.floor(self.highest)], minlength=self.width)
         return np.asarray((self.shifts == 0) & (fractions == 0))
 
-    @cached_property
-    def dispersion(self) -> float:
+    def dispersion(self, could_be_codes: Flags | None = None) -> float:
         """The weight that behaves as one independent row, which is above 1 where rows are weighted or copied.
 
-        It shows in how far the classes' shares differ between neighbouring bars. Codes do that too, but
-        copies do it in every column, so it takes two columns to tell.
+        It shows in how far the classes' shares differ between neighbouring bars. Those of codes differ too,
+        so such columns are heard only if there are no others, and the counts themselves show weights.
         """
         if np.count_nonzero(are_fine := self.sizes >= _FINE) < 2:
+            return 1.0
+        if could_be_codes is not None and (are_fine & ~could_be_codes).any():
+            are_fine &= ~could_be_codes
+        elif could_be_codes is not None and not self._are_weighted():
             return 1.0
         sizes = np.einsum("bc->b", self.counts)
         shares, both = self.counts / sizes[:, None], sizes[1:] + sizes[:-1]
@@ -74,6 +77,11 @@ class Bars:
             dispersions = np.maximum(observed / (np.bincount(columns, expected, self.width) + 1), 1)
         # Up to 2 may be chance or fine structure. Beyond that, too much is safer than too little.
         return max(1.0, 2 * float(np.quantile(dispersions[are_fine], 0.5, method="lower")) - 3)
+
+    def _are_weighted(self) -> bool:
+        """Whether some count has a fraction, or all those of a class have a common factor."""
+        whole = np.rint(self.counts.clip(0, 2**53))
+        return bool((whole != self.counts).any() or (np.gcd.reduce(whole.astype(np.int64)) > 1).any())
 
     def select(self, chosen: Flags) -> Self:
         """Some of the columns."""

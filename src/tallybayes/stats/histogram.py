@@ -25,15 +25,16 @@ from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.stats.bars import Bars, bits_to_drop
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
 
-_FEWEST_KEYS, _MOST_KEYS, _MOST_WHOLE_KEYS = 16, 512, 4096
-# Wide tables and many classes get fewer keys, to keep within about this many keys and counts in all.
-_ALL_KEYS, _ALL_COUNTS = 2**17, 2**22
+_FEWEST_KEYS, _USUAL_KEYS, _MOST_KEYS, _WHOLE_KEYS_FOR_EACH = 16, 512, 4096, 16
+# The keys in all that narrow tables may grow to and wide ones must keep within, and the counts in all.
+_NARROW_KEYS, _ALL_KEYS, _ALL_COUNTS = 2**14, 2**17, 2**22
 
 
 def limits_for(width: int, n_classes: int) -> Limits:
-    affordable = _ALL_COUNTS // (width * n_classes)
-    most = max(_FEWEST_KEYS, min(_MOST_KEYS, _ALL_KEYS // width, affordable))
-    return most, max(most, min(_MOST_WHOLE_KEYS, 8 * most, affordable))
+    wanted = min(max(_USUAL_KEYS, _NARROW_KEYS // width), _MOST_KEYS, _ALL_KEYS // width)
+    affordable = max(_FEWEST_KEYS, _ALL_COUNTS // (width * n_classes))
+    most = min(max(_FEWEST_KEYS, wanted), affordable)
+    return most, min(_WHOLE_KEYS_FOR_EACH * most, affordable)
 
 
 class Histogram(Stats):
@@ -118,7 +119,7 @@ class Histogram(Stats):
     def table(self) -> Table:
         if self._slots is None:
             width, room = self.keys.shape
-            self._slots = np.zeros((width, 1 << (3 * room).bit_length()), np.int16)
+            self._slots = np.zeros((width, 1 << (3 * room).bit_length()), np.int32)
             index_histogram(self.keys, self.status, self._slots)
         return self._slots, self.keys, self.counts, self.status
 
@@ -168,7 +169,7 @@ class Histogram(Stats):
     def from_state(cls, state: dict[str, Any]) -> Self:
         shifts, sizes, keys, counts = (state[name] for name in ("shifts", "sizes", "keys", "counts"))
         checks.indices(shifts, np.int64, None, into=64)
-        checks.indices(sizes, np.int64, len(shifts), into=_MOST_WHOLE_KEYS + 1)
+        checks.indices(sizes, np.int64, len(shifts), into=_WHOLE_KEYS_FOR_EACH * _MOST_KEYS + 1)
         checks.array(keys, np.int64, int(sizes.sum()), high=int(NO_KEY) - 1)
         checks.counts(counts, len(keys), None)
         checks.number(len(sizes) * int(sizes.max()) * counts.shape[1], high=MAX_MODEL_CELLS)

@@ -120,13 +120,18 @@ def seconds_of(value: Any, order: DateOrder = "ymd") -> float:
         seconds, exists = form.read(list(map(int, _DIGITS.findall(text))), order)
         if exists:
             return float(seconds)
-    elif text.strip().lower() in MISSING_WORDS:
+    if _is_no_date(text):
         return math.nan
     raise ValueError("no date")
 
 
+def _is_no_date(text: str) -> bool:
+    """Whether it stands for a date that is not known, as `unknown` and `0000-00-00` do."""
+    return not any(map(int, _DIGITS.findall(text[:100])))
+
+
 def date_order(strings: Collection[str]) -> DateOrder | None:
-    """The order under which all of these distinct strings are dates or times, or None if they are not.
+    """The order under which these distinct strings are dates or times, but for a few words; or else None.
 
     It is None too if day and month could be swapped in all, and for bare digits, which may be codes.
     """
@@ -136,7 +141,10 @@ def date_order(strings: Collection[str]) -> DateOrder | None:
     order: DateOrder
     for order in ("ymd", "mdy", "dmy"):
         with suppress(ValueError):
-            if not np.isnan([seconds_of(string, order) for string in strings]).all():
+            n_dates = np.count_nonzero(~np.isnan([seconds_of(string, order) for string in strings]))
+            if n_dates and n_dates >= 0.9 * sum(
+                string.strip().lower() not in MISSING_WORDS for string in strings
+            ):
                 fitting.append(order)
         if fitting == ["ymd"]:
             break
@@ -176,7 +184,7 @@ def _read_spans(spans: Ints, order: DateOrder, seconds: Floats, unread: Any) -> 
         if form := _form_of((example or "")[:100].translate(_ALL_ZEROS)):
             seconds[rows], exists = form.read(numbers[:, rows], order)
             unread[rows] = ~exists
-        elif (example or "").strip().lower() in MISSING_WORDS:
+        elif not _DIGITS.search(example or ""):
             unread[rows] = False
         else:
             return
