@@ -7,7 +7,7 @@ import tallybayes
 SOURCE = Path(tallybayes.__file__).parent
 LAYERS = [
     *["__main__", "cli", "spark", "estimators", "export", "evaluation", "drift", "report", "explain"],
-    *["unlabelled", "core scorecard", "families", "shapes", "stats", "text", "tables", "kernels", "files"],
+    *["unlabelled", "core scorecard", "families", "shapes", "stats", "text", "tables", "files", "kernels"],
     "atomic arrays checks errors language limits naming paths streams",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}

@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 
 import tallybayes as tb
+from tallybayes.files.formats.delimited import scan
 from tallybayes.kernels import jit
 from tallybayes.kernels.counting import add_codes
 from tallybayes.shapes import Quadratic
@@ -44,6 +45,8 @@ def use_every_kernel():
         (tb.NaiveBayes(), notes, np.arange(90) % 6),
         (tb.TunedNaiveBayes({"note": "text"}, trees=True), table, y),
     ]
+    for block in (b"007,a\n", b"1, a\n", b'1,""\n', b"1,a b\n"):
+        scan.flaws(block, ord(","))
     for model, X, labels in cases:
         model.fit(X, labels, np.resize(weights, len(labels))).partial_fit(X, labels)
         for method in (model.predict, model.predict_log_proba, model.predict_joint_log_proba):

@@ -137,7 +137,7 @@ class LabelledRows:
 
     def _check_guess(self, frame: pl.DataFrame) -> None:
         if self.is_target_a_guess:
-            check_last_column(frame, self.target)
+            check_last_column(frame, self.target, is_first=not self.n_labelled)
 
     def _features(self, frame: pl.DataFrame) -> Batch:
         if self.like:

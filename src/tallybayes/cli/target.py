@@ -29,7 +29,9 @@ class DoubtfulTargetError(Exception):
     """The last column does not look like labels, so all must be looked at."""
 
 
-def check_last_column(frame: pl.DataFrame, name: str) -> None:
+def check_last_column(frame: pl.DataFrame, name: str, is_first: bool) -> None:
+    if not is_first and frame[name].gather_every(1 + frame.height // 500).n_unique() <= _FEW_CLASSES:
+        return
     # The first column's name shows whether the header named the others.
     if frame.height and name != frame.columns[0]:
         survey = Survey.of(as_batch(frame[[frame.columns[0], name]]), np.array([False, True]))

@@ -167,7 +167,7 @@ def _spans(plan: Plan, batch: Batch, parts: list[Batch], labels: Labels, is_one_
     # Each span builds and merges a tally of its own, which must stay cheap beside its counting.
     tally_cost = len(set(map(str, labels.column.sample(256)))) * len(batch.names)
     tally_cost *= 1 if isinstance(batch, Sparse) else 50
-    tally_cost += sum(family.span_cost * len(positions) for family, positions in plan.groups)
+    tally_cost += sum(family.span_cost(len(positions)) for family, positions in plan.groups)
     # Vocabularies are dear to merge.
     span_cells = _SPAN_CELLS * (4 if any(isinstance(part, Documents) for part in parts) else 1)
     wanted = max(2, cells // span_cells, batch.n_rows // _SPAN_ROWS)

@@ -181,7 +181,7 @@ class GridGauge(Gauge):
         ends = np.flatnonzero(is_last | (np.diff(deciles, append=0) != 0))
         # Each column has a floor, then the top of each decile. Before these come the cells of its blanks.
         firsts = bars.columns[ends].searchsorted(np.arange(bars.width + 1))
-        cuts = np.insert(above[ends], firsts[:-1][bars.sizes > 0], np.nextafter(floors, -np.inf))
+        cuts = np.insert(above[ends], firsts[:-1][bars.sizes > 0], np.nextafter(floors, -LARGEST))
         bounds = (firsts + np.append(0, (bars.sizes > 0).cumsum())).tolist()
         grid = Grid([cuts[start:stop] for start, stop in pairwise(bounds)])
         places = (

@@ -25,7 +25,9 @@ _BURST, _SHARE_OF_TIME = 10, 0.01
 def add_sample(drift: Drift, batch: Batch, is_spread: bool = True) -> None:
     """The first rows, or rows from all over the batch, at steps that match no period in it."""
     n_rows = min(max(_SAMPLED_CELLS // len(batch.names), _FEWEST_ROWS), _MOST_ROWS)
-    if is_spread and n_rows < batch.n_rows:
+    if is_spread and batch.n_rows <= 4 * n_rows:
+        n_rows = batch.n_rows  # picking rows out costs a Python call for each column
+    elif is_spread:
         batch = batch.take(np.unique((np.arange(n_rows) * _GOLDEN_RATIO % 1 * batch.n_rows).astype(np.intp)))
     # Scoring will name a bad cell, and by its own row.
     with suppress(TallyBayesError), jit.without_stalls():

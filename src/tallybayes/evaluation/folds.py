@@ -219,11 +219,12 @@ def _ranks(given: Any, n_rows: int, name: str, wanted: str) -> Ints:
         order = date_order({time for time in column.sample(1000) if isinstance(time, str)})
         try:
             array = seconds_in(frame, 0, 0, n_rows, order or "ymd")
+            unread = np.flatnonzero(np.isnan(array))[:1]
         except CellError as error:
-            problem = f"{quoted(column.values(np.array([error.row]))[0])} is neither a number nor a date"
-            raise CellError(error.place, error.row, f"{problem} such as 2025-12-31.") from None
-        if np.isnan(array).any():
-            raise CellError(frame.place(0), int(np.isnan(array).argmax()), _MISSING.format("time"))
+            unread = np.array([error.row])
+        for row, value in zip(unread.tolist(), column.values(unread), strict=True):
+            problem = f"{quoted(value)} is neither a number nor a date such as 2025-12-31."
+            raise CellError(frame.place(0), row, problem if value else _MISSING.format("time"))
     elif isinstance(column, NumberColumn) and not isinstance(column, NullableColumn):
         array = column.array
     if array is not None and not np.isnan(array).any():

@@ -131,8 +131,6 @@ class Family(ABC):
     reads_numbers: ClassVar[bool] = True
     # Whether it must be `fitted_to` a sample of the rows before it can count.
     needs_sample: ClassVar[bool] = False
-    # What starting to count a column costs, in cells.
-    span_cost: ClassVar[int] = 0
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # it cannot change, and a user's tokeniser may not survive copying
@@ -191,6 +189,10 @@ class Family(ABC):
     def block_rows(self, batch: Batch) -> int:
         """The rows of a prepared batch to read at a time."""
         return batch.block_rows(dense=not self.reads_sparse)
+
+    def span_cost(self, width: int) -> int:
+        """What it costs to start counting a span, in cells."""
+        return 0
 
     def effort(self, batch: Batch) -> int:
         """The work of reading a prepared batch, in cells."""

@@ -32,13 +32,16 @@ _BANDWIDTHS, _LEAST_GAIN = (0.5, 0.15, 0.06, 0.025, 0.01), 2.0
 _FEW_ROWS = 200
 # The rows, at an alpha of 1, that draw what a kernel sees toward no evidence.
 _PSEUDO_ROWS = 2.0
+_CELLS_FOR_A_KEY = 160
 
 
 @dataclass(frozen=True)
 class Kernel(Family):
     name = "kernel"
     stats_type = Histogram
-    span_cost = 2**16
+
+    def span_cost(self, width: int) -> int:
+        return _CELLS_FOR_A_KEY * width * limits_for(width, 1)[0]
 
     def count(self, batch: Batch, labels: SpanLabels) -> Histogram:
         counter = HistogramCounter(batch, labels)
@@ -172,5 +175,5 @@ def log_score(counts: Floats, seen: Floats, expected: Floats, totals: Floats) ->
     """The log probability that the rows in each cell, each left out in turn, give to their own class."""
     scale = (totals + 1e-300) / (expected + _PSEUDO_ROWS)
     joint, own = (seen + _PSEUDO_ROWS) * scale, np.minimum(counts, 1) * scale
-    chances = (joint - own) / (np.einsum("...c->...", joint)[..., None] - own)
+    chances = (joint - own) / np.maximum(np.einsum("...c->...", joint)[..., None] - own, 1e-300)
     return np.asarray(np.einsum("...c,...c->...", counts, np.log(np.maximum(chances, 1e-300))))

@@ -35,7 +35,9 @@ class Numbers(Family):
 
     name = "auto"
     stats_type = Distribution
-    span_cost = Kernel.span_cost
+
+    def span_cost(self, width: int) -> int:
+        return Kernel().span_cost(width)
 
     def count(self, batch: Batch, labels: SpanLabels) -> Distribution:
         return Distribution.of(batch, labels)

@@ -25,16 +25,17 @@ from tallybayes.limits import MAX_MODEL_CELLS
 from tallybayes.stats.bars import Bars, bits_to_drop
 from tallybayes.stats.base import NotLearnedError, Stats, remainder, take_classes
 
-_FEWEST_KEYS, _USUAL_KEYS, _MOST_KEYS, _WHOLE_KEYS_FOR_EACH = 16, 512, 4096, 16
-# The keys in all that narrow tables may grow to and wide ones must keep within, and the counts in all.
-_NARROW_KEYS, _ALL_KEYS, _ALL_COUNTS = 2**14, 2**17, 2**22
+_FEWEST_KEYS, _USUAL_KEYS, _MOST_KEYS, _MOST_WHOLE_KEYS = 16, 512, 4096, 2**16
+# In all columns together: the keys that narrow tables may grow to, those that wide ones must keep within,
+# those of whole numbers, and the counts.
+_NARROW_KEYS, _ALL_KEYS, _ALL_WHOLE_KEYS, _ALL_COUNTS = 2**13, 2**17, 2**18, 2**22
 
 
 def limits_for(width: int, n_classes: int) -> Limits:
     wanted = min(max(_USUAL_KEYS, _NARROW_KEYS // width), _MOST_KEYS, _ALL_KEYS // width)
     affordable = max(_FEWEST_KEYS, _ALL_COUNTS // (width * n_classes))
     most = min(max(_FEWEST_KEYS, wanted), affordable)
-    return most, min(_WHOLE_KEYS_FOR_EACH * most, affordable)
+    return most, min(max(8 * most, _ALL_WHOLE_KEYS // width), _MOST_WHOLE_KEYS, affordable)
 
 
 class Histogram(Stats):
@@ -169,7 +170,7 @@ class Histogram(Stats):
     def from_state(cls, state: dict[str, Any]) -> Self:
         shifts, sizes, keys, counts = (state[name] for name in ("shifts", "sizes", "keys", "counts"))
         checks.indices(shifts, np.int64, None, into=64)
-        checks.indices(sizes, np.int64, len(shifts), into=_WHOLE_KEYS_FOR_EACH * _MOST_KEYS + 1)
+        checks.indices(sizes, np.int64, len(shifts), into=_MOST_WHOLE_KEYS + 1)
         checks.array(keys, np.int64, int(sizes.sum()), high=int(NO_KEY) - 1)
         checks.counts(counts, len(keys), None)
         checks.number(len(sizes) * int(sizes.max()) * counts.shape[1], high=MAX_MODEL_CELLS)

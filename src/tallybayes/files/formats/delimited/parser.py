@@ -45,8 +45,8 @@ class CsvParser:
         if self._dialect.quotes_all_text and b"NA" in data:
             data = scan.without_bare_na(data, self._separator)
         is_odd = any(byte in data for byte in _ODD_LEADS)
-        needs_trimming = is_odd or scan.has_blanks_at_edges(data, self._separator)
-        return Block(data, done, is_odd, needs_trimming, scan.has_padded_number(data, self._separator))
+        has_blanks, has_padded_number = scan.flaws(data, self._separator)
+        return Block(data, done, is_odd, is_odd or has_blanks, has_padded_number)
 
     def full_rows(self, block: Block, wanted: Collection[str], numbers: NumberTypes) -> pl.DataFrame | None:
         """The wanted columns and the last, if no row is too long or too short."""
