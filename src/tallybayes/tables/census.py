@@ -54,9 +54,10 @@ class ValueCensus:
 
     @classmethod
     def _of_rows(cls, batch: Batch, start: int, stop: int) -> Self:
-        column, rows = batch.column(0), np.arange(start, stop)
-        if not is_worth_hashing(len(rows)):
-            counts = Counter(str(value) for value in column.values(rows) if value is not None)
+        column = batch.column(0)
+        if not is_worth_hashing(stop - start):
+            values = column.values(np.arange(start, stop))
+            counts = Counter(str(value) for value in values if value is not None)
             return cls(counts, counts.total() - counts.pop("", 0))
         hashes = batch.hashes(start, stop, blank_is_missing=True)[0].reshape(-1)
         codes, firsts = KeyTable().enter(hashes)
