@@ -47,6 +47,7 @@ def use_every_kernel():
     ]
     for block in (b"007,a\n", b"1, a\n", b'1,""\n', b"1,a b\n"):
         scan.flaws(block, ord(","))
+    tb.cross_validate(tb.NaiveBayes(), gappy, y, 3)
     for model, X, labels in cases:
         model.fit(X, labels, np.resize(weights, len(labels))).partial_fit(X, labels)
         for method in (model.predict, model.predict_log_proba, model.predict_joint_log_proba):

@@ -11,6 +11,7 @@ import numpy as np
 
 from tallybayes.arrays import Flags, Ints
 from tallybayes.errors import CellError, TallyBayesError
+from tallybayes.kernels.rows import rows_by
 from tallybayes.tables.columns import NullableColumn, NumberColumn
 from tallybayes.tables.dates import date_order, seconds_in
 from tallybayes.tables.encoder import Encoder, each
@@ -58,11 +59,11 @@ class Folds:
     @cached_property
     def rows(self) -> list[Ints]:
         """Each fold's test rows, in order."""
-        return _rows_by(self.numbers.astype(np.intp) + 1)[1:]
+        return rows_by(self.numbers.astype(np.intp) + 1)[1:]
 
     @cached_property
     def blocks(self) -> list[Ints]:
-        return self.rows if self.learns is None else _rows_by(self.block_numbers)
+        return self.rows if self.learns is None else rows_by(self.block_numbers)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -105,12 +106,6 @@ def restating(rows: Ints) -> Iterator[None]:
         raise type(error)(error.place, int(rows[error.row]), error.problem) from None
 
 
-def _rows_by(numbers: Ints) -> list[Ints]:
-    # NumPy sorts the narrowest integers by radix, in linear time.
-    order = np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")
-    return np.split(order, np.bincount(numbers).cumsum()[:-1])
-
-
 def _dealt(scheme: Scheme, classes: Ints, seed: int) -> Folds:
     (given, groups, times), n_rows = scheme, len(classes)
     if (groups is not None) + (times is not None) + (not isinstance(given, Integral)) > 1:
@@ -134,13 +129,12 @@ def _stratified(count: int, classes: Ints, seed: int) -> Ints:
     """Folds are dealt like cards, on from one class to the next, so their sizes differ by one at most."""
     if not (isinstance(seed, Integral) and seed >= 0):
         raise TallyBayesError(f"The seed must be a whole number of at least 0, not {quoted(seed)}.")
-    sizes = np.bincount(classes + 1)
-    count = min(count, max(1, int(sizes[1:].sum())))
-    dealt, random = np.arange(len(classes)) % count, np.random.default_rng(seed)
-    for hand in np.split(dealt, sizes.cumsum()[:-1]):
-        random.shuffle(hand)
-    numbers = np.empty(len(classes), np.min_scalar_type(count))
-    numbers[np.argsort(classes.astype(np.int16), kind="stable")] = dealt
+    by_class = rows_by(classes + 1)
+    count = min(count, max(1, len(classes) - len(by_class[0])))
+    numbers, random, dealt = np.empty(len(classes), np.min_scalar_type(count)), np.random.default_rng(seed), 0
+    for rows in by_class:
+        numbers[rows] = random.permutation(np.arange(dealt, dealt + len(rows)) % count)
+        dealt += len(rows)
     return numbers
 
 

@@ -9,6 +9,7 @@ from tallybayes.arrays import Flags, Ints
 from tallybayes.core.plan import Plan
 from tallybayes.core.scorer import Scorer
 from tallybayes.explain.evidence import Evidence
+from tallybayes.kernels.rows import rows_by
 from tallybayes.tables.batch import Batch
 
 # Below this AUC, no column that the model leans on can be giving the label away.
@@ -61,12 +62,9 @@ class ClassSample:
 
     def choose(self, truth: Ints) -> Ints:
         """`truth` is -1 for a row to pass over."""
-        sizes = np.bincount(truth + 1, minlength=len(self._wanted) + 1)
-        taken = np.minimum(self._wanted, sizes[1:])
-        if not taken.any():
-            return np.zeros(0, int)
+        _, *by_class = rows_by(truth + 1, len(self._wanted) + 1)
+        taken = np.minimum(self._wanted, [len(own) for own in by_class])
         self._wanted -= taken
-        _, *by_class = np.split(np.argsort(truth.astype(np.int16), kind="stable"), sizes.cumsum()[:-1])
         spread = (own[np.arange(n) * len(own) // max(n, 1)] for own, n in zip(by_class, taken, strict=True))
         return np.sort(np.concatenate(list(spread)))
 

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from tallybayes.arrays import Flags, Floats, Ints
+from tallybayes.kernels.extents import widen_extents
 from tallybayes.kernels.gather import GOLDEN_STEP, cell_hash
 from tallybayes.kernels.strings import MISSING_KEY
 from tallybayes.kernels.threads import blocks
@@ -127,12 +128,12 @@ class NumberCensus:
         return census
 
     def _measure(self, batch: Batch, positions: Ints) -> None:
+        fractional, present = np.zeros((2, len(positions)))
+        lows, highs = self.lowest[positions], self.highest[positions]
         for start, stop in blocks(0, batch.n_rows, batch.block_rows()):
-            has_fraction, n_present, lowest, highest = _extents(batch.numbers(start, stop))
-            self.has_fraction[positions] |= has_fraction
-            self.n_present[positions] += n_present
-            self.lowest[positions] = np.fmin(self.lowest[positions], lowest)
-            self.highest[positions] = np.fmax(self.highest[positions], highest)
+            widen_extents(batch.numbers(start, stop), fractional, present, lows, highs)
+        self.has_fraction[positions], self.n_present[positions] = fractional > 0, present
+        self.lowest[positions], self.highest[positions] = lows, highs
 
     def add(self, other: Self) -> None:
         self.has_fraction, self.n_present = (
@@ -162,15 +163,6 @@ def _select(batch: Batch, positions: Ints) -> Batch:
         range(len(positions)) if len(positions) == len(batch.names) else positions.tolist()
     )
     return batch.select(chosen)
-
-
-def _extents(block: Floats) -> tuple[Any, ...]:
-    """By column: whether it has a fraction, its values present, and the lowest and highest."""
-    # NumPy reduces slowly over short rows.
-    columns = np.ascontiguousarray(block.T) if block.size < 32 * len(block) else block.T
-    n_present = len(block) - np.isnan(columns).sum(axis=1) if np.isnan(block.sum()) else len(block)
-    fractions = (columns > np.floor(columns)).any(axis=1)
-    return fractions, n_present, np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
 
 
 def _lowest_hashes(batch: Batch) -> Ints:
