@@ -90,18 +90,20 @@ def _are_codes(bars: Bars, ranges: Ranges) -> Flags:
 
 def _are_bells(ranges: Ranges, planes: Floats) -> Flags:
     """Whether each class keeps near its normal distribution, by Lilliefors' test on the ranges."""
-    count, mean, squares = (planes[plane].T[:, None] for plane in (COUNT, MEAN, SQUARES))
+    # By class, column and slot: NumPy is slow along a short last axis.
+    count, mean, squares = (planes[plane][..., None] for plane in (COUNT, MEAN, SQUARES))
     with np.errstate(all="ignore"):
-        scores = ((ranges.cuts[..., None] - mean) / np.sqrt(squares / count)).clip(-6, 6).astype(np.float32)
+        scores = ((ranges.cuts - mean) / np.sqrt(squares / count)).clip(-6, 6).astype(np.float32)
         # The normal distribution function, to within 0.0003.
         normal = 0.5 + 0.5 * np.tanh(scores * (0.7979 + 0.0357 * scores * scores))
-        gaps = np.abs(ranges.counts.cumsum(axis=1) / count - normal)
-    is_cut = np.isfinite(ranges.cuts)[..., None]
-    distances = np.where(is_cut & (gaps == gaps), gaps, 0).max(axis=1)
+        gaps = ranges.counts.transpose(2, 0, 1).copy().cumsum(axis=2)
+        gaps /= count
+        gaps -= normal
+    distances = np.fmax.reduce(np.abs(gaps) * np.isfinite(ranges.cuts), axis=2, initial=0)
     distances[distances <= _TOLERATED_GAP] = 0
-    excess = (count[:, 0] * distances**2).sum(axis=1) / ranges.dispersion
+    excess = (count[..., 0] * distances**2).sum(axis=0) / ranges.dispersion
     # By chance, a class adds under 0.4 on average, with a deviation of 0.2.
-    n_classes = (count[:, 0] > 0).sum(axis=1)
+    n_classes = (count[..., 0] > 0).sum(axis=0)
     return np.asarray(excess < 0.4 * n_classes + 0.8 * np.sqrt(n_classes))
 
 
