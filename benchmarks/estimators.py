@@ -62,6 +62,18 @@ def automatic():
             race(f"{title}: {method}", partial(getattr(ours, method), *arguments), peer)
 
 
+def automatic_on_few_rows():
+    def fit_and_predict(make, X, y):
+        return make().fit(X, y).predict_proba(X)
+
+    for n_rows, width, n_classes in ((1000, 10, 2), (20_000, 30, 2), (100_000, 20, 2), (500, 2000, 5)):
+        data = blobs(n_rows, width, n_classes)
+        peer = Peer("scikit-learn", partial(fit_and_predict, naive_bayes.GaussianNB, *data))
+        for numbers in ("auto", "gaussian"):
+            ours = partial(fit_and_predict, partial(tb.NaiveBayes, numbers=numbers), *data)
+            race(f"NaiveBayes, {n_rows:,} x {width:,}, {numbers}: fit and predict_proba", ours, peer)
+
+
 def narrow():
     against_sklearn("Gaussian 2M x 10, 2 classes", "GaussianNB", *blobs(2_000_000, 10, 2))
 
@@ -138,6 +150,7 @@ if __name__ == "__main__":
         gaussian,
         gaussian_other_peers,
         automatic,
+        automatic_on_few_rows,
         narrow,
         categorical,
         multinomial,

@@ -51,10 +51,17 @@ def test_numbers_refuses_what_reads_none(numbers):
 
 
 def test_auto_scores_as_the_families_that_it_names():
-    X, y = shapes(1, 1200)
+    X, y = shapes(1, 600)
     model = tb.NaiveBayes().fit(X, y)
     named = tb.NaiveBayes(model.families_).fit(X, y)
     np.testing.assert_allclose(model.predict_joint_log_proba(X), named.predict_joint_log_proba(X))
+
+
+def test_columns_that_share_a_histograms_keys_score_nearly_as_they_do_apart():
+    X, y = shapes(1, 20_000)
+    model = tb.NaiveBayes().fit(X, y)
+    named = tb.NaiveBayes(model.families_).fit(X, y)
+    assert np.abs(model.predict_proba(X) - named.predict_proba(X)).mean() < 0.002
 
 
 @pytest.mark.parametrize(("alpha", "joints"), [(0, [1 / 15, 1 / 45]), (1, [28 / 459, 5 / 153])])
