@@ -68,6 +68,12 @@ class Folds:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def most_held_out(self) -> int:
+        """The most rows that any fold does not learn."""
+        sizes = np.bincount(self.block_numbers)
+        return int(np.max(sizes if self.learns is None else ~self.learns @ sizes))
+
     def learned_by_all(self, folds: Sequence[int]) -> Flags:
         """The blocks that each of these folds learns."""
         if self.learns is not None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallybayes.arrays import Flags, Ints
+from tallybayes.arrays import Flags, Floats, Ints
 from tallybayes.core.plan import Plan
 from tallybayes.core.scorer import Scorer
 from tallybayes.explain.evidence import Evidence
@@ -40,16 +40,23 @@ class Trial(NamedTuple):
         """`classes` are the numbers that `truth` has for the scorer's classes."""
         evidence = Evidence(scorer, batch, n_jobs=1)
         # Without the prior, which balanced accuracy sets aside, or the terms over several columns.
-        logs = np.zeros((batch.n_rows, len(scorer.plan.columns), len(classes)))
+        places = [at for at, term in enumerate(evidence.terms) if not term.is_joint]
+        positions, firsts = np.unique([evidence.terms[at].position for at in places], return_index=True)
+        logs = evidence.contributions[:, 1:].take(np.array(places, int), axis=1).clip(-1e9)
+        if len(firsts) < len(places):
+            logs = np.add.reduceat(logs, firsts, axis=1)
+        total = logs.sum(axis=1, keepdims=True)
+
+        def are_wrong(scores: Floats) -> Flags:
+            return np.asarray(classes[scores.argmax(axis=2)] != truth[:, None])
+
+        alone = np.ones((batch.n_rows, len(scorer.plan.columns)), bool)
+        without = alone & are_wrong(total)
         # A text that tells the class is just doing its job.
-        is_exempt = np.ones(logs.shape[1], bool)
-        for at, term in enumerate(evidence.terms, 1):
-            if not term.is_joint:
-                logs[:, term.position] += evidence.contributions[:, at].clip(-1e9)
-                is_exempt[term.position] = term.column is None
-        others = logs.sum(axis=1, keepdims=True) - logs
-        alone, without = (classes[scores.argmax(axis=2)] != truth[:, None] for scores in (logs, others))
-        return cls(truth, alone | is_exempt, without)
+        are_bags = np.array([evidence.terms[places[at]].column is None for at in firsts.tolist()], bool)
+        alone[:, positions.astype(int)] = are_wrong(logs) | are_bags
+        without[:, positions.astype(int)] = are_wrong(total - logs)
+        return cls(truth, alone, without)
 
 
 class ClassSample:

@@ -22,7 +22,7 @@ def shared_plan(
     refuse_if_nothing_is_read(plan)
     if recipe.sampled_groups(plan):
         return None
-    if not (positions := survey.telling_columns):
+    if not (positions := survey.telling_columns(folds.most_held_out)):
         return plan
 
     planner, telling = Planner(numbers=recipe.planner.numbers), batch.select(positions)

@@ -24,6 +24,8 @@ def aliases_of(column: ColumnTable) -> dict[Any, int]:
         lowered = (text for key in keys for text in (key.lower(), key.translate(_ASCII_TO_LOWER)))
         values = {text: text for text in (*alike, *map(str.strip, lowered))}
         values = {alias: value for text in alike for alias, value in _typed(text)} | values
+    elif not (np.array(keys) % 1).any():
+        return {}
     else:
         alike = list(map(in_single_precision, keys))
         singles = [single for single in alike if single % 1]

@@ -52,7 +52,10 @@ class Numbers(Family):
             are_categories[could_be_codes] = _are_codes(
                 bars.select(could_be_codes), ranges.select(could_be_codes)
             )
-        are_bells = ~are_categories & ((bars.sizes < 2) | _are_bells(ranges, stats.moments.planes))
+        are_bells = ~are_categories
+        if (could_be_bells := are_bells & (bars.sizes >= 2)).any():
+            planes = stats.moments.planes.compress(could_be_bells, 2)
+            are_bells[could_be_bells] = _are_bells(ranges.select(could_be_bells), planes)
         are_others = ~(are_categories | are_bells)
 
         readings = []
@@ -108,5 +111,8 @@ def _are_bells(ranges: Ranges, planes: Floats) -> Flags:
 
 
 def _levels_of(bars: Bars) -> Levels:
-    categories = Categories(np.append(-1, bars.columns), np.append(0.0, bars.highest))
+    values = np.append(0.0, bars.highest)
+    # Integers are indexed without Python. Float32 may round larger ones, which floats allow for.
+    are_integers = bars.are_whole.all() and np.abs(values).max() < 2**24
+    categories = Categories(np.append(-1, bars.columns), values.astype(np.int64) if are_integers else values)
     return Levels(categories, np.vstack([np.zeros(bars.counts.shape[1]), bars.counts]))

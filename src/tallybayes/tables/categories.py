@@ -79,7 +79,9 @@ class Categories:
 
     @property
     def table(self) -> KeyTable:
-        if self._table is None:
+        if self._table is None and self._values.dtype == np.int64:
+            self._table = KeyTable(cell_hash(self._values[: self._size], self.columns))
+        elif self._table is None:
             self._table = KeyTable(self._hashes(self.columns, self.values()))
         return self._table
 

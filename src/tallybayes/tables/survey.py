@@ -82,13 +82,14 @@ class Survey:
     def type_of(self, position: int) -> ColumnType:
         return self.types[position if len(self.types) > 1 else 0]
 
-    @property
-    def telling_columns(self) -> list[int]:
-        """Those whose values, and not just their types, have a say in the plan."""
+    def telling_columns(self, n_held_out: int) -> list[int]:
+        """Those whose values, and not just their types, may give another plan with so many rows held out."""
         numbers = self.numbers
-        return sorted(
-            {*self.strings, *np.flatnonzero((numbers.n_present > 0) & ~numbers.has_fraction).tolist()}
-        )
+        are_whole = (numbers.n_present > 0) & ~numbers.has_fraction
+        with np.errstate(invalid="ignore"):
+            must_recur = 2 * (numbers.highest - numbers.lowest + 1) < self.n_rows - n_held_out
+        are_settled = must_recur & (numbers.n_present == self.n_rows)
+        return sorted({*self.strings, *np.flatnonzero(are_whole & ~are_settled).tolist()})
 
     def add(self, other: Self) -> None:
         self.n_rows += other.n_rows

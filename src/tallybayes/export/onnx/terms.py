@@ -173,10 +173,10 @@ def _ranges(column: ColumnTable) -> tuple[Floats, Ints]:
     """The upper bound and the bin of each range of numbers. A category is a range that holds one float."""
     if not isinstance(column.binning, tuple):
         return np.append(column.cuts, np.inf), np.arange(len(column.binning) + 1) + 1
-    found = {key: at for at, key in enumerate(column.binning, RARE_BIN + 1)} | aliases_of(column)
-    keys = np.array(sorted(found), np.float64)
+    aliases = aliases_of(column)
+    keys, places = np.unique(np.array([*column.binning, *aliases], np.float64), return_index=True)
     bins = np.full(2 * len(keys) + 1, RARE_BIN)
-    bins[1::2] = [found[key] for key in keys.tolist()]
+    bins[1::2] = np.append(np.arange(len(column.binning)) + RARE_BIN + 1, [*aliases.values()])[places]
     return np.append(np.column_stack([np.nextafter(keys, -np.inf), keys]), np.inf), bins
 
 
