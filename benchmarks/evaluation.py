@@ -19,11 +19,11 @@ def blobs(n_rows, width, n_classes, spread=0.3):
     return RANDOM.normal(size=(n_rows, width)) + RANDOM.normal(0, spread, (n_classes, width))[y], y
 
 
-def compare(title, X, y, peer, peer_name, folds=10):
+def compare(title, X, y, peer, peer_name, folds=10, **settings):
     """The peer takes seconds, so it runs once. So do the figures and the report, which are cached."""
 
     def ours():
-        return tb.cross_validate(tb.NaiveBayes(), X, y, folds)
+        return tb.cross_validate(tb.NaiveBayes(**settings), X, y, folds)
 
     ours().report()  # compiles and imports
     own_time = seconds(ours)
@@ -36,7 +36,11 @@ def compare(title, X, y, peer, peer_name, folds=10):
 
 
 def gaussian():
-    compare("1M x 50, 10 classes", *blobs(1_000_000, 50, 10), naive_bayes.GaussianNB(), "GaussianNB")
+    X, y = blobs(1_000_000, 50, 10)
+    for numbers in ("auto", "gaussian"):
+        compare(
+            f"1M x 50, 10 classes, {numbers}", X, y, naive_bayes.GaussianNB(), "GaussianNB", numbers=numbers
+        )
 
 
 def tiny():

@@ -178,17 +178,19 @@ def count_in_windows(
     keys: Out2D[np.int64],
     counts: Out3D[np.float64],
     status: Out2D[np.int64],
-) -> None:
+) -> int:
     """Count a block in its columns' *windows*, runs of keys that need no search, and the cells outside
     them in tables with all the room that `limits` allow. `windows` and `units` repeat for a few rows.
+    Returns the number of cells outside.
 
     A window has an entry that is not used, one for 0, then a run of positive keys and their negatives.
     An exact column is scaled to whole numbers, which an offset of about 2 ** 52 makes neighbouring floats.
     """
-    table, (n_rows, width) = (slots, keys, counts, status), block.shape
+    table, (n_rows, width), all_outside = (slots, keys, counts, status), block.shape, 0
     for top in range(0, n_rows, len(work) // width):
         height = min(len(work) // width, n_rows - top)
         n_outside = _place_in_windows(block, top * width, height * width, window_counts, windows, units, work)
+        all_outside += n_outside
         for ahead in range(top * width, (top + height) * width, 8):
             prefetch(block, ahead + 2 * len(work))
         for row in range(height):
@@ -201,6 +203,7 @@ def count_in_windows(
                 if item(work, (row - top) * width + column) == 0:
                     value = item(block, row * width + column)
                     _count_by_hash(table, column, value, item(labels, row), item(weights, row), limits)
+    return all_outside
 
 
 @kernel(

@@ -20,6 +20,8 @@ from tallybayes.tables.batch import Batch
 from tallybayes.tables.labels import SpanLabels
 
 _TILE_CELLS, _SORTED_CELLS = 256, 2**19
+# The share of cells outside the windows at which laying them again pays.
+_TOLERATED_OUTSIDE = 0.01
 _KEY_OF_2_TO_52 = key_of_bits(np.float64(2.0**52).view(np.int64))
 
 
@@ -78,11 +80,13 @@ class HistogramCounter:
     def add(self, start: int, block: Floats, codes: Ints, weights: Floats) -> None:
         if self._windows and (skipped := max(self._first_unsorted - start, 0)) < len(block):
             rows, held = (block[skipped:], codes[skipped:], weights[skipped:]), self._histogram
-            count_in_windows(*rows, *self._layout, self._windows.counts, held.limits, *held.table())
+            n_outside = count_in_windows(
+                *rows, *self._layout, self._windows.counts, held.limits, *held.table()
+            )
             # A column that has lost bits outside its window has outgrown it.
-            if (n_rows := start + len(block) - self._first_row) > self._rows_to_wait and (
-                held.status[:, SHIFT] > self._windows.status[:, SHIFT]
-            ).any():
+            is_outgrown = (held.status[:, SHIFT] > self._windows.status[:, SHIFT]).any()
+            n_rows = start + len(block) - self._first_row
+            if is_outgrown and n_outside > _TOLERATED_OUTSIDE * block.size and n_rows > self._rows_to_wait:
                 self.finished()
                 self._windows, self._rows_to_wait = self._laid_windows(), 4 * n_rows
 
