@@ -1,8 +1,10 @@
 """Cross-validation must give what refitting on each fold gives."""
 
+import gc
 import pickle
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import tallybayes as tb
+from tallybayes.kernels.jit import always_compile
 
 N = 150
 RANDOM = np.random.default_rng(0)
@@ -247,3 +250,14 @@ def test_long_folds_of_an_array(families):
     np.testing.assert_allclose(
         tb.cross_validate(tb.NaiveBayes(families), X, y, folds).probabilities[::2], expected
     )
+
+
+def test_a_result_that_is_dropped_frees_its_memory_at_once():
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 2
+    always_compile()
+    tb.cross_validate(tb.NaiveBayes(), X, y)  # compiling leaves tracebacks, which hold their callers
+    gc.disable()
+    try:
+        assert weakref.ref(tb.cross_validate(tb.NaiveBayes(), X, y).probabilities)() is None
+    finally:
+        gc.enable()

@@ -87,17 +87,15 @@ class Folds:
 
         Halving takes k log k additions for k folds, where adding up each anew would take k squared.
         """
-
-        def sums(some: Sequence[int], start: Sum, held: Flags, in_place: bool) -> Iterator[tuple[int, Sum]]:
-            shared = self.learned_by_all(some)
+        pending = [(folds, nothing, np.zeros(len(self.blocks), bool), False)]
+        while pending:
+            some, start, held, in_place = pending.pop()
+            shared, half = self.learned_by_all(some), len(some) // 2
             total = plus(start, np.flatnonzero(shared & ~held).tolist(), in_place)
-            if len(some) == 1:
-                yield some[0], total
+            if half:
+                pending += [(some[half:], total, shared, True), (some[:half], total, shared, False)]
             else:
-                yield from sums(some[: len(some) // 2], total, shared, False)
-                yield from sums(some[len(some) // 2 :], total, shared, True)
-
-        return sums(folds, nothing, np.zeros(len(self.blocks), bool), False)
+                yield some[0], total
 
     def training_rows(self, fold: int) -> Ints:
         return np.flatnonzero(self.learned_by_all([fold])[self.block_numbers])

@@ -14,7 +14,7 @@ from tallybayes.core.scorer import Scorer
 from tallybayes.core.tally import Tally
 from tallybayes.errors import TallyBayesError
 from tallybayes.evaluation.by_rows import by_rows
-from tallybayes.evaluation.folds import UNTESTED, Folds, Scheme, restating
+from tallybayes.evaluation.folds import Folds, Scheme, restating
 from tallybayes.evaluation.shared_plan import shared_plan
 from tallybayes.kernels.threads import for_each, in_order, split, thread_count
 from tallybayes.limits import MAX_MODEL_CELLS
@@ -62,7 +62,9 @@ class Refits(ABC):
     def __init__(self, study: Study) -> None:
         self.study = study
         self.probabilities: Floats = np.empty((study.batch.n_rows, len(study.classes)))
-        self.probabilities[study.folds.numbers == UNTESTED] = np.nan
+        # Each thread claims its own memory here. Writing their scattered rows, all would wait for each page.
+        spans = split(len(self.probabilities), self.probabilities.size // (8 * _THREADED_CELLS))
+        list(in_order(lambda start, stop: self.probabilities[start:stop].fill(np.nan), spans, study.n_jobs))
         self.known: Flags = np.zeros((len(study.folds), len(study.classes)), bool)
         self._numbers = {label: number for number, label in enumerate(study.classes)}
 
