@@ -258,6 +258,7 @@ def test_a_result_that_is_dropped_frees_its_memory_at_once():
     tb.cross_validate(tb.NaiveBayes(), X, y)  # compiling leaves tracebacks, which hold their callers
     gc.disable()
     try:
-        assert weakref.ref(tb.cross_validate(tb.NaiveBayes(), X, y).probabilities)() is None
+        probabilities = weakref.ref(tb.cross_validate(tb.NaiveBayes(), X, y).probabilities)
+        assert probabilities() is None
     finally:
         gc.enable()

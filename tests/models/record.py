@@ -80,6 +80,9 @@ def with_dates(X):
 
 cities = [{"city": city} for city in ["paris", 1, "1", "Paris ", "Rome", *["Paris"] * 85]]
 stopped = tb.Text(stop_words=["我们", "don't", "İyi", "good"], min_count=2, binary=False)
+# Enough rows for a histogram to drop bits, and for pairs and trees to be worth fitting.
+skewed = random.lognormal(size=(5000, 3))
+parities = ((skewed > 1).sum(axis=1) % 2 + (skewed[:, 0] > 2) + (skewed[:, 1] > skewed[:, 2])) // 2
 MODELS = {
     "plain": fitted(tb.NaiveBayes(families, alpha=0.5, ddof=1, loss={"b": {"c": 4}}), rows, labels),
     "tuned": fitted(tb.TunedNaiveBayes({"note": "ignore"}, max_pairs=6), rows, labels),
@@ -90,6 +93,9 @@ MODELS = {
     "tuned-bag": fitted(tb.TunedNaiveBayes("multinomial"), bag_rows, labels),
     "left-out": fitted(tb.NaiveBayes(), office_rows, labels, with_dates),
     "spellings": fitted(tb.NaiveBayes("categorical"), cities, labels),
+    "kernel": fitted(tb.NaiveBayes(), skewed.tolist(), parities),
+    "trees": fitted(tb.TunedNaiveBayes(trees=True, max_pairs=8), skewed.tolist(), parities),
+    "characters": fitted(tb.NaiveBayes(tb.Text(analyzer="char")), documents, topics),
     "command": fitted_by_command("--alpha", "0.5"),
     "command-tuned": fitted_by_command("--tune"),
 }
