@@ -29,6 +29,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     names = {}
     for language, code in blocks(page):
+        if "import onnxruntime" in code:
+            pytest.importorskip("onnxruntime")
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif not shutil.which("sh"):
