@@ -69,9 +69,12 @@ class ClassSample:
 
     def choose(self, truth: Ints) -> Ints:
         """`truth` is -1 for a row to pass over."""
-        _, *by_class = rows_by(truth + 1, len(self._wanted) + 1)
-        taken = np.minimum(self._wanted, [len(own) for own in by_class])
+        sizes = np.bincount(truth + 1, minlength=len(self._wanted) + 1)
+        taken = np.minimum(self._wanted, sizes[1:])
+        if not taken.any():
+            return np.zeros(0, int)
         self._wanted -= taken
+        _, *by_class = rows_by(truth + 1, len(sizes))
         spread = (own[np.arange(n) * len(own) // max(n, 1)] for own, n in zip(by_class, taken, strict=True))
         return np.sort(np.concatenate(list(spread)))
 

@@ -98,7 +98,7 @@ def default_family(survey: Survey, position: int, numbers: Family) -> Family | R
         return Text(tokenizer=GIVEN) if held.has_word_order else Text((1, 1), tokenizer=GIVEN)
     if held.declared_text:
         return Text()
-    if strings and is_key_name(name) and not _is_prose(str(name), strings):
+    if strings and is_key_name(name) and not _is_prose(str(name), _some_values(strings), strings):
         return "identifier" if strings.distinct_share >= _NEARLY_ALL else _CATEGORIES
     if held.declared_categorical:
         return _CATEGORIES
@@ -155,8 +155,8 @@ def _some_values(census: ValueCensus) -> list[str]:
     return sorted(census.counts)[:: 1 + len(census.counts) // _MOST_LOOKED_AT]
 
 
-def _is_prose(name: str, census: ValueCensus) -> bool:
-    return is_prose(name, _some_values(census), list(census.counts.values()))
+def _is_prose(name: str, values: list[str], census: ValueCensus) -> bool:
+    return is_prose(name, values, list(census.counts.values()))
 
 
 def _for_strings(name: str, census: ValueCensus, numbers: Family) -> Family | Reason:
@@ -167,7 +167,7 @@ def _for_strings(name: str, census: ValueCensus, numbers: Family) -> Family | Re
         return Date(order)
     if date_order([*values, "31/12/2000"]) and date_order([*values, "12/31/2000"]) and values[0].strip():
         return "date"
-    if _is_prose(name, census):
+    if _is_prose(name, values, census):
         return Text()
     return "nearly unique" if census.distinct_share >= _NEARLY_ALL + 2 / census.n_present else _CATEGORIES
 
